@@ -1,0 +1,51 @@
+import contextlib
+import io
+import json
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from unittest import mock
+
+import pytest
+
+REFERENCE_DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Real data that the project may not contain. Tests that need it skip without it."""
+    if not REFERENCE_DATA.is_dir():
+        pytest.skip("the reference data is not beside the checkout")
+    return REFERENCE_DATA
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.code == 0, self.err
+        return json.loads(self.out)
+
+
+@pytest.fixture(scope="session")
+def tricd():
+    """Run the command line in this process: `tricd("score", path, answers, "--json").json`."""
+    from tricd_hf.cli.app import main
+
+    def run(*arguments):
+        out, err = io.StringIO(), io.StringIO()
+        with (
+            mock.patch.object(sys, "argv", ["tricd", *map(str, arguments)]),
+            mock.patch.dict("os.environ", COLUMNS="200"),
+            contextlib.redirect_stdout(out),
+            contextlib.redirect_stderr(err),
+            pytest.raises(SystemExit) as stop,
+        ):
+            main()
+        return Outcome(stop.value.code or 0, out.getvalue(), err.getvalue())
+
+    return run

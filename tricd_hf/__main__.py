@@ -1,0 +1,3 @@
+from tricd_hf.cli.app import main
+
+main()

@@ -1,0 +1,19 @@
+"""Flags that mean the same in every command."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Questions = Annotated[
+    str,
+    Argument(help="omnivchall, probes, a benchmark's name, or the path of your own question file."),
+]
+Split = Annotated[str, Option(help="train, validation, test or all; for named question sets.")]
+DataDir = Annotated[
+    Path | None, Option(help="A folder that holds the question set, instead of a download.")
+]
+Limit = Annotated[int | None, Option(min=1, help="Use only this many questions.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace output that already exists.")]
+Seed = Annotated[int, Option(min=0, help="Fixes every random choice.")]

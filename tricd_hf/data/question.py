@@ -1,0 +1,57 @@
+"""The record that every source of questions yields."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from string import ascii_uppercase
+from typing import Any, Literal
+
+Kind = Literal["yes_no", "choice", "number", "text"]
+
+TYPES = ("object", "scene", "event", "action", "relation", "attribute", "temporal", "camera")
+TASKS = ("s_ynqa", "c_ynqa", "s_mcqa", "c_mcqa")
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """One question about one video."""
+
+    id: str
+    question: str
+    answer: str
+    """`yes`, `no`, an option's letter, a number as text, or a short text."""
+    video: Path | None = None
+    """A file or a folder of frames; None when the videos were not asked for."""
+    video_id: str = ""
+    """Equal for all questions on one video, also when `video` is None."""
+    options: tuple[str, ...] = ()
+    """Without their letters."""
+    task: str = ""
+    domain: str = ""
+    types: tuple[str, ...] = ()
+    adversarial: bool = False
+    rationale: str = ""
+    start: float | None = None
+    """With `end`, the part of the video that the question is about, in seconds."""
+    end: float | None = None
+    extra: Mapping[str, Any] = field(default_factory=dict)
+    """Further columns, as JSON values."""
+
+    @property
+    def kind(self) -> Kind:
+        if self.options:
+            return "choice"
+        if self.answer in ("yes", "no"):
+            return "yes_no"
+        try:
+            float(self.answer.replace(",", ""))
+        except ValueError:
+            return "text"
+        return "number"
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The answers to choose from; none for a number or a text."""
+        if self.kind == "yes_no":
+            return ("yes", "no")
+        return tuple(ascii_uppercase[: len(self.options)])
