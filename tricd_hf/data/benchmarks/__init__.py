@@ -1,0 +1,3 @@
+"""Public video benchmarks. Each name is a module here with a `load` function."""
+
+NAMES = ("vsibench", "videommmu", "mmvu", "mvbench", "tempcompass", "videomme", "videohallucer")
