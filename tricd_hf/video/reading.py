@@ -1,0 +1,159 @@
+"""Frames of a video, evenly in time, with their true times."""
+
+import math
+from dataclasses import dataclass, field
+from numbers import Integral, Real
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tricd_hf.errors import MissingFileError, TriCDError
+from tricd_hf.video.container import FrameNotFoundError, VideoFile
+from tricd_hf.video.sources import DecordFile, FrameFolder, Source
+
+if TYPE_CHECKING:
+    from transformers.video_utils import VideoMetadata
+
+DEFAULT_FRAMES = 8
+MAX_TOTAL_PIXELS = 1_000_000_000  # 3 GB of frames
+BACKENDS = {"pyav": VideoFile, "decord": DecordFile}
+
+
+@dataclass(frozen=True, eq=False)
+class Video:
+    """What `read_video` returns."""
+
+    frames: np.ndarray = field(repr=False)
+    """uint8 [T, H, W, 3], RGB."""
+    timestamps: tuple[float, ...]
+    """When each of `frames` is shown, in seconds from the start of the file."""
+    duration: float
+    """Of the whole file, in seconds."""
+    fps: float
+    """The mean frame rate of the part that `frames` were taken from."""
+    total_frames: int
+    """The number of frames in that part."""
+    backend: str = "pyav"
+
+    @property
+    def metadata(self) -> "VideoMetadata":
+        """For a processor's `video_metadata=[...]`. New each time, as processors edit it."""
+        from transformers.video_utils import VideoMetadata
+
+        # Processors take a frame's time to be index / fps. At a variable frame rate that is true
+        # only of fractional indices.
+        indices = [round(time * self.fps, 6) for time in self.timestamps]
+        return VideoMetadata(
+            total_num_frames=self.total_frames,
+            fps=self.fps,
+            width=self.frames.shape[2],
+            height=self.frames.shape[1],
+            duration=self.duration,
+            video_backend=self.backend,
+            frames_indices=[int(index) if index.is_integer() else index for index in indices],
+        )
+
+
+def read_video(
+    path: str | PathLike[str],
+    num_frames: int | None = None,
+    *,
+    fps: float | None = None,
+    start: float | None = None,
+    end: float | None = None,
+    max_pixels: int | None = None,
+    backend: str = "pyav",
+) -> Video:
+    """Read frames evenly in time, from the first to the last. A single frame is the middle one.
+
+    No frame is taken twice, so a short video gives fewer than were asked for.
+
+    Args:
+        path: A video file, or a folder of numbered pictures, which count as 3 a second.
+        num_frames: How many frames to take; 8 unless this or `fps` is given.
+        fps: Take this many frames for each second of video instead.
+        start: Take frames from this time on, in seconds.
+        end: Take frames up to this time.
+        max_pixels: Shrink larger frames to at most this many pixels, keeping their shape.
+        backend: "pyav" or "decord".
+    """
+    _check_arguments(num_frames, fps, start, end, max_pixels, backend)
+    source = _open(Path(path), backend)
+
+    def read() -> Video:
+        timeline = source.timeline
+        begin, finish = start or 0, min(end or math.inf, timeline.duration)
+        if begin >= timeline.duration:
+            raise TriCDError(f"start is {start} s, but {path} lasts {timeline.duration:.2f} s.")
+        part = timeline.between(begin, finish)
+        count = max(1, round(fps * (finish - begin))) if fps else num_frames or DEFAULT_FRAMES
+        numbers = timeline.spread(part, count)
+        width, height = _shrunk(source.size(), max_pixels)
+        if len(numbers) * width * height > MAX_TOTAL_PIXELS:
+            raise TriCDError(
+                f"{len(numbers):,} frames of {width}x{height} from {path} are over the limit of "
+                f"{MAX_TOTAL_PIXELS:,} pixels. Take fewer frames, or set max_pixels (--max-pixels)."
+            )
+        frames = np.empty((len(numbers), height, width, 3), np.uint8)
+        for slot, picture in zip(frames, source.pictures(numbers, (width, height)), strict=True):
+            slot[:] = picture
+        times = tuple(timeline.times[numbers].tolist())
+        rate = timeline.steady_fps or len(part) / (finish - begin)
+        return Video(frames, times, timeline.duration, rate, len(part), backend)
+
+    try:
+        return read()
+    except FrameNotFoundError as missing:
+        missing.file.recount()
+        return read()
+
+
+def video_length(path: str | PathLike[str]) -> tuple[float, int]:
+    """A video's seconds and its number of frames, found without decoding it."""
+    timeline = _open(Path(path), "pyav").timeline
+    return timeline.duration, len(timeline.times)
+
+
+def _open(path: Path, backend: str) -> Source:
+    path = path.expanduser()
+    if path.is_dir():
+        return FrameFolder(path)
+    if not path.is_file():
+        raise MissingFileError(f"The video {path} does not exist. Give the path of a local file.")
+    if not path.stat().st_size:
+        raise TriCDError(f"{path} is empty (0 bytes). Copy or download it again.")
+    return BACKENDS[backend](path)
+
+
+def _shrunk(size: tuple[int, int], max_pixels: int | None) -> tuple[int, int]:
+    width, height = size
+    if max_pixels is None or width * height <= max_pixels:
+        return size
+    new_height = min(max(1, math.isqrt(max_pixels * height // width)), max_pixels)
+    new_width = min(round(new_height * width / height), max_pixels // new_height)
+    return max(1, new_width), new_height
+
+
+def _check_arguments(
+    num_frames: int | None,
+    fps: float | None,
+    start: float | None,
+    end: float | None,
+    max_pixels: int | None,
+    backend: str,
+) -> None:
+    if backend not in BACKENDS:
+        raise TriCDError(f"backend must be one of {', '.join(BACKENDS)}, not {backend!r}.")
+    if num_frames is not None and fps is not None:
+        raise TriCDError("Give num_frames (--frames) or fps (--fps), not both.")
+    for name, count in (("num_frames", num_frames), ("max_pixels", max_pixels)):
+        if count is not None and not (isinstance(count, Integral) and count >= 1):
+            raise TriCDError(f"{name} must be a whole number of at least 1, not {count!r}.")
+    if fps is not None and not (isinstance(fps, Real) and 0 < fps < math.inf):
+        raise TriCDError(f"fps must be a number above 0, not {fps!r}.")
+    if start is not None and not (isinstance(start, Real) and start >= 0):
+        raise TriCDError(f"start must be 0 or more seconds, not {start!r}.")
+    if end is not None and not (isinstance(end, Real) and end > (start or 0)):
+        raise TriCDError(f"end must be a time after start ({start or 0} s), not {end!r}.")

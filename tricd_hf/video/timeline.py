@@ -1,0 +1,49 @@
+"""When each frame of a video is shown, and which frames to take."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+# Matroska rounds times to a millisecond, so two times this close are the same.
+SAME_TIME = 1e-3
+
+
+@dataclass(frozen=True)
+class Timeline:
+    times: np.ndarray
+    """In seconds from the first frame, ascending."""
+    duration: float
+    steady_fps: float | None = None
+    """The frame rate, when it is constant."""
+
+    @classmethod
+    def steady(cls, count: int, fps: float) -> "Timeline":
+        return cls(np.arange(count) / fps, count / fps, fps)
+
+    @classmethod
+    def measured(cls, times: np.ndarray, last_frame_lasts: float, stated_fps: float) -> "Timeline":
+        """From stored times. It is steady if they agree with the rate that the file states."""
+        times = times - times[0]
+        steady = cls.steady(len(times), stated_fps)
+        if np.abs(times - steady.times).max() <= SAME_TIME:
+            return steady
+        return cls(times, float(times[-1]) + (last_frame_lasts or 1 / stated_fps))
+
+    def between(self, start: float, end: float) -> range:
+        """The frames whose times lie from `start` to `end`, or else the one on show meanwhile."""
+        first = int(np.searchsorted(self.times, start - SAME_TIME))
+        stop = int(np.searchsorted(self.times, end + SAME_TIME, side="right"))
+        return range(min(first, stop - 1), stop)
+
+    def spread(self, part: range, count: int) -> list[int]:
+        """Up to `count` different frames of `part`, evenly in time from its first to its last."""
+        if count >= len(part):
+            return list(part)
+        times = self.times[part.start : part.stop]
+        ends = times[[0, -1]]
+        targets = np.linspace(*ends, count) if count > 1 else ends.mean(keepdims=True)
+        nearest = np.rint(np.interp(targets, times, np.arange(len(times)))).astype(int)
+        # At a variable rate several targets can fall on one frame: move them to its neighbours.
+        rank = np.arange(count)
+        skipped = np.minimum(np.maximum.accumulate(nearest - rank), len(times) - count)
+        return (part.start + skipped + rank).tolist()

@@ -1,0 +1,59 @@
+"""Frames to a video file that browsers play."""
+
+import math
+from collections.abc import Iterable
+from fractions import Fraction
+from itertools import chain
+from os import PathLike
+from pathlib import Path
+
+import av
+import numpy as np
+from av.video.reformatter import ColorRange, Colorspace
+
+from tricd_hf.errors import TriCDError
+from tricd_hf.files import replacing
+
+# One thread, because x264's output depends on their number.
+X264_OPTIONS = {"crf": "18", "preset": "veryfast", "threads": "1"}
+
+
+def write_video(path: str | PathLike[str], frames: Iterable[np.ndarray], fps: float) -> None:
+    """Write uint8 [H, W, 3] RGB frames as H.264 in MP4. The file appears whole or not at all.
+
+    Browsers need even sides, so an odd one gains a copy of its last row or column.
+    """
+    if not 0 < fps < math.inf:
+        raise TriCDError(f"fps must be a number above 0, not {fps!r}.")
+    frames = iter(frames)
+    first = next(frames, None)
+    if first is None:
+        raise TriCDError(f"There are no frames to write to {path}.")
+    height, width = first.shape[:2]
+    padding = ((0, height % 2), (0, width % 2), (0, 0))
+    with (
+        replacing(Path(path).resolve()) as scratch,
+        av.open(str(scratch), "w", format="mp4", options={"movflags": "+faststart"}) as container,
+    ):
+        stream = container.add_stream(
+            "libx264", Fraction(fps).limit_denominator(1001), options=X264_OPTIONS
+        )
+        stream.width, stream.height = width + width % 2, height + height % 2
+        stream.pix_fmt = "yuv420p"
+        # Untagged, a player guesses the colour matrix from the frame's size.
+        stream.codec_context.colorspace = Colorspace.ITU709
+        stream.codec_context.color_range = ColorRange.MPEG
+        for frame in chain([first], frames):
+            if frame.dtype != np.uint8 or frame.shape != (height, width, 3):
+                raise TriCDError(
+                    f"Each frame must be uint8 [{height}, {width}, 3], "
+                    f"not {frame.dtype} {list(frame.shape)}."
+                )
+            picture = av.VideoFrame.from_ndarray(np.pad(frame, padding, "edge"), "rgb24").reformat(
+                format="yuv420p",
+                dst_colorspace=Colorspace.ITU709,
+                dst_color_range=ColorRange.MPEG,
+                threads=1,
+            )
+            container.mux(stream.encode(picture))
+        container.mux(stream.encode())
