@@ -1,0 +1,35 @@
+"""`tricd compare`"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from tricd_hf.cli import flags
+from tricd_hf.cli.output import show, show_json
+from tricd_hf.cli.score import Protocol
+
+
+def command(
+    questions: flags.Questions,
+    a: Annotated[Path, Argument(help="The baseline's replies: columns id and prediction.")],
+    b: Annotated[Path, Argument(help="The replies that may be better.")],
+    split: flags.Split = "test",
+    data_dir: flags.DataDir = None,
+    limit: flags.Limit = None,
+    protocol: Protocol = None,
+    as_json: flags.Json = False,
+) -> None:
+    """Tell whether the replies in B are really better than those in A."""
+    from tricd_hf.data.sources import load_answered
+    from tricd_hf.scoring.compare import compare
+    from tricd_hf.scoring.terminal import comparison_tables
+
+    asked, (replies_a, replies_b) = load_answered(
+        questions, [a, b], split=split, data_dir=data_dir, limit=limit
+    )
+    result = compare(asked, replies_a, replies_b, protocol)
+    if as_json:
+        show_json(result)
+    else:
+        show(f"A: {a}", f"B: {b}", *comparison_tables(result))

@@ -1,0 +1,38 @@
+"""`tricd score`"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from tricd_hf.cli import flags
+from tricd_hf.cli.output import show, show_json
+
+Protocol = Annotated[
+    str | None,
+    Option(help="video-toc scores a benchmark as Video-ToC does, not as its authors do."),
+]
+
+
+def command(
+    questions: flags.Questions,
+    answers: Annotated[Path, Argument(help="A table with the columns id and prediction.")],
+    split: flags.Split = "test",
+    data_dir: flags.DataDir = None,
+    limit: flags.Limit = None,
+    protocol: Protocol = None,
+    as_json: flags.Json = False,
+) -> None:
+    """Score a file of replies."""
+    from tricd_hf.data.sources import load_answered
+    from tricd_hf.scoring.score import score
+    from tricd_hf.scoring.terminal import score_tables
+
+    asked, [replies] = load_answered(
+        questions, [answers], split=split, data_dir=data_dir, limit=limit
+    )
+    result = score(asked, replies, protocol)
+    if as_json:
+        show_json(result)
+    else:
+        show(*score_tables(result))

@@ -1,0 +1,184 @@
+"""Users' own files of questions and of answers."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import fields
+from functools import cache, partial
+from pathlib import Path
+from string import ascii_uppercase
+from typing import Any
+
+from tricd_hf.data import cells
+from tricd_hf.data.adversarial import adversarial_option
+from tricd_hf.data.question import TASKS, Question
+from tricd_hf.data.tables import read_rows, row_error
+from tricd_hf.errors import TriCDError
+from tricd_hf.files import json_lines, write_text
+
+REQUIRED = ("video", "question", "answer")
+_COLUMNS = [field.name for field in fields(Question) if field.name != "extra"]
+_OPTION_COLUMN = re.compile(r"(?:(?:option|choice)_?)?([a-z])")
+
+
+def read_questions(path: str | Path) -> list[Question]:
+    """The questions of a JSON Lines, JSON, CSV, TSV, xlsx or Parquet file, in its order."""
+    locate = cache(partial(_video_path, Path(path).absolute().parent))
+    questions: list[Question] = []
+    seen: dict[str, int] = {}
+    for number, row in read_rows(path, REQUIRED):
+        try:
+            row.setdefault("id", len(questions) + 1)
+            _claim(seen, _filled(row, "id"), number)
+            questions.append(_question(row, locate(_video_cell(row))))
+        except TriCDError as error:
+            raise row_error(path, number, error) from None
+    if not questions:
+        raise TriCDError(f"{path} holds no questions. Add rows with {', '.join(REQUIRED)}.")
+    return questions
+
+
+def write_questions(path: str | Path, questions: Iterable[Question]) -> None:
+    """Write JSON Lines that `read_questions` reads back, with paths relative to the file."""
+    path = Path(path)
+    write_text(path, json_lines(_row(question, path.parent.resolve()) for question in questions))
+
+
+def read_answers(path: str | Path, questions: Sequence[Question]) -> dict[str, str]:
+    """Question id -> the reply as it was written. A row that records an `error` has none."""
+    known = {question.id for question in questions}
+    replies: dict[str, str] = {}
+    seen: dict[str, int] = {}
+    for number, row in read_rows(path, ("id", "prediction")):
+        try:
+            name = _filled(row, "id")
+            _claim(seen, name, number)
+            if name not in known:
+                raise TriCDError(
+                    f"no question has the id {name!r}; the first is {questions[0].id!r}. "
+                    "Check that these answers belong to this question set and --split."
+                )
+        except TriCDError as error:
+            raise row_error(path, number, error) from None
+        replies[name] = "" if row.get("error") else _reply(row["prediction"])
+    return replies
+
+
+def _reply(value: Any) -> str:
+    if isinstance(value, list) and len(value) == 1:  # As `batch_decode` returns it.
+        value = value[0]
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False)
+    return value if isinstance(value, str) else cells.text(value)
+
+
+def _claim(seen: dict[str, int], name: str, number: int) -> None:
+    if name in seen:
+        raise TriCDError(f"duplicate id {name!r}, first used in row {seen[name]}. Keep one.")
+    seen[name] = number
+
+
+def _filled(row: dict[str, Any], column: str) -> str:
+    if value := cells.text(row[column]):
+        return value
+    raise TriCDError(f"the {column} is empty. Fill it in, or delete the row.")
+
+
+def _video_cell(row: dict[str, Any]) -> str:
+    if isinstance(row["video"], dict):  # A `Video` column that datasets saved.
+        row["video"] = row["video"].get("path")
+    # Questions that were loaded without their videos still know which video they are about.
+    return cells.text(row["video"]) if row.get("video_id") else _filled(row, "video")
+
+
+def _video_path(folder: Path, cell: str) -> Path | None:
+    if not cell:
+        return None
+    path = Path(cell.replace("\\", "/"))
+    if cell.startswith("~/"):
+        return path.expanduser()
+    # `..` is relative to where the file really lies, also in a linked folder.
+    return Path(os.path.normpath(folder.resolve() / path)) if ".." in path.parts else folder / path
+
+
+def _question(row: dict[str, Any], video: Path | None) -> Question:
+    """Build the question. Columns that have other names are taken out of `row`."""
+    options = _options(row)
+    if "types" in row:
+        types = cells.names(row["types"])
+    else:
+        types = cells.names(row.pop("category", None), separators="|\n")
+    is_text = str(row.get("kind")).lower() == "text" and bool(row.pop("kind"))
+    answer = _filled(row, "answer")
+    if options:
+        answer, task = cells.letter(answer, options), "mcqa"
+    elif is_text:
+        task = "text"
+    else:
+        answer = _open_answer(answer)
+        task = "ynqa" if answer in ("yes", "no") else "number"
+    if task.endswith("qa"):
+        task = ("c_" if len(types) > 1 else "s_") + task
+    task = cells.text(row.get("task")) or task
+    start, end = cells.seconds(row.get("start")), cells.seconds(row.get("end"))
+    if start is not None and end is not None and end < start:
+        raise TriCDError(f"the end ({end:g} s) is before the start ({start:g} s). Swap them.")
+    marked = row.get("adversarial") not in (None, "")
+    return Question(
+        id=cells.text(row["id"]),
+        question=_filled(row, "question"),
+        answer=answer,
+        video=video,
+        video_id=cells.text(row.get("video_id")) or cells.text(row["video"]).replace("\\", "/"),
+        options=options,
+        task=task.lower() if task.lower() in TASKS else task,
+        domain=cells.text(row.get("domain")),
+        types=types,
+        adversarial=(
+            cells.flag(row["adversarial"]) if marked else adversarial_option(options) is not None
+        ),
+        rationale=cells.text(row.get("rationale")),
+        start=start,
+        end=end,
+        extra={name: value for name, value in row.items() if name not in _COLUMNS},
+    )
+
+
+def _options(row: dict[str, Any]) -> tuple[str, ...]:
+    listed = cells.options(row["options"] if "options" in row else row.pop("choices", None))
+    columns = {match[1]: name for name in row if (match := _OPTION_COLUMN.fullmatch(name))}
+    # Only an unbroken run from A: columns such as x and y are the user's own.
+    run = next(n for n, letter in enumerate(f"{ascii_uppercase.lower()}.") if letter not in columns)
+    if listed or run == 0:
+        return listed
+    return cells.options({letter: row.pop(columns[letter]) for letter in sorted(columns)[:run]})
+
+
+def _open_answer(answer: str) -> str:
+    if meaning := cells.yes_or_no(answer) or cells.number(answer):
+        return meaning
+    raise TriCDError(
+        f"the answer {answer[:60]!r} is not yes, no or a number, and the row has no options. "
+        'Correct it, add the options, or for a free-text answer put "text" in a column "kind".'
+    )
+
+
+def _row(question: Question, folder: Path) -> dict[str, Any]:
+    if clashes := question.extra.keys() & set(_COLUMNS):
+        raise TriCDError(f"Question {question.id} has {min(clashes)!r} in `extra`. Rename it.")
+    row = {name: getattr(question, name) for name in _COLUMNS}
+    if question.video is not None:
+        video = question.video.parent.resolve() / question.video.name
+        row["video"] = Path(os.path.relpath(video, folder)).as_posix()
+    if not all(question.options) or cells.without_letters(question.options) != question.options:
+        # Reading drops one set of letters, which must not be part of the text.
+        row["options"] = [f"{a}. {b}" for a, b in zip(question.labels, row["options"], strict=True)]
+    if question.kind == "text":
+        row["kind"] = "text"
+    # Left out, these would be derived from other columns on reading.
+    stated = {"video", "types", *(["adversarial"] if question.options else [])}
+    row = {name: v for name, v in row.items() if name in stated or v or isinstance(v, float)}
+    if row.get("video_id") == row["video"]:
+        del row["video_id"]
+    return {**row, **question.extra}

@@ -1,0 +1,75 @@
+"""Questions by name or by path."""
+
+import difflib
+import importlib
+from collections.abc import Sequence
+from pathlib import Path
+
+from tricd_hf.data.question import Question
+from tricd_hf.data.question_file import read_answers, read_questions
+from tricd_hf.errors import MissingFileError, TriCDError
+
+SPLITS = ("train", "validation", "test")
+BENCHMARKS = (
+    "vsibench", "videommmu", "mmvu", "mvbench", "tempcompass", "videomme", "videohallucer",
+)  # fmt: skip
+# Each module has `load(*, split, data_dir, limit, videos)`, and is imported when it is asked for.
+NAMED_SETS = {
+    "omnivchall": "tricd_hf.data.omnivchall",
+    "probes": "tricd_hf.data.probes",
+    **{name: f"tricd_hf.data.benchmarks.{name}" for name in BENCHMARKS},
+}
+
+
+def has_splits(source: str) -> bool:
+    """Whether `source` has training and validation questions apart from its test questions."""
+    return str(source).lower() in ("omnivchall", "probes")
+
+
+def load_questions(
+    source: str | Path,
+    *,
+    split: str = "test",
+    data_dir: str | Path | None = None,
+    limit: int | None = None,
+    videos: bool = False,
+) -> list[Question]:
+    """The questions of a named set or of a file. `videos` fetches a named set's videos.
+
+    The same `split` and `limit` always select the same questions, with or without videos.
+    """
+    split = {"val": "validation"}.get(split.lower(), split.lower())
+    if split not in (*SPLITS, "all"):
+        raise TriCDError(f"There is no split {split!r}. Choose {', '.join(SPLITS)} or all.")
+    if limit is not None and limit < 1:
+        raise TriCDError(f"The limit is {limit}. Ask for at least one question.")
+    folder = None if data_dir is None else Path(data_dir).expanduser()
+    if module := NAMED_SETS.get(str(source).lower()):
+        load = importlib.import_module(module).load
+        return list(load(split=split, data_dir=folder, limit=limit, videos=videos))
+    return _read_file(Path(source).expanduser(), folder)[:limit]
+
+
+def _read_file(path: Path, data_dir: Path | None) -> list[Question]:
+    if not path.exists():
+        close = difflib.get_close_matches(str(path).lower(), NAMED_SETS, n=1)
+        cure = f"Did you mean {close[0]}?" if close else f"The sets are {', '.join(NAMED_SETS)}."
+        raise MissingFileError(f"{path} is neither a file nor a named question set. {cure}")
+    if (
+        path.suffix.lower() == ".json"
+        and (Path(__file__).parent / "benchmarks/video_toc.py").exists()
+    ):
+        from tricd_hf.data.benchmarks import video_toc
+
+        if video_toc.is_video_toc_file(path):
+            return video_toc.read(path, data_dir)
+    return read_questions(path)
+
+
+def load_answered(
+    source: str, answers: Sequence[Path], *, split: str, data_dir: Path | None, limit: int | None
+) -> tuple[list[Question], list[dict[str, str]]]:
+    """The questions and each file's replies. The files may go on beyond `limit`."""
+    questions = load_questions(source, split=split, data_dir=data_dir, limit=limit)
+    beyond = load_questions(source, split=split, data_dir=data_dir) if limit else []
+    return questions, [read_answers(path, questions + beyond) for path in answers]

@@ -1,0 +1,260 @@
+"""Rows from a table in any format that people save: the one place that reads their files."""
+
+import csv
+import io
+import json
+import re
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from tricd_hf.errors import MissingFileError, TriCDError
+
+MAX_BYTES = 2**30
+MAX_ROWS = 2_000_000
+HEADER_SEARCH_ROWS = 50
+
+Rows = Iterator[tuple[int, dict[str, Any]]]
+Grid = Iterator[tuple[int, list[str]]]
+
+
+def read_rows(path: str | Path, required: Sequence[str]) -> Rows:
+    """Yield each row that is not empty, after the number that an editor shows beside it.
+
+    Column names come in lower case, with `_` for spaces and hyphens, and every row has those
+    in `required`. Cells of CSV, TSV and xlsx are text; JSON and Parquet give JSON values.
+    """
+    path = Path(path)
+    if not path.exists():
+        raise MissingFileError(f"{path} does not exist. Check the path.")
+    read = READERS.get(path.suffix.lower())
+    if read is None or path.is_dir():
+        raise TriCDError(f"{path} is not a table. Give a file that ends in {', '.join(READERS)}.")
+    too_large = f"{path} is over the limit of 1 GiB or {MAX_ROWS:,} rows. Split it."
+    if path.stat().st_size > MAX_BYTES:
+        raise TriCDError(too_large)
+    for count, (number, row) in enumerate(read(path, required)):
+        if count == MAX_ROWS:
+            raise TriCDError(too_large)
+        if all(value in (None, "", []) for value in row.values()):
+            continue
+        if absent := [name for name in required if name not in row]:
+            problem = f"it has no {', '.join(absent)}. It has: {', '.join(row)}."
+            raise row_error(path, number, problem)
+        yield number, row
+
+
+def row_error(path: str | Path, number: int, problem: object) -> TriCDError:
+    return TriCDError(f"{path}, row {number}: {problem}")
+
+
+@lru_cache(maxsize=1024)
+def column_name(title: str) -> str:
+    return re.sub(r"[\s-]+", "_", title.strip().lower())
+
+
+def _text(path: Path) -> str:
+    data = path.read_bytes()
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        problem = 'the text is not UTF-8. Save the file as UTF-8 (in Excel, "CSV UTF-8").'
+        raise row_error(path, line, problem) from error
+
+
+def _distinct(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    row = dict(pairs)
+    if len(row) < len(pairs):
+        names = [name for name, _ in pairs]
+        raise ValueError(f"the name {max(names, key=names.count)!r} is used twice")
+    return row
+
+
+# pandas writes an empty cell as NaN.
+_JSON = json.JSONDecoder(object_pairs_hook=_distinct, parse_constant=lambda _: None)
+
+
+def _named(path: Path, number: int, record: Any) -> dict[str, Any]:
+    if not isinstance(record, dict):
+        raise row_error(path, number, 'a row must be an object, such as {"id": ...}.')
+    try:
+        return _distinct([(column_name(name), value) for name, value in record.items()])
+    except ValueError as error:
+        raise row_error(path, number, f"{error}. Rename or remove one.") from error
+
+
+def _decode(path: Path, text: str, line: int = 1) -> Any:
+    try:
+        return _JSON.decode(text)
+    except json.JSONDecodeError as error:
+        problem = f"broken JSON at column {error.colno} ({error.msg}). Mend or delete the line."
+        raise row_error(path, line + error.lineno - 1, problem) from error
+    except (ValueError, RecursionError) as error:
+        raise row_error(path, line, f"broken JSON: {error}.") from error
+
+
+def _json_rows(path: Path, required: Sequence[str]) -> Rows:
+    """Either suffix may hold either layout: `Dataset.to_json` writes lines into a .json file."""
+    text = _text(path)
+    records: Iterable[tuple[int, Any]]
+    if text.lstrip().startswith("[") or _opens_document(text):
+        records = enumerate(_records(_decode(path, text), required), start=1)
+    else:
+        records = (
+            (number, record)
+            for number, line in enumerate(re.split(r"\r\n?|\n", text), start=1)
+            if line.strip()
+            for record in _records(_decode(path, line, number), required)
+        )
+    for number, record in records:
+        yield number, _named(path, number, record)
+
+
+def _opens_document(text: str) -> bool:
+    """Whether the first line leaves a bracket open for the lines below."""
+    return re.match(r"\s*\{(?:[^\r\n]*[\[{,])?[ \t]*[\r\n]", text) is not None
+
+
+def _records(value: Any, required: Sequence[str]) -> list[Any]:
+    """The rows in a list, in a wrapper such as {"questions": [...]}, or the one row itself."""
+    if isinstance(value, dict) and not set(required) & set(map(column_name, value)):
+        tables = [v for v in value.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
+        if len(tables) == 1:
+            return tables[0]
+    return value if isinstance(value, list) else [value]
+
+
+def _parquet_rows(path: Path, required: Sequence[str]) -> Rows:
+    import pyarrow
+    import pyarrow.parquet
+
+    try:
+        batches = pyarrow.parquet.ParquetFile(path).iter_batches(batch_size=4096)
+        records = (record for batch in batches for record in batch.to_pylist())
+        for number, record in enumerate(records, start=1):
+            yield number, _named(path, number, _JSON.decode(json.dumps(record, default=str)))
+    except pyarrow.ArrowException as error:
+        raise TriCDError(f"{path} is not a whole Parquet file. Save it again.") from error
+
+
+def _csv_rows(path: Path, required: Sequence[str]) -> Rows:
+    text = _text(path)
+    csv.field_size_limit(MAX_BYTES)
+    top = list(islice(io.StringIO(text, newline=""), HEADER_SEARCH_ROWS))
+    # Line by line, so that a stray quote in a title cannot hide the header.
+    lines = [
+        (number, separator, next(csv.reader([line], delimiter=separator, skipinitialspace=True)))
+        for number, line in enumerate(top, start=1)
+        for separator in ",;\t|"
+    ]
+    headers = [line for line in lines if _is_header(line[2], required)]
+    if not headers:
+        if text.strip():
+            raise _no_header(path, required, (cells for _, _, cells in lines))
+        return
+    first, separator, _ = min(headers, key=lambda line: (line[0], -len(line[2])))
+    yield from _under_header(path, _csv_grid(path, text, separator, first))
+
+
+def _csv_grid(path: Path, text: str, separator: str, first: int) -> Grid:
+    lines = islice(io.StringIO(text, newline=""), first - 1, None)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    number = first
+    try:
+        for cells in reader:
+            yield number, cells
+            number = first + reader.line_num
+    except csv.Error as error:
+        problem = 'a quote is out of place. Put the cell in quotes, and write "" for one inside.'
+        raise row_error(path, number, problem) from error
+
+
+def _xlsx_rows(path: Path, required: Sequence[str]) -> Rows:
+    import openpyxl
+
+    try:
+        book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
+    except (zipfile.BadZipFile, KeyError) as error:
+        raise TriCDError(f"{path} is not an Excel workbook. Save it again as .xlsx.") from error
+    top = [
+        (sheet, number, cells)
+        for sheet in book.worksheets
+        for number, cells in islice(_sheet_grid(sheet), HEADER_SEARCH_ROWS)
+    ]
+    headers = {sheet: n for sheet, n, cells in reversed(top) if _is_header(cells, required)}
+    if not headers:
+        raise _no_header(path, required, (cells for _, _, cells in top))
+    if len(headers) > 1:
+        titles = ", ".join(sorted(sheet.title for sheet in headers))
+        raise TriCDError(f"{path} has such a table on several sheets ({titles}). Keep one a file.")
+    ((sheet, first),) = headers.items()
+    yield from _under_header(path, islice(_sheet_grid(sheet), first - 1, None))
+
+
+def _sheet_grid(sheet: Any) -> Grid:
+    sheet.reset_dimensions()  # Some programs store a wrong size, which would hide rows.
+    return enumerate(([_shown(cell) for cell in row] for row in sheet.iter_rows()), start=1)
+
+
+def _shown(cell: Any) -> str:
+    """The text that was typed into a cell, where Excel made a number of it: 007, 50%."""
+    if cell.value is None:
+        return ""
+    if cell.data_type != "n":
+        return str(cell.value).removesuffix(" 00:00:00" if cell.is_date else "")
+    if cell.number_format.endswith("%"):
+        return f"{cell.value * 100:.15g}%"
+    digits = str(cell.value) if isinstance(cell.value, int) else f"{cell.value:.15g}"
+    return digits.zfill(len(cell.number_format)) if set(cell.number_format) == {"0"} else digits
+
+
+def _is_header(cells: list[str], required: Sequence[str]) -> bool:
+    return any(cells) and set(required) <= set(map(column_name, cells))
+
+
+def _no_header(path: Path, required: Sequence[str], lines: Iterable[list[str]]) -> TriCDError:
+    def likeness(cells: list[str]) -> tuple[int, int]:
+        return len(set(required) & set(map(column_name, cells))), len(cells)
+
+    nearest = ", ".join(filter(None, max(lines, key=likeness, default=[])))
+    return TriCDError(
+        f"{path} has no header with the columns {', '.join(required)}. "
+        f"The nearest row has: {nearest[:200] or 'nothing'}."
+    )
+
+
+def _under_header(path: Path, grid: Grid) -> Rows:
+    """Name the cells after the grid's first row. Columns without a title are left out."""
+    number, titles = next(grid)
+    names = [column_name(title) for title in titles]
+    while not names[-1]:
+        names.pop()
+    try:
+        _distinct([(name, None) for name in names if name])
+    except ValueError as error:
+        raise row_error(path, number, f"{error}. Rename or remove one.") from error
+    for number, cells in grid:
+        cells = [cell.strip() for cell in cells] + [""] * (len(names) - len(cells))
+        if any(cells[len(names) :]):
+            problem = "it has more cells than the header. Quote a cell that holds the separator."
+            raise row_error(path, number, problem)
+        row = {name: cell for name, cell in zip(names, cells, strict=False) if name}
+        # Files that were joined repeat their header.
+        if any(column_name(cell) != name for name, cell in row.items()):
+            yield number, row
+
+
+READERS: dict[str, Callable[[Path, Sequence[str]], Rows]] = {
+    ".jsonl": _json_rows,
+    ".ndjson": _json_rows,
+    ".json": _json_rows,
+    ".csv": _csv_rows,
+    ".tsv": _csv_rows,
+    ".txt": _csv_rows,
+    ".xlsx": _xlsx_rows,
+    ".parquet": _parquet_rows,
+}

@@ -1,0 +1,94 @@
+"""95% intervals from resampling whole videos.
+
+Questions on one video tend to fail together, so resampling single questions would give
+intervals that are too narrow.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from statistics import fmean
+
+import numpy as np
+
+from tricd_hf.data.question import Question
+
+RESAMPLES = 10_000
+# A benchmark's own headline is computed in Python for each resample.
+HEADLINE_RESAMPLES = 1_000
+_CHUNK = 500
+_SEED = 2025
+
+Headline = Callable[[Sequence[Question], Sequence[float]], float]
+
+
+def mean_credit(questions: Sequence[Question], credits: Sequence[float]) -> float:
+    return fmean(credits)
+
+
+def by_video(questions: Sequence[Question]) -> list[list[int]]:
+    """The positions of each video's questions. A question without a video stands alone."""
+    videos = defaultdict(list)
+    for position, question in enumerate(questions):
+        videos[question.video_id or str(question.video or question.id)].append(position)
+    return [videos[name] for name in sorted(videos)]
+
+
+def interval(
+    questions: Sequence[Question], credits: Sequence[float], headline: Headline = mean_credit
+) -> list[float]:
+    """[low, high] of the headline. One video says nothing about others: it gives [0, 1]."""
+    videos = by_video(questions)
+    if len(videos) < 2:
+        return [0.0, 1.0]
+    if headline is mean_credit:
+        return _interval_of_mean(videos, credits)
+    return _interval_of(videos, lambda rows: _on_rows(headline, questions, credits, rows))
+
+
+def paired_interval(
+    questions: Sequence[Question],
+    credits_a: Sequence[float],
+    credits_b: Sequence[float],
+    headline: Headline = mean_credit,
+) -> list[float]:
+    """[low, high] of B's headline minus A's, with the same videos drawn for both."""
+    videos = by_video(questions)
+    if len(videos) < 2:
+        return [-1.0, 1.0]
+    if headline is mean_credit:
+        return _interval_of_mean(videos, [b - a for a, b in zip(credits_a, credits_b, strict=True)])
+
+    def difference(rows: list[int]) -> float:
+        a, b = (_on_rows(headline, questions, c, rows) for c in (credits_a, credits_b))
+        return b - a
+
+    return _interval_of(videos, difference)
+
+
+def _on_rows(
+    headline: Headline, questions: Sequence[Question], credits: Sequence[float], rows: list[int]
+) -> float:
+    return headline([questions[row] for row in rows], [credits[row] for row in rows])
+
+
+def _interval_of(videos: list[list[int]], statistic: Callable[[list[int]], float]) -> list[float]:
+    random = np.random.default_rng(_SEED)
+    draws = (random.integers(len(videos), size=len(videos)) for _ in range(HEADLINE_RESAMPLES))
+    return _middle([statistic([row for v in draw.tolist() for row in videos[v]]) for draw in draws])
+
+
+def _interval_of_mean(videos: list[list[int]], values: Sequence[float]) -> list[float]:
+    # Videos with the same sum and size are interchangeable, so it is enough to draw how many
+    # of each kind are taken. The cost then hardly grows with the number of videos.
+    totals = [(sum(values[row] for row in rows), len(rows)) for rows in videos]
+    kinds, counts = np.unique(totals, axis=0, return_counts=True)
+    random = np.random.default_rng(_SEED)
+    means: list[float] = []
+    for _ in range(RESAMPLES // _CHUNK):
+        sums, sizes = (random.multinomial(len(videos), counts / len(videos), _CHUNK) @ kinds).T
+        means.extend(sums / sizes)
+    return _middle(means)
+
+
+def _middle(values: Sequence[float]) -> list[float]:
+    return [float(bound) for bound in np.percentile(values, [2.5, 97.5])]

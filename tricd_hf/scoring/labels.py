@@ -1,0 +1,175 @@
+"""Whether a piece of plain text opens with an answer: yes or no, an option, or a number."""
+
+import re
+from collections.abc import Sequence
+from string import ascii_uppercase
+
+# Where a word stands alone: before the end, a new line or punctuation.
+STOP = r"(?= ?(?:$|[\n,;:!。、()\[\]】—–]|\.(?![a-z]\.|\d)|- )| -)"
+DOUBT = re.compile(
+    r"\b(?:not|no|never|cannot|unable|unsure|unclear|whether|if|unless|neither|either|or|maybe"
+    r"|perhaps|might|could|may|wrong|incorrect|false|except|rather|instead|than|doubt)\b|n't"
+    r"|[不没无非否或未错]|如果|假如|若|可能|排除|难以",
+    re.IGNORECASE,
+)
+_OR = r" ?,? ?(?:/|\||&|(?:or|and|nor)(?: maybe| perhaps| possibly)?\b|或者?|还是|和|与|及) ?"
+
+_YES = "yes|yeah|yep|true|correct|是的|是|对的|对|正确的?|没错|有的?|成立|属实"
+_NO = (
+    "no|nope|false|incorrect|not true|not correct|不是的?|不对的?|不正确的?|不成立|不属实"
+    "|否|错误的?|错的?|没有|不"
+)
+_GOES_ON = r"(?= (?:it|there|the|this|that|he|she|they|because|since|as)\b| [\u4e00-\u9fff])"
+_YES_NO = re.compile(
+    rf"[(\[【]?(?:(?P<yes>{_YES})|{_NO})(?:{STOP}|{_GOES_ON}|(?<=yes)(?=[ \u4e00-\u9fff])|(?<=是的))",
+    re.IGNORECASE,
+)
+_SECOND_YES_NO = re.compile(
+    rf"[)\]]?(?:{_OR}(?:{_YES}|{_NO})(?![a-z])|[ ,.、\n]+(?P<word>yes|no|是|否){STOP})",
+    re.IGNORECASE,
+)
+
+_LETTER = re.compile(
+    r"(?i:(option|choice|letter|选项) ?:? ?)?([(\[【])? ?([A-Za-z])(?![A-Za-z0-9'])"
+)
+_SECOND_LETTER = re.compile(
+    rf"\.?(?:{_OR}(?i:option |选项)?\(?[A-Z](?![a-z'])|[ ,、;]+\(?[A-Z](?:{STOP}|{_OR}))"
+)
+_REJECTED = re.compile(
+    r"[ .:,()—–-]*(?:(?:this |it )?(?:is|are|seems) ?(?:not|n't|wrong|incorrect|false)\b"
+    r"|(?:wrong|incorrect)\b|是?(?:不正确|不对|不符|错误|错的)|❌|\?)",
+    re.IGNORECASE,
+)
+_LABELLED_LINE = re.compile(r"(?i:option |选项)?\(?([A-Z])(?:[.):、]|$)")
+
+_NUMBER_WORDS = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
+    "fifteen sixteen seventeen eighteen nineteen twenty"
+).split()  # noqa: SIM905
+_NUMBER = re.compile(
+    r"(?<![A-Za-z0-9^.])[-−]?(?:\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?|\.\d+)"
+    rf"(?:e[+-]?\d+)?|(?<!no )(?<!the )(?<!this )\b(?:{'|'.join(_NUMBER_WORDS)})\b(?! of\b)",
+    re.IGNORECASE,
+)
+
+
+def yes_or_no(text: str) -> str | None:
+    match = _YES_NO.match(text)
+    if match is None:
+        return None
+    second = _SECOND_YES_NO.match(text, match.end())
+    if second and (second["word"] or "").lower() != match[0].lower():
+        return None
+    return "yes" if match["yes"] else "no"
+
+
+def number(text: str) -> str | None:
+    """The text's only number. "3 or 4" and "3 by 4 metres" have none."""
+    found = {match.lower().replace(",", "").replace("−", "-") for match in _NUMBER.findall(text)}
+    found = {str(_NUMBER_WORDS.index(item)) if item.isalpha() else item for item in found}
+    if len(found) != 1 or re.search(r"(?i)\b(hundred|thousand|million|half|not)\b|[万千百]", text):
+        return None
+    return found.pop()
+
+
+class Choices:
+    """The options of one question, as plain text. An option whose text is unknown is empty."""
+
+    def __init__(self, options: Sequence[str]) -> None:
+        texts = (option.lower().rstrip(".。!") for option in options)
+        self.texts = dict(zip(ascii_uppercase, texts, strict=False))
+
+    def opening(self, text: str, announced: bool = False) -> str | None:
+        """The option that the text opens with. After "the answer is", it is `announced`."""
+        bare = text.strip("()[]【】.。:! ").upper()
+        if bare in self.texts:
+            return bare
+        return self.whole(text) or self._by_letter(text, announced) or self._by_text(text)
+
+    def whole(self, text: str) -> str | None:
+        text = text.lower().rstrip(".。!")
+        return _only([letter for letter, option in self.texts.items() if option and option == text])
+
+    def closing(self, sentence: str) -> str | None:
+        """The option that a plain statement ends with, as in "The ball is red."."""
+        sentence = sentence.lower().rstrip(".。!")
+        named = {
+            letter: option
+            for letter, option in self.texts.items()
+            if len(option) > 1 and option in sentence
+            if re.search(rf"(?<![a-z0-9.-]){re.escape(option)}(?![a-z0-9])", sentence)
+        }
+        letter = self._longest(list(named))
+        if letter is None or not sentence.endswith(named[letter]):
+            return None
+        before = sentence.removesuffix(named[letter])
+        if DOUBT.search(before) or any(option in before for option in named.values()):
+            return None
+        return letter
+
+    def lists_options(self, text: str) -> bool:
+        """Whether the text goes through the options one by one, so that its first is no choice."""
+        first, *others = text.split("\n")
+        opening = _LABELLED_LINE.match(first)
+        later = [match[1] for line in others if (match := _LABELLED_LINE.match(line))]
+        if not opening or not later or later[0] <= opening[1]:
+            return False
+        # A choice alone on its line may be followed by reasons against the other options.
+        rest = first[opening.end() :].strip()
+        alone = not rest or self.whole(rest) is not None
+        return not alone or bool(_LABELLED_LINE.match(others[0]) and not self._rejects(others[0]))
+
+    def _rejects(self, line: str) -> bool:
+        return DOUBT.search(line) is not None and self.whole(line[2:].strip()) is None
+
+    def _by_letter(self, text: str, announced: bool) -> str | None:
+        match = _LETTER.match(text)
+        if match is None or (letter := match[3].upper()) not in self.texts:
+            return None
+        rest = re.sub(r"^ ?[)\]】]|^选项|^项", "", text[match.end() :])
+        said = rest.lstrip(" .:,、(—–-")
+        own = self.texts[letter]
+        repeated = bool(own) and said.lower().startswith(own)
+        if repeated:
+            rest = said[len(own) :]
+        elif self._by_text(said) not in (None, letter):
+            return None
+        if _SECOND_LETTER.match(rest) or _REJECTED.match(rest) or self._lists_more(rest, letter):
+            return None
+        stands_alone = re.match(rf"{STOP}| (?:because|since)\b", text[match.end() :])
+        # Otherwise "a" and "A" may be the article, and "I" the pronoun.
+        is_label = match[1] or match[2] or (match[3].isupper() and letter not in "AI")
+        sure = announced and (is_label or not re.match(" [A-Za-z0-9]", rest))
+        return letter if repeated or stands_alone or sure else None
+
+    def _lists_more(self, rest: str, letter: str) -> bool:
+        following = re.match(r"[ .,;。]*\(?([A-Z])[.)、] ", rest)
+        return following is not None and following[1] != letter
+
+    def _by_text(self, text: str) -> str | None:
+        text = text.lower()
+        letter = self._longest(
+            [
+                letter
+                for letter, option in self.texts.items()
+                if option and text.startswith(option)
+                if re.match(rf"{STOP}| (?:because|since)\b", text[len(option) :])
+            ]
+        )
+        if letter is None:
+            return None
+        rest = text[len(self.texts[letter]) :]
+        following = re.sub(rf"^(?:{_OR}|[ .,;、。\n]+)", "", rest)
+        others = (option for key, option in self.texts.items() if option and key != letter)
+        if _REJECTED.match(rest) or following.startswith(tuple(others)):
+            return None
+        return letter
+
+    def _longest(self, letters: list[str]) -> str | None:
+        """Of "red" and "red, then blue", the text that holds both means the second."""
+        size = max((len(self.texts[letter]) for letter in letters), default=0)
+        return _only([letter for letter in letters if len(self.texts[letter]) == size])
+
+
+def _only(letters: list[str]) -> str | None:
+    return letters[0] if len(letters) == 1 else None

@@ -1,0 +1,71 @@
+"""What surrounds the answer in a reply: reasoning blocks, tags, JSON and Markdown."""
+
+import json
+import re
+import unicodedata
+
+_REASONING_TAG = re.compile(
+    r"[<◁\[](/?)(?:think|thinking|thought|reason|reasoning|analysis|locate)[>▷\]]", re.IGNORECASE
+)
+_TAGGED = re.compile(
+    r"<(?:final_)?answer>(.*?)(?=</?(?:final_)?answer>|\Z)"
+    r"|<\|begin_of_box\|>(.*?)(?=<\||\Z)"
+    r"|\\boxed\s*\{((?:[^{}]|\{[^{}]*\})*)\}",
+    re.IGNORECASE | re.DOTALL,
+)
+_JSON_VALUE = r"""["']\s*:\s*("(?:[^"\\]|\\.)*"|'[^']*'|\[[^\]\[]*\]|[\w.+-]+)"""
+# A pattern, not a JSON parser: replies are cut off, and mix in prose and Python's quotes.
+_JSON_FIELDS = [
+    re.compile(rf"""(?<!\\)["'](?:{names}){_JSON_VALUE}""", re.IGNORECASE)
+    for names in (
+        "final[_ ]?answer|最终答案",
+        "(?:correct[_ ]|best[_ ])?answer|答案|回答",
+        "(?:selected_|correct_)?(?:choice|option)|prediction|response|result|选项",
+    )
+]
+_DECORATION = re.compile(
+    r"<\|[^<>]*\|>|</?(?:s|b|strong|p|eos|end_of_turn|end_of_utterance)>|```[a-z]*(?=\n)"
+    r"|\\(?:text|textbf|mathrm|mathbf)\b|\\[()\[\]]"
+    r"""|[*`${}"“”「」]|(?<!\w)[_'‘]+|(?<![_'’])[_'’]++(?!\w)|^[ \t]*(?:[#>]+|[-•✅] )""",
+    re.MULTILINE,
+)
+
+
+def without_reasoning(reply: str) -> str:
+    """A block may lack its start, which was in the prompt, or its end, if it was cut off."""
+    pieces = _REASONING_TAG.split(unicodedata.normalize("NFKC", reply))
+    kept, depth = [pieces[0]], 0
+    for closing, text in zip(pieces[1::2], pieces[2::2], strict=True):
+        if closing and depth == 0:
+            kept.clear()
+        depth = 0 if closing else 1
+        if depth == 0:
+            kept.append(text)
+    return "\n".join(kept)
+
+
+def marked_answers(text: str) -> list[str] | None:
+    """What tags, boxes or JSON fields mark as the answer; None if the reply is prose."""
+    if tagged := ["".join(groups) for groups in _TAGGED.findall(text)]:
+        return [inner for part in tagged for inner in marked_answers(part) or [part]]
+    for field in _JSON_FIELDS:
+        if values := field.findall(text):
+            return [_unquoted(value) for value in values]
+    return [] if re.match(r"""\s*(```\w*\s*)?\{\s*["']\w+["']\s*:""", text) else None
+
+
+def _unquoted(value: str) -> str:
+    try:
+        decoded = json.loads(value, strict=False)
+    except ValueError:
+        return value
+    if isinstance(decoded, list):
+        return " or ".join(map(str, decoded))
+    return decoded if isinstance(decoded, str) else "" if decoded is None else value
+
+
+def plain(text: str) -> str:
+    """The text without Markdown, LaTeX, quotes, special tokens or a speaker's name."""
+    text = _DECORATION.sub("", unicodedata.normalize("NFKC", text)).replace("’", "'")
+    text = "\n".join(filter(None, (" ".join(line.split()) for line in text.splitlines())))
+    return re.sub(r"(?i)^assistant\s*[:\n]\s*", "", text)

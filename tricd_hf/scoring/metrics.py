@@ -1,0 +1,139 @@
+"""Grades and the figures made from them. Every question counts, whatever became of its reply."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any, Literal
+
+from tricd_hf.data.question import TASKS, TYPES, Question
+from tricd_hf.scoring.parser import parse_reply
+
+Status = Literal["correct", "wrong", "unparsed", "missing"]
+
+
+@dataclass(frozen=True, slots=True)
+class Grade:
+    """What one reply is worth."""
+
+    parsed: str | None
+    """The answer that the reply gives."""
+    credit: float
+    """From 0 to 1. Only some benchmarks give a part."""
+    status: Status
+    """`correct` means full credit; `missing` that there was no reply."""
+
+
+Graded = Sequence[tuple[Question, Grade]]
+Judge = Callable[[Question, str], tuple[str | None, float]]
+
+# Key of the report -> the groups that a question belongs to.
+GROUPINGS: dict[str, Callable[[Question], Iterable[str]]] = {
+    "by_task": lambda q: [q.task],
+    "by_domain": lambda q: [q.domain],
+    "by_type": lambda q: q.types,
+    "by_domain_task": lambda q: [q.domain and q.task and f"{q.domain}/{q.task}"],
+    "by_adversarial": lambda q: ["adversarial" if q.adversarial else "regular"],
+}
+_ORDER = {name: rank for rank, name in enumerate((*TASKS, "real", "generated", *TYPES))}
+
+
+def judge(question: Question, reply: str) -> tuple[str | None, float]:
+    """The answer that a reply gives, and 1 if it is the right one."""
+    kind = question.kind
+    parsed = parse_reply(reply, question.options, kind)
+    if parsed is None:
+        return None, 0.0
+    if kind == "number":
+        return parsed, float(math.isclose(float(parsed), float(question.answer.replace(",", ""))))
+    return parsed, float(parsed.casefold() == question.answer.casefold().rstrip(".。"))
+
+
+def grade_reply(question: Question, reply: str | None, judge: Judge = judge) -> Grade:
+    if reply is None:
+        return Grade(None, 0.0, "missing")
+    parsed, credit = judge(question, reply)
+    if credit >= 1:
+        return Grade(parsed, credit, "correct")
+    return Grade(parsed, credit, "unparsed" if parsed is None else "wrong")
+
+
+def group(questions: Sequence[Question], grouping: str) -> dict[str, list[int]]:
+    """Name of a group -> the positions of its questions, in an order that the file has no say in."""
+    members = defaultdict(list)
+    for position, question in enumerate(questions):
+        for name in filter(None, GROUPINGS[grouping](question)):
+            members[name].append(position)
+
+    def rank(name: str) -> list[tuple[int, str]]:
+        return [(_ORDER.get(part, len(_ORDER)), part) for part in name.split("/")]
+
+    return {name: members[name] for name in sorted(members, key=rank)}
+
+
+def report(questions: Sequence[Question], grades: Sequence[Grade]) -> dict[str, Any]:
+    """The figures over all questions, and again for each group."""
+    graded = list(zip(questions, grades, strict=True))
+    result = figures(graded)
+    for grouping in GROUPINGS:
+        result[grouping] = {
+            name: figures([graded[position] for position in positions])
+            for name, positions in group(questions, grouping).items()
+        }
+    tasks = result["by_task"]
+    result["compositional_drop"] = {
+        form: tasks[f"s_{form}"]["accuracy"] - tasks[f"c_{form}"]["accuracy"]
+        for form in ("ynqa", "mcqa")
+        if f"s_{form}" in tasks and f"c_{form}" in tasks
+    }
+    return result
+
+
+def figures(graded: Graded) -> dict[str, Any]:
+    statuses = Counter(grade.status for _, grade in graded)
+    # (right answer, given answer) -> how often
+    yes_no = Counter((q.answer, g.parsed) for q, g in graded if q.answer in ("yes", "no"))
+    choice = Counter((q.answer, g.parsed) for q, g in graded if q.options)
+    letters = {label for q, _ in graded if q.options for label in q.labels}
+    return {
+        "accuracy": fmean(grade.credit for _, grade in graded),
+        "correct": statuses["correct"],
+        "total": len(graded),
+        "unparsed": statuses["unparsed"],
+        "missing": statuses["missing"],
+        **(_yes_no_figures(yes_no) if yes_no else {}),
+        **(_macro_figures(choice, letters) if choice else {}),
+    }
+
+
+def _margins(pairs: Counter[tuple[str, str | None]]) -> tuple[Counter[str], Counter[str | None]]:
+    right: Counter[str] = Counter()
+    given: Counter[str | None] = Counter()
+    for (answer, parsed), count in pairs.items():
+        right[answer] += count
+        given[parsed] += count
+    return right, given
+
+
+def _yes_no_figures(pairs: Counter[tuple[str, str | None]]) -> dict[str, Any]:
+    """A share of no questions is None."""
+    right, given = _margins(pairs)
+    return {
+        "yes_accuracy": pairs["yes", "yes"] / right["yes"] if right["yes"] else None,
+        "no_accuracy": pairs["no", "no"] / right["no"] if right["no"] else None,
+        "yes_share": given["yes"] / pairs.total(),
+        "false_yes": pairs["no", "yes"],
+        "false_yes_rate": pairs["no", "yes"] / right["no"] if right["no"] else None,
+    }
+
+
+def _macro_figures(pairs: Counter[tuple[str, str | None]], letters: set[str]) -> dict[str, float]:
+    """Means over the letters that are right or given at least once; 0 / 0 counts as 0."""
+    right, given = _margins(pairs)
+    hits = {a: pairs[a, a] for a in sorted(letters | right.keys()) if right[a] or given[a]}
+    return {
+        "macro_precision": fmean(n / max(given[a], 1) for a, n in hits.items()),
+        "macro_recall": fmean(n / max(right[a], 1) for a, n in hits.items()),
+        "macro_f1": fmean(2 * n / (right[a] + given[a]) for a, n in hits.items()),
+    }

@@ -1,0 +1,163 @@
+"""A model's reply -> the answer that it gives. Where the reply is unclear, there is none.
+
+The strongest evidence decides: an answer that is marked (tags, a box, JSON), then one that is
+announced ("the answer is B"), then one that opens or closes the reply.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from tricd_hf.scoring import labels
+from tricd_hf.scoring.markup import marked_answers, plain, without_reasoning
+
+# An answer is short, so each attempt looks this far ahead, which keeps long replies linear.
+_REACH = 2000
+
+_ANNOUNCEMENT = re.compile(
+    r"\b(?:answer|(?:correct|best|right|final|my|likely|accurate|appropriate) (?:option|choice)"
+    r"|conclusion|verdict)(?: to (?:the|this|your) question| here)?"
+    r"(?: (?:is|would be|should be|must be|will be)\b(?: clearly| definitely| therefore)? ?:?| ?[:=]| -|\n)"
+    r"|\b(?:I|we)(?: would| will|'d|'ll)? (?:choose|chose|pick|select|go with|say|answer)\b:?"
+    r"|(?:答案|回答|结论|正确的?选项|最佳选项)(?:应该|应当|应|就)?(?:[是为] ?:|:|[是为](?![。,]|的|$)|\n|(?= ?[A-Z]))"
+    r"|选择?(?![项择]):?|答:",
+    re.IGNORECASE,
+)
+_ENDORSEMENT = re.compile(
+    r"(?<![A-Za-z])([A-Z])\)?(?: is (?:the )?(?:correct|right|best|answer)\b(?!\?)"
+    r"| ?(?:选项|项)?(?:是正确|正确|是对的|最符合))"
+)
+_JUDGEMENT = re.compile(
+    r"(?:\b(?:statement|claim|description|that|this|it)(?: is|'s) "
+    r"(?=(?:not )?(?:true|false|correct|incorrect)\b)"
+    r"|(?:说法|陈述|描述|表述|这句话)是?(?=不?正确|错误|不?对|错的|不?成立|不?属实))",
+    re.IGNORECASE,
+)
+_CLAUSE = re.compile(
+    r"[.,;:!?。\n]|\b(?:so|therefore|thus|hence|but)\b|所以|因此|故|但", re.IGNORECASE
+)
+_CONDITION = re.compile(
+    r"(?i)(?:^|[.!?。\n] ?)(?:if|unless|如果|假如|若)(?:(?!so\b|所以|因此)[^.!?。\n])*$"
+)
+_CORRECTION = re.compile(r"(?i)\b(?:final|wait|actually|correction|on reflection)\b|最终|更正|等等")
+_LEAD_IN = re.compile(
+    r"(?i)^(?:(?:based on|according to|from|in|after|looking at|judging)\b[^,.\n]{0,60},"
+    r"|(?:so|therefore|thus|hence|well|overall|sure)\b[,:!]?|I (?:think|believe)\b|it(?: is|'s)\b"
+    r"|(?:根据|从)[^,。\n]{0,20},|(?:所以|因此|综上所述|综上|我认为),?|\s)+"
+)
+_SENTENCE_END = re.compile(r"(?<=[a-z0-9)][.!?]) |(?<=。)(?!$)|\n|,(?= ?(?:so\b|所以|因此))")
+
+Read = Callable[[str, bool], str | None]
+
+
+def parse_reply(reply: str, options: Sequence[str] = (), kind: str | None = None) -> str | None:
+    """Return "yes", "no", an option's letter, or None if the reply gives no single answer.
+
+    `options` come without their letters. `kind` is that of a `Question`, and by default
+    "choice" if there are options, else "yes_no". For "number", the number comes back as text.
+
+    >>> parse_reply("<think>A?</think> The answer is **B**.", ["left", "right"])
+    'B'
+    """
+    kind = kind or ("choice" if options else "yes_no")
+    if kind not in ("yes_no", "choice", "number", "text"):
+        raise ValueError(f"kind must be yes_no, choice, number or text, not {kind!r}.")
+    text = without_reasoning(reply)
+    marked = marked_answers(text)
+    parts = [plain(part) for part in ([text] if marked is None else marked)]
+    if kind == "choice":
+        choices = labels.Choices([plain(option) for option in options])
+        return _agreed(_read_choice(part, choices) for part in parts)
+    return _agreed(
+        map({"yes_no": _read_yes_no, "number": _read_number}.get(kind, _read_text), parts)
+    )
+
+
+def _read_yes_no(text: str) -> str | None:
+    def read(piece: str, announced: bool) -> str | None:
+        return labels.yes_or_no(piece)
+
+    if announced := list(_announced(text, read)):
+        return _settled(text, announced)
+    if ends := _at_the_ends(text, read):
+        return _settled(text, ends)
+    return _agreed(answer for _, answer in _announced(text, read, _JUDGEMENT) if answer)
+
+
+def _read_choice(text: str, choices: labels.Choices) -> str | None:
+    if whole := choices.whole(text):
+        return choices.opening(text) or whole
+    endorsed = [
+        (match.start(), match[1])
+        for match in _ENDORSEMENT.finditer(text)
+        if match[1] in choices.texts and _is_asserted(text, match.start())
+    ]
+    if announced := list(_announced(text, choices.opening)) or endorsed:
+        return _settled(text, announced)
+    if choices.lists_options(text):
+        return None
+    if ends := _at_the_ends(text, choices.opening):
+        return _settled(text, ends)
+    is_one_sentence = len(text) < _REACH and not _SENTENCE_END.search(text)
+    return (
+        choices.closing(text) if is_one_sentence and not re.search(r"\b[A-Z][.)]", text) else None
+    )
+
+
+def _read_number(text: str) -> str | None:
+    def read(piece: str, announced: bool) -> str | None:
+        return labels.number(re.split(r"[.,;。] |[\n。(]| because", piece)[0])
+
+    if announced := list(_announced(text, read)):
+        return _settled(text, announced)
+    last = _LEAD_IN.sub("", text.rpartition("\n")[2])
+    return labels.number(last if re.fullmatch(r"[-\d.,]+", last) else text)
+
+
+def _read_text(text: str) -> str | None:
+    announced = list(_announced(text, lambda piece, _: piece.partition("\n")[0]))
+    return ((_settled(text, announced) or "") if announced else text).rstrip(".。") or None
+
+
+def _announced(
+    text: str, read: Read, pattern: re.Pattern[str] = _ANNOUNCEMENT
+) -> Iterator[tuple[int, str]]:
+    """Each answer that the text announces, after its position."""
+    for match in pattern.finditer(text):
+        if _is_asserted(text, match.start()):
+            piece = text[match.end() : match.end() + _REACH].lstrip()
+            if answer := read(piece, True):
+                yield match.start(), answer
+
+
+def _is_asserted(text: str, position: int) -> bool:
+    """False after "I cannot say whether", "the wrong" or "if it moved,"."""
+    before = text[max(0, position - 200) : position]
+    return not labels.DOUBT.search(_CLAUSE.split(before)[-1]) and not _CONDITION.search(before)
+
+
+def _at_the_ends(text: str, read: Read) -> list[tuple[int, str]]:
+    """The answer that opens the text, and the one that is its whole last sentence."""
+    found = []
+    if first := read(text[:_REACH], False) or read(_LEAD_IN.sub("", text[:_REACH]), False):
+        found.append((0, first))
+    *before, sentence = _SENTENCE_END.split(text[-_REACH:])
+    last = _LEAD_IN.sub("", sentence)
+    is_bare = len(re.findall(r"\w+", last)) == 1 or re.match(r"(?i)(?:option )?\(?[A-Z][.)]", last)
+    concludes = is_bare or re.match(r"(?i) ?(?:so\b|therefore|thus|所以|因此)", sentence)
+    if before and concludes and (answer := read(last, False)):
+        found.append((len(text), answer))
+    return found
+
+
+def _settled(text: str, answers: list[tuple[int, str]]) -> str | None:
+    """The answer on which all agree, or the last one if the reply corrects itself."""
+    end, last = answers[-1]
+    others = [position for position, answer in answers if answer != last]
+    if not others or _CORRECTION.search(text, others[-1] + 1, end + len("final")):
+        return last
+    return None
+
+
+def _agreed(answers: Iterable[str | None]) -> str | None:
+    distinct = set(answers)
+    return distinct.pop() if len(distinct) == 1 else None

@@ -1,0 +1,123 @@
+"""Scores and comparisons as tables and sentences, for `cli.output.show(*parts)`."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from rich import box
+from rich.console import RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from tricd_hf.scoring.metrics import GROUPINGS
+
+Result = Mapping[str, Any]
+
+_FORMS = {"ynqa": "yes/no", "mcqa": "multiple choice"}
+_YES_NO = {
+    "yes_accuracy": "yes accuracy",
+    "no_accuracy": "no accuracy",
+    "yes_share": "says yes",
+    "false_yes_rate": "false yes",
+}
+_MACRO = {"macro_precision": "precision", "macro_recall": "recall", "macro_f1": "F1"}
+_COUNTS = ("correct", "total", "unparsed", "missing")
+
+
+def percent(share: float | None) -> str:
+    return "-" if share is None else f"{100 * share:.1f}%"
+
+
+def points(difference: float) -> str:
+    return f"{100 * difference:+.1f}"
+
+
+def table(header: Sequence[str], sections: Iterable[Iterable[Sequence[str]]]) -> Table:
+    """Names on the left, figures on the right, and a gap between sections."""
+    result = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for position, title in enumerate(header):
+        result.add_column(Text(title), justify="right" if position else "left", overflow="fold")
+    for rows in sections:
+        for row in rows:
+            result.add_row(*map(Text, row))
+        result.add_section()
+    return result
+
+
+def _sections(result: Result, groupings: Iterable[str]) -> list[list[tuple[str, Result]]]:
+    """The whole, then each grouping that says more than the whole does."""
+    return [[("all", result)]] + [
+        list(groups.items())
+        for groups in (result[grouping] for grouping in groupings)
+        if any(figures["total"] != result["total"] for figures in groups.values())
+    ]
+
+
+def score_tables(result: Result) -> list[RenderableType]:
+    """Show what `score` returned."""
+    low, high = result["interval"]
+    rows = [
+        [(name, percent(f["accuracy"]), *(f"{f[key]:,}" for key in _COUNTS)) for name, f in section]
+        for section in _sections(result, (name for name in GROUPINGS if name != "by_domain_task"))
+    ]
+    parts: list[RenderableType] = [
+        f"Accuracy {percent(result['accuracy'])} (95% interval {percent(low)} to {percent(high)}) "
+        f"on {result['total']:,} questions about {result['videos']:,} videos.",
+        f"A rule that never sees the video scores {percent(result['blind']['accuracy'])}: "
+        f"it answers {result['blind']['rule']}.",
+        table(("questions", "accuracy", *_COUNTS), rows),
+    ]
+    for title, columns in (("yes/no", _YES_NO), ("multiple choice (macro)", _MACRO)):
+        first = next(iter(columns))
+        tasks = [(name, f) for name, f in result["by_task"].items() if first in f]
+        named = [("all", result), *(tasks if len(tasks) > 1 else [])]
+        if first in result:
+            cells = [(name, *(percent(f[key]) for key in columns)) for name, f in named]
+            parts.append(table((title, *columns.values()), [cells]))
+    if drops := result["compositional_drop"]:
+        sizes = ", ".join(f"{_FORMS[form]} {100 * drop:.1f} points" for form, drop in drops.items())
+        parts.append(f"Drop from single to compositional questions: {sizes}.")
+    if result["unparsed"] or result["missing"]:
+        parts.append(
+            f"Counted as wrong: {result['unparsed']:,} unparsed (no answer could be read) "
+            f"and {result['missing']:,} missing (no reply)."
+        )
+    return parts
+
+
+def comparison_tables(result: Result, names: tuple[str, str] = ("A", "B")) -> list[RenderableType]:
+    """Show what `compare` returned."""
+
+    def change(figures: Result) -> tuple[str, str]:
+        return points(figures["difference"]), " to ".join(map(points, figures["interval"]))
+
+    sections = _sections(result, ("by_task", "by_adversarial"))
+    accuracy = [
+        [
+            (
+                name,
+                percent(f["accuracy_a"]),
+                percent(f["accuracy_b"]),
+                *change(f),
+                *(f"{f[key]:,}" for key in ("fixed", "broken", "total")),
+            )
+            for name, f in section
+        ]
+        for section in sections
+    ]
+    header = (*names, "points", "95% interval")
+    parts: list[RenderableType] = [table(("accuracy", *header, "fixed", "broken", "of"), accuracy)]
+    false_yes = [
+        (name, f"{f['a']:,}", f"{f['b']:,}", *change(f), f"{f['total']:,}")
+        for section in _sections(result, ["by_task"])
+        for name, figures in section
+        if (f := figures.get("false_yes"))
+    ]
+    if false_yes:
+        rows = false_yes if len(false_yes) > 2 else false_yes[:1]
+        parts.append(table(('false "yes"', *header, "of"), [rows]))
+    if result["unparsed_a"] or result["unparsed_b"]:
+        parts.append(
+            f"Unparsed, and so wrong: {result['unparsed_a']:,} replies of {names[0]} "
+            f"and {result['unparsed_b']:,} of {names[1]}."
+        )
+    return [*parts, result["verdict"]]
