@@ -8,8 +8,15 @@ from tricd_hf.data.benchmarks import NAMES
 from tricd_hf.data.benchmarks.protocol import PROTOCOL
 from tricd_hf.data.question import Question
 from tricd_hf.errors import TriCDError
-from tricd_hf.scoring.benchmarks.rules import Grade, Rules, TempCompass, VideoMME, VSIBench
-from tricd_hf.scoring.benchmarks.video_toc import VideoToC, VideoToCVSIBench
+from tricd_hf.scoring.benchmarks.rules import (
+    Grade,
+    Rules,
+    TempCompass,
+    VideoMME,
+    VSIBench,
+    is_regression,
+)
+from tricd_hf.scoring.benchmarks.video_toc import VideoToC, VideoToCEstimates
 from tricd_hf.scoring.benchmarks.videohallucer import VideoHallucer
 
 __all__ = ["Grade", "Rules", "rules_for", "suite_averages"]
@@ -37,8 +44,8 @@ def rules_for(questions: Sequence[Question], protocol: str | None = None) -> Rul
         return official
     if protocol != PROTOCOL:
         raise TriCDError(f"There is no protocol {protocol!r}. Use {PROTOCOL}, or leave it out.")
-    if isinstance(official, VSIBench):
-        return VideoToCVSIBench(Rules())
+    if isinstance(official, VSIBench) or any(map(is_regression, questions)):
+        return VideoToCEstimates(Rules())
     return VideoToC(official or Rules())
 
 

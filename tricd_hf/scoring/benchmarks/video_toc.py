@@ -44,8 +44,8 @@ class VideoToC(Rules):
         }
 
 
-class VideoToCVSIBench(VideoToC):
-    """The mean of two means: over the choices and over the estimates."""
+class VideoToCEstimates(VideoToC):
+    """For VSI-Bench, the mean of two means: over the choices and over the estimates."""
 
     def headline(self, questions: Sequence[Question], credits: Sequence[float]) -> float:
         return mean_of_groups(_halves(questions, credits))
@@ -59,7 +59,7 @@ class VideoToCVSIBench(VideoToC):
 
 
 def _halves(questions: Sequence[Question], credits: Sequence[float]) -> dict[str, list[float]]:
-    return grouped(("choice" if q.options else "regression" for q in questions), credits)
+    return grouped(("regression" if is_regression(q) else "choice" for q in questions), credits)
 
 
 def _grade(question: Question, answer: str) -> Grade:
