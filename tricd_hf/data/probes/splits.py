@@ -1,7 +1,9 @@
 """The three splits: their clips, and their questions in an order that keeps any prefix mixed."""
 
 import hashlib
+import math
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 from random import Random
@@ -25,37 +27,52 @@ class Clip:
 
 
 def make_split(split: str, seed: int = DEFAULT_SEED) -> list[Clip]:
-    key = f"probes {VERSION} {seed} {split}"
-    rng, digest = Random(key), hashlib.sha256(key.encode()).hexdigest()[:6]
+    rng = Random(f"probes {VERSION} {seed} {split}")
     endless_scenes = make_scenes(rng)
     clips: list[Clip] = []
-    seen: Counter[object] = Counter()
     for size in BLOCKS[split]:
         scenes = list(islice(endless_scenes, size))
-        for scene, asked in zip(scenes, ask(scenes, rng, split == "test"), strict=True):
-            name = f"{split}-{digest}-{len(clips):03}"
+        for scene, asked in _mixed(scenes, ask(scenes, rng, unseen_wordings=split == "test")):
+            digest = hashlib.sha256(f"{VERSION} {scene}".encode()).hexdigest()[:6]
+            name = f"{split}-{len(clips):03}-{digest}"
             questions = [
                 replace(question, id=f"{name}-{number}", video_id=name)
-                for number, question in enumerate(_rarest_first(asked, seen))
+                for number, question in enumerate(asked)
             ]
             clips.append(Clip(name, scene, questions))
     return clips
 
 
-def _rarest_first(questions: list[Question], seen: Counter[object]) -> list[Question]:
-    """Order a clip's questions so that each adds the task, answer and types seen least so far."""
+def _mixed(
+    scenes: list[Scene], asked: list[list[Question]]
+) -> Iterator[tuple[Scene, list[Question]]]:
+    """Order clips, and each one's questions, so that what has been seen least comes next."""
+    traits = [
+        Counter(trait for each in questions for trait in _traits(each)) for questions in asked
+    ]
+    totals = sum(traits, Counter[str]())
+    seen = Counter[str]()
 
-    def familiarity(question: Question) -> tuple[int, int, int]:
-        return (
-            seen[question.task],
-            seen[question.answer],
-            min(map(seen.__getitem__, question.types)),
-        )
+    def imbalance(clip: int) -> float:
+        """The chi-squared distance from the whole block's mix, were this clip next."""
+        counts = seen + traits[clip]
+        share = counts.total() / totals.total()
+        return math.fsum((counts[name] - share * n) ** 2 / n for name, n in totals.items())
 
-    waiting, ordered = list(questions), []
+    def familiarity(question: Question) -> list[int]:
+        return [seen[trait] for trait in _traits(question)]
+
+    waiting = list(range(len(scenes)))
     while waiting:
-        question = min(waiting, key=familiarity)
-        waiting.remove(question)
-        ordered.append(question)
-        seen.update([question.task, question.answer, *question.types])
-    return ordered
+        clip = min(waiting, key=imbalance)
+        waiting.remove(clip)
+        rest, ordered = list(asked[clip]), []
+        while rest:
+            ordered.append(min(rest, key=familiarity))
+            rest.remove(ordered[-1])
+            seen.update(_traits(ordered[-1]))
+        yield scenes[clip], ordered
+
+
+def _traits(question: Question) -> tuple[str, ...]:
+    return question.task, question.answer, *question.types

@@ -56,7 +56,7 @@ TOPICS = (
         yes_no=(
             "Is there a {shape} in the video?",
             "Does the video show a {shape}?",
-            "Can a {shape} be seen at any time?",
+            "Can a {shape} be seen at some point?",
         ),
         choice=("Which shape is in the video?", "What can be seen at some point?"),
         option="a {shape}",
@@ -157,7 +157,7 @@ TOPICS = (
         yes_no=(
             "Is there a {color} {shape}?",
             "Does the video show a {color} {shape}?",
-            "Can a {color} {shape} be seen at any time?",
+            "Can a {color} {shape} be seen at some point?",
         ),
         choice=("Which shape is in the video?", "What can be seen at some point?"),
         option="a {color} {shape}",
@@ -178,7 +178,7 @@ TOPICS = (
         yes_no=(
             "Is the {color} {shape} {side} the other shape?",
             "Is there a {color} {shape} {side} another shape?",
-            "Do you see a {color} {shape} {side} the second shape?",
+            "Do you see a {color} {shape} {side} the remaining shape?",
         ),
         weight=3,
     ),
@@ -228,7 +228,7 @@ TOPICS = (
         facts.changes_with_color,
         ("temporal", "attribute"),
         yes_no=(
-            "Is the shape that changes color {color} {moment}?",
+            "Is the color-changing shape {color} {moment}?",
             "One shape changes color. Is it {color} {moment}?",
         ),
         choice=(
