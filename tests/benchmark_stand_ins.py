@@ -131,7 +131,13 @@ def _videommmu():
     many = [*COLOURS, *(f"grey {number}" for number in range(10))]
 
     def row(name, options, answer, kind="multiple-choice"):
-        return dict(id=name, question=ASK, options=options, answer=answer, question_type=kind)
+        return {
+            "id": name,
+            "question": ASK,
+            "options": options,
+            "answer": answer,
+            "question_type": kind,
+        }
 
     image = {"image": {"bytes": b"\x89PNG", "path": "1.png"}}
     tracks = {
@@ -205,7 +211,10 @@ def _tempcompass():
     return {
         **{
             f"{task}/test-00000-of-00001.parquet": parquet(
-                [dict(video_id=v, question=text, answer=answer, dim=d) for v, d in videos.items()]
+                [
+                    {"video_id": v, "question": text, "answer": answer, "dim": d}
+                    for v, d in videos.items()
+                ]
             )
             for task, (text, answer) in tasks.items()
         },

@@ -24,6 +24,11 @@ COPY_BYTES = 16 * 2**20
 ZIP_ERRORS = (BadZipFile, zlib.error, EOFError, RuntimeError)
 
 
+def leaves_folder(relative: str) -> bool:
+    path = PureWindowsPath(relative)  # splits at both slashes, and knows drives
+    return bool(path.anchor) or ".." in path.parts
+
+
 class Archive:
     """With `in_part`, an archive on the Hub is read by byte ranges instead of downloaded."""
 
@@ -85,13 +90,12 @@ class Archive:
         return {self._inside(member.filename): member.file_size for member in files}
 
     def _inside(self, member: str) -> str:
-        path = PureWindowsPath(member)  # splits at both slashes, and knows drives
-        if path.anchor or ".." in path.parts:
+        if leaves_folder(member):
             raise TriCDError(
                 f"{self.name} holds {member!r}, a path that leaves its folder, so nothing of it "
                 "was unpacked. Get the archive from the benchmark's own repository."
             )
-        return path.as_posix()
+        return PureWindowsPath(member).as_posix()
 
     @cached_property
     def _by_folder(self) -> Mapping[str, list[str]]:

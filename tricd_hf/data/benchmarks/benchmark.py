@@ -6,14 +6,17 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from itertools import chain, zip_longest
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
+from tricd_hf.data.benchmarks.archives import leaves_folder
 from tricd_hf.data.benchmarks.repository import Folder, Hub, Repository
-from tricd_hf.data.benchmarks.rows import TABLE_SUFFIXES, Row, read_rows
+from tricd_hf.data.benchmarks.rows import Row, rows_of, unlike_published
 from tricd_hf.data.benchmarks.videos import find_videos
 from tricd_hf.data.question import Question
 from tricd_hf.errors import MissingFileError, TriCDError
 from tricd_hf.progress import note
+
+TABLE_SUFFIXES = (".parquet", ".jsonl", ".json")
 
 
 @dataclass(frozen=True)
@@ -63,8 +66,8 @@ class Benchmark:
             for question in self.convert(table)
         ]
         check_questions(everything, repository.label)
-        if escaping := [q.video_id for q in everything if _leaves_folder(q.video_id)]:
-            raise Row({}, repository.label).error(f"the video {escaping[0]} lies outside it.")
+        if escaping := [q.video_id for q in everything if leaves_folder(q.video_id)]:
+            raise unlike_published(repository.label, f"the video {escaping[0]} lies outside it.")
         questions = mixed_sample(everything, limit)
         if not videos:
             return questions
@@ -85,7 +88,7 @@ class Benchmark:
         for part in parts:
             usual = [[pattern] for pattern in self._usual_tables(part)]
             names = _first_match(repository, [declared.get(part, []), *usual])
-            rows = [read_rows(repository.fetch(n), f"{repository.label}/{n}") for n in names]
+            rows = [rows_of(repository.fetch(n), f"{repository.label}/{n}") for n in names]
             tables += [Table(part, list(chain(*rows)), repository)] if names else []
         absent = [part for part in parts if all(table.part != part for table in tables)]
         if not tables:
@@ -131,10 +134,10 @@ class Benchmark:
 
 def check_questions(questions: Sequence[Question], label: str) -> None:
     if not questions:
-        raise Row({}, label).error("there are no questions in it.")
+        raise unlike_published(label, "there are no questions in it.")
     [(commonest, count)] = Counter(question.id for question in questions).most_common(1)
     if count > 1:
-        raise Row({}, label).error(f"{count} questions have the id {commonest!r}.")
+        raise unlike_published(label, f"{count} questions have the id {commonest!r}.")
 
 
 def mixed_sample(questions: list[Question], limit: int | None) -> list[Question]:
@@ -161,11 +164,6 @@ def mixed_sample(questions: list[Question], limit: int | None) -> list[Question]
 
 def _place_in_draw(unit: list[Question]) -> tuple[bytes, str]:
     return hashlib.sha256(unit[0].video_id.encode()).digest(), unit[0].id
-
-
-def _leaves_folder(video: str) -> bool:
-    path = PureWindowsPath(video)
-    return bool(path.anchor) or ".." in path.parts
 
 
 def _declared_tables(repository: Repository, split: str) -> dict[str, list[str]]:

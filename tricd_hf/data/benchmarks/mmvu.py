@@ -12,7 +12,7 @@ def _questions(table: Table) -> Iterator[Question]:
         if row.text("question_type") != "multiple-choice":
             continue
         choices = row.inner("choices")
-        options = tuple(choices.text(letter) for letter in sorted(choices.cells))
+        options = tuple(choices.text(letter) for letter in sorted(choices.columns))
         path = row.optional("video_path") or unquote(urlsplit(row.text("video")).path)
         subject, _, name = path.rpartition("videos/")[2].rpartition("/")
         yield Question(

@@ -5,6 +5,8 @@ import math
 from tricd_hf.data.question import Question
 
 PROTOCOL = "video-toc"
+PAPER_SIX = ("vsibench", "videommmu", "mmvu", "mvbench", "tempcompass", "videomme")
+SUITE = (*PAPER_SIX, "videohallucer")
 
 PATCH = 28
 FRAMES_PER_SECOND = 2
@@ -64,4 +66,6 @@ def frame_size(height: int, width: int, max_pixels: int = MAX_PIXELS) -> tuple[i
     if rows * columns * PATCH**2 > max_pixels:
         scale = math.sqrt(pixels / max_pixels)
         rows, columns = (max(1, math.floor(side / scale / PATCH)) for side in (height, width))
+        # A side that was held at one patch must not push the area over the limit.
+        rows, columns = (min(side, max(1, max_pixels // PATCH**2)) for side in (rows, columns))
     return rows * PATCH, columns * PATCH

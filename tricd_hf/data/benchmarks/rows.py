@@ -1,107 +1,81 @@
 """The rows of a benchmark's tables. Whatever is wrong with one is reported with its place."""
 
-import json
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from string import ascii_uppercase
-from typing import Any
+from typing import Any, TypeVar
 
+from tricd_hf.data import cells
+from tricd_hf.data.tables import column_name, read_rows
 from tricd_hf.errors import TriCDError
 
-TABLE_SUFFIXES = (".parquet", ".jsonl", ".json")
-LETTER = re.compile(r"\(?([A-Z])[.)]\s*")
+T = TypeVar("T")
+
+
+def unlike_published(place: str, cause: str) -> TriCDError:
+    return TriCDError(f"{place}: {cause} Use the file as its authors published it.")
 
 
 @dataclass(frozen=True)
 class Row:
-    cells: Mapping[str, Any]
+    columns: Mapping[str, Any]
+    """By lower-case name."""
     place: str
 
     def error(self, cause: str) -> TriCDError:
-        return TriCDError(f"{self.place}: {cause} Use the file as its authors published it.")
+        return unlike_published(self.place, cause)
 
     def value(self, column: str) -> Any:
-        if column not in self.cells:
-            present = ", ".join(self.cells) or "none"
+        if column_name(column) not in self.columns:
+            present = ", ".join(self.columns) or "none"
             raise self.error(f"the column {column!r} is missing (it has: {present}).")
-        return self.cells[column]
+        return self.columns[column_name(column)]
 
     def text(self, column: str) -> str:
-        value = self.value(column)
-        if not isinstance(value, str | int | float) or not str(value).strip():
-            raise self.error(f"{column!r} must hold a text, not {value!r}.")
-        return str(value).strip()
+        if not (text := self._read(cells.text, self.value(column))):
+            raise self.error(f"the column {column!r} is empty.")
+        return text
 
     def optional(self, column: str) -> str:
-        value = self.cells.get(column)
-        return "" if value is None else str(value).strip()
-
-    def seconds(self, column: str) -> float:
-        try:
-            return float(self.value(column))
-        except TriCDError:
-            raise
-        except (TypeError, ValueError):
-            raise self.error(f"{column!r} must hold seconds, not {self.cells[column]!r}.") from None
-
-    def inner(self, column: str) -> "Row":
-        return as_row(self.value(column), f"{self.place}, {column}")
+        return self._read(cells.text, self.columns.get(column_name(column)))
 
     def texts(self, column: str) -> tuple[str, ...]:
         values = self.value(column)
         if values is not None and not isinstance(values, list):
-            raise self.error(f"{column!r} must hold a list, not {values!r}.")
-        return tuple(str(value).strip() for value in values or ())
+            raise self.error(f"the column {column!r} must hold a list, not {values!r}.")
+        return tuple(self._read(cells.text, value) for value in values or ())
 
-    def options(self, column: str = "options") -> tuple[str, ...]:
-        """Without letters. A lone "E. coli" in fifth place is not taken for a lettered option."""
-        texts = self.texts(column)
-        starts = [LETTER.match(text) for text in texts]
-        in_place = sum(bool(s) and s[1] == x for s, x in zip(starts, ascii_uppercase, strict=False))
-        if 2 * in_place <= len(texts):
-            return texts
-        return tuple(text[s.end() :] if s else text for s, text in zip(starts, texts, strict=True))
+    def options(self) -> tuple[str, ...]:
+        return cells.without_letters(self.texts("options"))
 
     def letter(self, answer: str, options: Sequence[str]) -> str:
-        if answer.upper() not in tuple(ascii_uppercase[: len(options)]):
-            raise self.error(f"the answer {answer!r} is not one of its {len(options)} options.")
-        return answer.upper()
+        if not options:
+            raise self.error("it is a multiple-choice question without options.")
+        return self._read(lambda value: cells.letter(value, options), answer)
 
-    def yes_or_no(self, column: str = "answer") -> str:
-        if (answer := self.text(column).lower()) not in ("yes", "no"):
-            raise self.error(f"{column!r} must be yes or no, not {answer!r}.")
+    def yes_or_no(self, column: str) -> str:
+        if (answer := cells.yes_or_no(self.text(column))) is None:
+            raise self.error(f"the column {column!r} must be yes or no, not {self.text(column)!r}.")
         return answer
+
+    def seconds(self, column: str) -> float | None:
+        return self._read(cells.seconds, self.value(column))
+
+    def inner(self, column: str) -> "Row":
+        return as_row(self.value(column), f"{self.place}, {column}")
+
+    def _read(self, meaning: Callable[[Any], T], value: Any) -> T:
+        try:
+            return meaning(value)
+        except TriCDError as error:
+            raise TriCDError(f"{self.place}: {error}") from error
 
 
 def as_row(value: Any, place: str) -> Row:
     if not isinstance(value, dict):
-        raise Row({}, place).error(f"expected named columns, but found {str(value)[:60]!r}.")
-    return Row(value, place)
+        raise unlike_published(place, f"expected named columns, but found {str(value)[:60]!r}.")
+    return Row({column_name(name): cell for name, cell in value.items()}, place)
 
 
-def read_rows(path: Path, label: str) -> Iterator[Row]:
-    """The rows of a Parquet, JSON Lines or JSON file. A JSON object is a single row."""
-    try:
-        values = _values(path)
-    except (OSError, ValueError) as error:
-        raise TriCDError(
-            f"{label} cannot be read ({error}). Download it again; "
-            "in a git clone, run: git lfs pull"
-        ) from error
-    for number, value in enumerate(values, start=1):
-        yield as_row(value, f"{label}, row {number}")
-
-
-def _values(path: Path) -> list[Any]:
-    if path.suffix == ".parquet":
-        from pyarrow.parquet import ParquetFile
-
-        with ParquetFile(path) as file:
-            columns = [name for name in file.schema_arrow.names if name != "image"]
-            return file.read(columns).to_pylist()
-    if path.suffix == ".jsonl":
-        return [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
-    value = json.loads(path.read_bytes())
-    return value if isinstance(value, list) else [value]
+def rows_of(path: Path, label: str) -> list[Row]:
+    return [Row(columns, f"{label}, row {number}") for number, columns in read_rows(path, ())]

@@ -20,7 +20,7 @@ def _questions(table: Table) -> Iterator[Question]:
     for row in chain.from_iterable(map(_flattened, table.rows)):
         video, dim = row.text("video_id"), row.text("dim")
         if table.part == "yes_no":
-            text, options, answer = row.text("question"), (), row.yes_or_no()
+            text, options, answer = row.text("question"), (), row.yes_or_no("answer")
         else:
             text, options, answer = _choice(row)
         group = f"{table.part}-{video}-{dim}"
@@ -51,14 +51,14 @@ def _choice(row: Row) -> tuple[str, tuple[str, ...], str]:
 
 def _flattened(row: Row) -> Iterator[Row]:
     """The Hub has flat rows; the authors' own files nest them as video, then dim, then a list."""
-    if not all(isinstance(dims, dict) for dims in row.cells.values()):
+    if not all(isinstance(dims, dict) for dims in row.columns.values()):
         yield row
         return
-    for video, dims in row.cells.items():
+    for video, dims in row.columns.items():
         for dim, entries in dims.items():
             for entry in entries if isinstance(entries, list) else [entries]:
                 inner = as_row(entry, f"{row.place}, {video}, {dim}")
-                yield Row({**inner.cells, "video_id": video, "dim": dim}, inner.place)
+                yield Row({**inner.columns, "video_id": video, "dim": dim}, inner.place)
 
 
 load = Benchmark(

@@ -7,7 +7,7 @@ from tricd_hf.data.benchmarks import NAMES
 from tricd_hf.data.benchmarks.benchmark import check_questions
 from tricd_hf.data.benchmarks.protocol import PROTOCOL, tagged_answer
 from tricd_hf.data.benchmarks.repository import Folder, existing_folder
-from tricd_hf.data.benchmarks.rows import Row, read_rows
+from tricd_hf.data.benchmarks.rows import Row, rows_of
 from tricd_hf.data.benchmarks.videos import Index
 from tricd_hf.data.question import Question
 
@@ -26,7 +26,7 @@ def is_video_toc_file(path: Path) -> bool:
 
 def read(path: Path, data_dir: Path | None = None) -> list[Question]:
     """The file's questions. Videos are sought under `data_dir`, or else beside the file."""
-    questions = [_question(row) for row in read_rows(path, str(path))]
+    questions = [_question(row) for row in rows_of(path, str(path))]
     check_questions(questions, str(path))
     root = existing_folder(data_dir) if data_dir else path.absolute().parent
     videos = _locate({question.video_id for question in questions}, root, data_dir is not None)

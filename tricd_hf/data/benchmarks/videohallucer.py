@@ -18,7 +18,7 @@ def _questions(table: Table) -> Iterator[Question]:
             yield Question(
                 id=f"{pair}-{role}",
                 question=half.text("question"),
-                answer=half.yes_or_no(),
+                answer=half.yes_or_no("answer"),
                 video_id=f"{table.part}/videos/{half.text('video')}",
                 task=table.part,
                 extra={"pair": pair, "role": role, "cluster": cluster},

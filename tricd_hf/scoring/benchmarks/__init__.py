@@ -4,8 +4,7 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
-from tricd_hf.data.benchmarks import NAMES
-from tricd_hf.data.benchmarks.protocol import PROTOCOL
+from tricd_hf.data.benchmarks.protocol import PAPER_SIX, PROTOCOL, SUITE
 from tricd_hf.data.question import Question
 from tricd_hf.errors import TriCDError
 from tricd_hf.scoring.benchmarks.rules import (
@@ -31,7 +30,6 @@ OFFICIAL: Mapping[str, Rules] = {
     "videohallucer": VideoHallucer(),
     PROTOCOL: Rules(),  # one of the protocol's files on some other benchmark
 }
-PAPER_SIX = tuple(name for name in NAMES if name != "videohallucer")
 
 
 def rules_for(questions: Sequence[Question], protocol: str | None = None) -> Rules | None:
@@ -55,7 +53,7 @@ def suite_averages(accuracies: Mapping[str, float]) -> dict[str, dict[str, Any]]
     Each has `accuracy` (None if no benchmark has a score), `benchmarks` and `missing`.
     """
     averages = {}
-    for key, names in (("average_of_six", PAPER_SIX), ("average_of_seven", NAMES)):
+    for key, names in (("average_of_six", PAPER_SIX), ("average_of_seven", SUITE)):
         scored = [name for name in names if name in accuracies]
         averages[key] = {
             "accuracy": fmean(accuracies[name] for name in scored) if scored else None,

@@ -27,9 +27,9 @@ class Rules:
         return True
 
     def grade(self, question: Question, reply: str) -> Grade:
-        if question.kind == "text":
-            return _grade_text(question.answer, reply)
         answer = parse_reply(reply, question.options, question.kind)
+        if answer is not None and question.kind == "text":
+            return answer, float(_holds(answer.lower(), question.answer.lower()))
         if answer is None or question.kind != "number":
             return answer, float(answer == question.answer)
         predicted, gold = to_number(answer), to_number(question.answer)
@@ -138,9 +138,6 @@ def accuracy_by(name: str, keys: Sequence[Any], grades: Sequence[Grade]) -> dict
     return {f"by_{name}": table} if table else {}
 
 
-def _grade_text(gold: str, reply: str) -> Grade:
-    """Right if the reply holds the gold text, in any case. One character must stand alone."""
-    pattern = re.escape(gold.lower())
-    if re.search(rf"(?<!\w){pattern}(?!\w)" if len(gold) == 1 else pattern, reply.lower()):
-        return gold, 1.0
-    return reply.strip() or None, 0.0
+def _holds(answer: str, gold: str) -> bool:
+    """A single character must stand alone, or nearly every answer would hold it."""
+    return gold in (re.findall(r"\w+|\S", answer) if len(gold) == 1 else answer)
