@@ -176,6 +176,8 @@ class VideoFile:
             raise self._damaged(error.strerror) from error
 
     def _picture_stream(self, container: InputContainer) -> av.VideoStream:
+        if all(each.codec_context is None for each in container.streams):
+            raise self._damaged("no stream can be read")
         cover_art = av.stream.Disposition.attached_pic
         streams = [each for each in container.streams.video if not each.disposition & cover_art]
         if not streams or container.format.name == "tty":  # FFmpeg would draw a text file
@@ -204,12 +206,12 @@ def _is_cut_off(
     container: InputContainer, stream: av.VideoStream, count: int, last: dict[int, av.Packet]
 ) -> bool:
     """Whether the packets fall short of what the file's header promises."""
+    if last[stream.index].is_corrupt:
+        return True
     ends = [
         float(((packet.pts or packet.dts or 0) + (packet.duration or 0)) * packet.time_base)
         for packet in last.values()
     ]
-    if last[stream.index].is_corrupt:
-        return True
     match container.format.name.split(",")[0]:
         case "mov":
             return count < len(stream.index_entries)

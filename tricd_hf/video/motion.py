@@ -11,6 +11,8 @@ FARNEBACK = {
     "pyr_scale": 0.5, "levels": 3, "winsize": 15, "iterations": 3, "poly_n": 5, "poly_sigma": 1.2,
     "flags": 0,
 }  # fmt: skip
+# Farneback finds up to a pixel of motion at the borders of a still picture. A margin takes that.
+MARGIN = 16
 SMOOTHING = 1.0
 WINDOW = 5
 LOW, HIGH = 0.1, 0.9  # the band, in deviations above the window's mean
@@ -44,7 +46,7 @@ def band_pass(speeds: np.ndarray) -> np.ndarray:
 
 
 def _speed(before: np.ndarray, after: np.ndarray) -> np.ndarray:
-    if np.array_equal(before, after):  # Farneback finds motion at the borders of equal frames
-        return np.zeros(before.shape, np.float32)
+    before, after = (np.pad(gray, MARGIN, "edge") for gray in (before, after))
     flow = cv2.calcOpticalFlowFarneback(before, after, None, **FARNEBACK)
+    flow = flow[MARGIN:-MARGIN, MARGIN:-MARGIN]
     return cv2.GaussianBlur(np.hypot(flow[..., 0], flow[..., 1]), (0, 0), SMOOTHING)

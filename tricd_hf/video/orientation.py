@@ -24,6 +24,11 @@ class Orientation:
             return cls((height, width), True, c < 0, b < 0)
         return cls((width, height), False, a < 0, d < 0)
 
+    @property
+    def mirrored(self) -> bool:
+        """Whether no rotation alone makes the picture upright."""
+        return self.transposed ^ self.mirror_x ^ self.mirror_y
+
     def stored_size(self, size: tuple[int, int]) -> tuple[int, int]:
         """The size to scale a stored picture to, so that it has `size` when upright."""
         return size[::-1] if self.transposed else size

@@ -72,19 +72,21 @@ class DecordFile(VideoFile):
     def pictures(self, numbers: Sequence[int], size: tuple[int, int]) -> Iterator[np.ndarray]:
         decord = import_extra("decord", "decord")
         if self.codec not in DECORD_CODECS:
-            raise self._refusal(f"is coded as {self.codec}")
+            raise self._refusal(f"has a codec ({self.codec})")
+        if self._orientation.mirrored:
+            raise self._refusal("has a mirror tag")
         try:
             reader = decord.VideoReader(str(self.path.resolve()))
             if len(reader) != len(self.timeline.times) or not self.packets.shown.all():
-                raise self._refusal("stores frames that it does not show")
+                raise self._refusal("has hidden frames")
             for number in numbers:
                 yield _resized(Image.fromarray(reader[number].asnumpy()), size)
         except (decord.DECORDError, RuntimeError) as error:
-            raise self._refusal("has a layout") from error
+            raise self._refusal("is stored in a form") from error
 
     def _refusal(self, cause: str) -> TriCDError:
         return TriCDError(
-            f'{self.path} {cause}, which decord does not read correctly. Use backend="pyav".'
+            f'{self.path} {cause} that decord does not read correctly. Use backend="pyav".'
         )
 
 

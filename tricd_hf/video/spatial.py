@@ -50,7 +50,7 @@ def saliency_model(
     """The model that `spatial_saliency` would use. An id is loaded once a process and device."""
     if isinstance(model, torch.nn.Module):
         _check_type(getattr(model, "config", None), type(model).__name__)
-        return model.base_model
+        return model if hasattr(model, "embeddings") else model.base_model  # without a head
     with _loading:
         return _load(str(model or DEFAULT_SALIENCY_MODEL), torch.device(device))
 

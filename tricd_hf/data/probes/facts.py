@@ -3,7 +3,16 @@
 The parameters after `scene` are the slots of a question's wording.
 """
 
-from tricd_hf.data.probes.scenes import APPEAR, DISAPPEAR, MOVES, RECOLOR, Scene, Thing
+from tricd_hf.data.probes.scenes import (
+    APPEAR,
+    DISAPPEAR,
+    MOVES,
+    RECOLOR,
+    RESIZES,
+    STILL,
+    Scene,
+    Thing,
+)
 
 SIDES = ("to the left of", "to the right of", "above", "below")
 SPANS = {"only at first": DISAPPEAR, "only later": APPEAR, "the whole time": None}
@@ -76,7 +85,10 @@ def colored_shape_on_side(scene: Scene, color: str, shape: str, side: str) -> bo
 def acts(scene: Scene, shape: str, action: str) -> bool | None:
     """Not under a moving camera, where the picture and the world would give different answers."""
     thing = scene.the(shape)
-    return thing.action == action if thing and thing.always_there and scene.actor else None
+    if not (thing and thing.always_there and scene.actor):
+        return None
+    # A shape that grows or shrinks does keep its place.
+    return None if action == STILL and thing.action in RESIZES else thing.action == action
 
 
 def moves(scene: Scene, move: str) -> bool | None:

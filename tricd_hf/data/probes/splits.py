@@ -53,11 +53,12 @@ def _mixed(
     totals = sum(traits, Counter[str]())
     seen = Counter[str]()
 
-    def imbalance(clip: int) -> float:
-        """The chi-squared distance from the whole block's mix, were this clip next."""
+    def imbalance(clip: int) -> tuple[int, float]:
+        """Were this clip next: the traits still absent, and the distance from the block's mix."""
         counts = seen + traits[clip]
         share = counts.total() / totals.total()
-        return math.fsum((counts[name] - share * n) ** 2 / n for name, n in totals.items())
+        chi_squared = math.fsum((counts[name] - share * n) ** 2 / n for name, n in totals.items())
+        return len(totals) - len(counts), chi_squared
 
     def familiarity(question: Question) -> list[int]:
         return [seen[trait] for trait in _traits(question)]
