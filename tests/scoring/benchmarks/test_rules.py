@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from tricd_hf.data.benchmarks import NAMES
+from tricd_hf.data.benchmarks.protocol import SUITE
 from tricd_hf.data.question import Question
 from tricd_hf.errors import TriCDError
 from tricd_hf.scoring.benchmarks import rules_for, suite_averages
@@ -218,9 +218,9 @@ def test_score_reports_the_headline_and_the_bare_answers():
 
 
 def test_suite_averages():
-    averages = suite_averages(dict(zip(NAMES, [0.5] * 6 + [0.15], strict=True)))
+    averages = suite_averages(dict(zip(SUITE, [0.5] * 6 + [0.15], strict=True)))
     assert averages["average_of_six"]["accuracy"] == 0.5
     assert averages["average_of_seven"]["accuracy"] == pytest.approx(0.45)
     averages = suite_averages({"videohallucer": 0.2})
     assert averages["average_of_six"]["accuracy"] is None
-    assert averages["average_of_seven"]["missing"] == list(NAMES[:6])
+    assert averages["average_of_seven"]["missing"] == list(SUITE[:6])

@@ -19,6 +19,7 @@ def _questions(table: Table) -> Iterator[Question]:
     seen: Counter[str] = Counter()
     for row in chain.from_iterable(map(_flattened, table.rows)):
         video, dim = row.text("video_id"), row.text("dim")
+        options: tuple[str, ...]
         if table.part == "yes_no":
             text, options, answer = row.text("question"), (), row.yes_or_no("answer")
         else:
