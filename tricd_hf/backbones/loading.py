@@ -1,0 +1,80 @@
+"""Loading a model and its processor, with mistakes found before the weights are fetched."""
+
+from typing import Any
+
+import torch
+from transformers import AutoModelForImageTextToText, AutoProcessor, PretrainedConfig
+
+from tricd_hf.backbones.registry import family_class
+from tricd_hf.errors import TriCDError
+from tricd_hf.hub import explained
+
+DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
+
+
+def choose_device(device: str | torch.device | None) -> str:
+    """The device to use. `auto` spreads a model over all GPUs; None is the best single one."""
+    accelerator = torch.accelerator.current_accelerator(check_available=True)
+    if device is None:
+        return accelerator.type if accelerator else "cpu"
+    if device == "auto":
+        return "auto"
+    try:
+        chosen = torch.device(device)
+    except RuntimeError:
+        raise TriCDError(f"Unknown device {device!r}. Use cpu, cuda, cuda:N, mps or auto.") from None
+    if chosen.type != "cpu" and (
+        accelerator is None
+        or accelerator.type != chosen.type
+        or (chosen.index or 0) >= torch.accelerator.device_count()
+    ):
+        raise TriCDError(f"This machine has no device {device}. Leave it out, or use cpu.")
+    return str(chosen)
+
+
+def choose_dtype(dtype: str | torch.dtype | None, device: str) -> torch.dtype:
+    """`dtype`, or else the fastest that the device has hardware for."""
+    if isinstance(dtype, torch.dtype):
+        return dtype
+    if dtype is not None and dtype != "auto":
+        if dtype not in DTYPES:
+            raise TriCDError(f"Unknown dtype {dtype!r}. Choose from {', '.join(DTYPES)}.")
+        return DTYPES[dtype]
+    kind = torch.device(choose_device(None) if device == "auto" else device).type
+    if kind == "cpu":
+        capabilities = torch.cpu.get_capabilities()
+        native = capabilities.get("avx512_bf16") or capabilities.get("amx_bf16")
+        return torch.bfloat16 if native else torch.float32
+    if kind == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False):
+        return torch.bfloat16
+    return torch.float16
+
+
+def read_config(name: str, revision: str | None = None) -> dict[str, Any]:
+    """The checkpoint's config, if its family is supported."""
+    with explained(name):
+        config, _ = PretrainedConfig.get_config_dict(name, revision=revision)
+    if "model_type" not in config:
+        raise TriCDError(f"{name} has no config.json with a model_type. Is it a model?")
+    family_class(config["model_type"])
+    return config
+
+
+def load_model(
+    name: str,
+    *,
+    device: str | torch.device | None = None,
+    dtype: str | torch.dtype | None = None,
+    **options: Any,
+) -> tuple[Any, Any]:
+    """The model and its processor. `options` go to the model's `from_pretrained`."""
+    device_map = options.pop("device_map", None) or choose_device(device)
+    dtype = choose_dtype(dtype, device_map if isinstance(device_map, str) else "auto")
+    revision = options.get("revision")
+    read_config(name, revision)
+    with explained(name):
+        processor = AutoProcessor.from_pretrained(name, revision=revision, trust_remote_code=False)
+        model = AutoModelForImageTextToText.from_pretrained(
+            name, dtype=dtype, device_map=device_map, **{"use_safetensors": True, **options}
+        )
+    return model.eval(), processor

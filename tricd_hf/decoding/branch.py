@@ -1,0 +1,135 @@
+"""A branch: a prompt with some video features, and the model's state after it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import torch
+from torch import Tensor
+from transformers import DynamicCache
+
+from tricd_hf.backbones.family import Family, Inputs
+from tricd_hf.backbones.hooks import own_pass
+from tricd_hf.decoding.caches import join_rows, select_rows
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """The text side of a batch of left-padded prompts."""
+
+    ids: Tensor  # [rows, length]
+    mask: Tensor | None  # [rows, length]; None without padding
+    positions: Tensor  # [..., rows, length]
+    types: Tensor | None  # [rows, length]; not 0 at vision tokens, where the family marks them
+
+    @classmethod
+    def of(cls, family: Family, inputs: Inputs) -> Self:
+        ids, mask = inputs["input_ids"], inputs.get("attention_mask")
+        positions = inputs.get("position_ids")
+        if positions is None:
+            positions = family.positions(inputs)
+        types = inputs.get("mm_token_type_ids")
+        device = family.model.device
+        return cls(
+            ids.to(device),
+            None if mask is None or mask.all() else mask.to(device),
+            positions.expand(*positions.shape[:-2], *ids.shape).to(device),
+            None if types is None else types.to(device),
+        )
+
+    def part(self, rows: Sequence[int], end: int | None = None) -> "Tokens":
+        def cut(values: Any) -> Any:
+            return None if values is None else values[..., list(rows), :end]
+
+        return Tokens(cut(self.ids), cut(self.mask), cut(self.positions), cut(self.types))
+
+    def unpadded(self, row: int, values: Tensor) -> Tensor:
+        """`values`, [length, ...], without those at the padding of `row`."""
+        return values if self.mask is None else values[self.mask[row].bool().to(values.device)]
+
+
+@dataclass
+class Branch:
+    """One row for each prompt. It yields logits for the tokens so far, and can take more."""
+
+    family: Family
+    cache: Any
+    mask: Tensor | None
+    next_position: Tensor  # [..., rows, 1]
+    logits: Tensor  # [rows, vocabulary], float32
+
+    @classmethod
+    def start(cls, family: Family, tokens: Tokens, features: Mapping[str, Tensor]) -> Self:
+        """Run the prompts, with `features` at the placeholders of each modality."""
+        cache = DynamicCache(config=family.model.config.get_text_config(decoder=True))
+        media = {"mm_token_type_ids": tokens.types} if tokens.types is not None else {}
+        outputs = {name: family.pack(values, name) for name, values in features.items()}
+        logits = _forward(
+            family, tokens.ids, tokens.mask, tokens.positions, cache, 1,
+            mm_encoder_outputs=outputs, **media,
+        )  # fmt: skip
+        return cls(family, cache, tokens.mask, tokens.positions[..., -1:] + 1, logits[:, -1])
+
+    def advance(self, ids: Tensor, lengths: Sequence[int] | None = None) -> None:
+        """Take `ids`, [rows, n]. With `lengths`, read each row's logits after that many of them."""
+        ids = ids.to(self.next_position.device)
+        positions = self.next_position + torch.arange(ids.shape[1], device=ids.device)
+        self.next_position = positions[..., -1:] + 1
+        if self.mask is not None:
+            self.mask = torch.cat([self.mask, self.mask.new_ones(ids.shape)], dim=1)
+        if lengths is None:
+            self.logits = _forward(self.family, ids, self.mask, positions, self.cache, 1)[:, -1]
+            return
+        ends, end_of_row = (torch.tensor(lengths) - 1).unique(return_inverse=True)
+        logits = _forward(self.family, ids, self.mask, positions, self.cache, ends.to(ids.device))
+        self.logits = logits[torch.arange(len(ids)), end_of_row]
+
+    def select(self, rows: Tensor) -> "Branch":
+        """A branch of these rows, which may repeat. This one stays as it is."""
+        rows = rows.to(self.next_position.device)
+        return replace(
+            self,
+            cache=select_rows(self.cache, rows),
+            mask=None if self.mask is None else self.mask[rows],
+            next_position=self.next_position[..., rows, :],
+            logits=self.logits[rows.to(self.logits.device)],
+        )
+
+    @staticmethod
+    def join(branches: Sequence["Branch"]) -> "Branch":
+        """One batch from branches that have come equally far through the same batch of prompts."""
+        if len(branches) == 1:
+            return branches[0]
+        masks = [branch.mask for branch in branches if branch.mask is not None]
+        return Branch(
+            branches[0].family,
+            join_rows([branch.cache for branch in branches]),
+            torch.cat(masks) if masks else None,
+            torch.cat([branch.next_position for branch in branches], dim=-2),
+            torch.cat([branch.logits for branch in branches]),
+        )
+
+
+@torch.no_grad()
+def _forward(
+    family: Family,
+    ids: Tensor,
+    mask: Tensor | None,
+    positions: Tensor,
+    cache: Any,
+    keep: int | Tensor,
+    **media: Any,
+) -> Tensor:
+    # Positions are always passed: Qwen models otherwise use an offset left by an earlier call.
+    with own_pass():
+        output = family.model(
+            input_ids=ids,
+            attention_mask=mask,
+            position_ids=positions,
+            cache=cache,
+            use_cache=True,
+            logits_to_keep=keep,
+            return_dict=True,
+            **media,
+        )
+    return output.logits.float()

@@ -1,0 +1,68 @@
+"""The wording of a question, the same for every method."""
+
+import re
+from collections.abc import Sequence
+from string import ascii_uppercase
+
+from tricd_hf.data.question import Kind, Question
+from tricd_hf.errors import TriCDError
+
+DEFAULT_TEMPLATE = "{question}\n{options}\n{instruction}"
+
+# The labels are Latin in Chinese too, since each must be one token in any model's vocabulary.
+_INSTRUCTIONS: dict[Kind, tuple[str, str]] = {
+    "yes_no": ("Answer Yes or No.", "请只回答 Yes 或 No。"),
+    "choice": ("Reply with the letter only.", "请只回答正确选项的字母。"),
+    "number": ("Answer with a number only.", "请只回答一个数字。"),
+    "text": ("Answer with a word or a short phrase.", "请用一个词或短语回答。"),
+}
+_FIELD = re.compile(r"\{(\w+)\}")
+_HAN, _LATIN_WORD = re.compile(r"[\u4e00-\u9fff]"), re.compile(r"[A-Za-z]+")
+
+
+def check_template(template: str) -> str:
+    fields = set(_FIELD.findall(template))
+    if unknown := fields - {"question", "options", "instruction"}:
+        raise TriCDError(
+            f"The prompt has the unknown field {{{min(unknown)}}}. "
+            "It may use {question}, {options} and {instruction}."
+        )
+    if "question" not in fields:
+        raise TriCDError("The prompt must contain {question}.")
+    return template
+
+
+def prompt_text(question: Question, template: str = DEFAULT_TEMPLATE) -> str:
+    """Where the template has no place for the options, they follow the question."""
+    hint = question.extra.get("hint") if "benchmark" in question.extra else None
+    text = f"{hint}\n{question.question}" if hint else question.question
+    chinese = len(_HAN.findall(text)) > len(_LATIN_WORD.findall(text))
+    lines = [f"{a}. {b}" for a, b in zip(question.labels, question.options, strict=False)]
+    if not lines:
+        template = template.replace("{options}\n", "")
+    elif "{options}" not in template:
+        template = template.replace("{question}", "{question}\n{options}")
+    values = {
+        "question": text,
+        "options": "\n".join(lines),
+        "instruction": _INSTRUCTIONS[question.kind][chinese],
+    }
+    # One pass, so that braces in the question stay text.
+    return _FIELD.sub(lambda field: values[field[1]], template).strip()
+
+
+def reply_labels(question: Question) -> list[str]:
+    """The labels as a reply would start with them."""
+    return [label.capitalize() for label in question.labels]
+
+
+def free_question(text: str, options: Sequence[str] = ()) -> tuple[str, list[str]]:
+    """The prompt and the labels for a question whose answer is not known."""
+    if not text.strip():
+        raise TriCDError("The question is empty.")
+    if not options:
+        return text, []
+    if isinstance(options, str) or not 2 <= len(options) <= len(ascii_uppercase):
+        raise TriCDError(f"Multiple choice needs a list of 2 to 26 options, not {options!r}.")
+    question = Question(id="", question=text, answer="A", options=tuple(options))
+    return prompt_text(question), reply_labels(question)

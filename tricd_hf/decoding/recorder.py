@@ -1,0 +1,93 @@
+"""What a logits processor is not told: the raw logits and the encoded video."""
+
+import threading
+import weakref
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from torch import Tensor
+
+from tricd_hf.backbones.family import Family
+from tricd_hf.backbones.hooks import in_own_pass
+
+
+@dataclass(frozen=True)
+class Pass:
+    """One forward call of the model. It holds no KV cache."""
+
+    ids: Tensor | None  # None with inputs_embeds
+    cache_type: type | None
+    cached_length: Any  # after the call; an int, or a tensor that is read only if needed
+    logits: Tensor  # [rows, positions, vocabulary]
+    encoded: Any
+    tower_inputs: tuple[Tensor, ...]
+    hidden: Tensor | None
+
+
+class _Seen(threading.local):
+    def __init__(self) -> None:
+        self.tower_inputs: deque[Tensor] = deque(maxlen=2)  # images and videos
+        self.hidden: Tensor | None = None
+        self.last: Pass | None = None
+
+
+class Recorder:
+    """Hooks that keep each thread's latest pass. They go away with this object."""
+
+    def __init__(self, family: Family, hidden_states: bool) -> None:
+        self._seen = _Seen()
+        watched = [(family.tower, _saw_tower), (family.model, _saw_model)]
+        if hidden_states:
+            watched.append((family.model.get_decoder(), _saw_decoder))
+        handles = [
+            module.register_forward_hook(_hook(weakref.ref(self._seen), saw), with_kwargs=True)
+            for module, saw in watched
+        ]
+        self._remove_hooks = weakref.finalize(self, lambda: [h.remove() for h in handles])
+
+    def take(self) -> Pass | None:
+        """This thread's latest pass, once."""
+        last, self._seen.last = self._seen.last, None
+        return last
+
+    def close(self) -> None:
+        self._remove_hooks()
+        self._seen = _Seen()
+
+
+def _hook(reference: "weakref.ref[_Seen]", saw: Callable[..., None]) -> Callable[..., None]:
+    def hook(module: Any, *call: Any) -> None:
+        seen = reference()
+        # While another thread adds or removes a hook, torch may call it without the keywords.
+        if seen is not None and len(call) == 3 and not in_own_pass():
+            saw(seen, *call)
+
+    return hook
+
+
+def _saw_tower(seen: _Seen, arguments: tuple, keywords: dict[str, Any], output: Any) -> None:
+    tensors = [value for value in (*arguments, *keywords.values()) if isinstance(value, Tensor)]
+    seen.tower_inputs.extend(tensor.detach() for tensor in tensors[:1])
+
+
+def _saw_decoder(seen: _Seen, arguments: tuple, keywords: dict[str, Any], output: Any) -> None:
+    seen.hidden = output[0].detach()
+
+
+def _saw_model(seen: _Seen, arguments: tuple, keywords: dict[str, Any], output: Any) -> None:
+    logits, cache = getattr(output, "logits", None), keywords.get("cache")
+    seen.last = None
+    if logits is not None and not logits.requires_grad:  # else it is not `generate` that calls
+        seen.last = Pass(
+            ids=keywords.get("input_ids"),
+            cache_type=None if cache is None else type(cache),
+            cached_length=cache.get_seq_length() if hasattr(cache, "get_seq_length") else None,
+            logits=logits,
+            encoded=keywords.get("mm_encoder_outputs"),
+            tower_inputs=tuple(seen.tower_inputs),
+            hidden=seen.hidden,
+        )
+    seen.tower_inputs.clear()
+    seen.hidden = None

@@ -1,0 +1,45 @@
+"""Ways of generating that TriCD cannot follow exactly."""
+
+from tricd_hf.decoding.recipe import Recipe
+from tricd_hf.errors import TriCDError
+
+
+def assisted_decoding() -> TriCDError:
+    return TriCDError(
+        "TriCD needs one forward pass for each token, so it cannot follow assisted decoding "
+        "(assistant_model, prompt_lookup_num_tokens) or guidance_scale. Leave them out, and "
+        "call generate on the model that TriCD was given."
+    )
+
+
+def filled_cache() -> TriCDError:
+    return TriCDError(
+        "TriCD must see the whole prompt in one pass, so it cannot follow a filled cache or "
+        "chunked prefill (prefill_chunk_size). Pass a chat's whole history, and no cache."
+    )
+
+
+def compiled_cache() -> TriCDError:
+    return TriCDError(
+        "TriCD cannot follow a static, compiled or quantised cache. "
+        "Leave out cache_implementation and cache."
+    )
+
+
+def embeddings() -> TriCDError:
+    return TriCDError("TriCD cannot follow inputs_embeds: it finds the video among input_ids.")
+
+
+def other_inputs(what: str) -> TriCDError:
+    return TriCDError(
+        f"generate was given other inputs than this TriCDProcessor: the {what} differs. "
+        "Make a new processor for each `inputs`."
+    )
+
+
+def refuse_blind(recipe: Recipe) -> None:
+    if not recipe.method.sees_video:
+        raise TriCDError(
+            f"The method {recipe.method.name!r} is a control for `tricd eval`. "
+            "To generate without the video, leave it out of the prompt."
+        )

@@ -1,0 +1,138 @@
+"""Views: the features that a branch sees in place of the video's own."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from tricd_hf.decoding.encoded import EncodedVideo
+from tricd_hf.errors import TriCDError
+from tricd_hf.video.tools import TemporalTool, Tool
+from tricd_hf.video.weights import WEIGHTINGS
+
+
+@dataclass(frozen=True)
+class View(ABC):
+    """Equal views give equal features, so methods and questions share their branches."""
+
+    needs_patches: ClassVar[bool] = False
+
+    @abstractmethod
+    def features(self, video: EncodedVideo) -> Tensor:
+        """Shaped like `video.features`."""
+
+    def weights(self, video: EncodedVideo) -> Tensor | None:
+        """One factor for each of the encoder's tokens, where the view is such a scaling."""
+        return None
+
+
+@dataclass(frozen=True)
+class Original(View):
+    def features(self, video: EncodedVideo) -> Tensor:
+        return video.features
+
+
+@dataclass(frozen=True)
+class Perturbed(View):
+    """The negative video. Temporal tools go first, and those on normalised pixels last."""
+
+    tools: tuple[Tool, ...]
+    seed: int
+
+    def features(self, video: EncodedVideo) -> Tensor:
+        steps, rows, columns = video.clip.grid
+        order = self._order(video).reshape(steps, -1)  # [time step, frame within it]
+        source, place = np.divmod(order, order.shape[1])
+        whole_steps = (source == source[:, :1]).all() and (place == range(order.shape[1])).all()
+        if self._edits or not whole_steps or not video.family.independent_steps:
+            return video.encode(self.pixels(video))
+        tokens = torch.arange(video.clip.size)
+        grid = tokens[: steps * rows * columns].view(steps, -1)
+        grid.copy_(grid[source[:, 0].tolist()])
+        return video.features[:, tokens]
+
+    def pixels(self, video: EncodedVideo) -> Tensor:
+        """The negative video, normalised, [T, 3, H, W]."""
+        order = self._order(video)
+        pixels = video.clip.pixels[order.tolist()]
+        if on_frames := [tool for tool in self._edits if not tool.normalised]:
+            pixels = video.family.to_pixels(self._apply(on_frames, video.frames[order]))
+        if on_pixels := [tool for tool in self._edits if tool.normalised]:
+            values = self._apply(on_pixels, pixels.float().cpu().permute(0, 2, 3, 1).numpy())
+            pixels = torch.tensor(values).permute(0, 3, 1, 2).contiguous()
+        return pixels
+
+    @property
+    def _edits(self) -> list[Tool]:
+        return [tool for tool in self.tools if not isinstance(tool, TemporalTool)]
+
+    def _order(self, video: EncodedVideo) -> np.ndarray:
+        temporal: list[Tool] = [tool for tool in self.tools if isinstance(tool, TemporalTool)]
+        return self._apply(temporal, np.arange(len(video.clip.pixels)))
+
+    def _apply(self, tools: list[Tool], values: np.ndarray) -> np.ndarray:
+        for tool in tools:
+            edited = np.asarray(tool(values, tool.rng(self.seed)))
+            if (edited.shape, edited.dtype) != (values.shape, values.dtype):
+                raise TriCDError(
+                    f"The tool {tool.name!r} turned {values.dtype} {values.shape} into "
+                    f"{edited.dtype} {edited.shape}. A tool must keep the type and the shape."
+                )
+            values = np.ascontiguousarray(edited)
+        return values
+
+
+@dataclass(frozen=True)
+class Weighted(View):
+    """The positive video: each token scaled by its saliency."""
+
+    beta: float
+    weighting: str
+    saliency_model: Any = None
+
+    def features(self, video: EncodedVideo) -> Tensor:
+        weights = self.weights(video).to(video.features.device)
+        return (video.features * weights[:, None]).to(video.features.dtype)
+
+    def weights(self, video: EncodedVideo) -> Tensor:
+        family, clip = video.family, video.clip
+        saliency = torch.zeros(clip.size - clip.trailing)
+        if self.beta > 0:
+            saliency += self.beta * family.to_tokens(video.spatial(self.saliency_model), clip)
+        if self.beta < 1:
+            saliency += (1 - self.beta) * family.to_tokens(video.motion, clip)
+        shown = video.visible(torch.arange(len(saliency)), dim=0)
+        weights = torch.ones(clip.size)
+        weights[shown] = self._factors(saliency[shown])
+        return weights
+
+    def _factors(self, saliency: Tensor) -> Tensor:
+        return WEIGHTINGS[self.weighting](saliency)
+
+
+@dataclass(frozen=True)
+class Uniform(Weighted):
+    """The control for saliency: the same mean weight, spread evenly."""
+
+    def _factors(self, saliency: Tensor) -> Tensor:
+        return super()._factors(saliency).mean().expand(len(saliency))
+
+
+@dataclass(frozen=True)
+class Healed(View):
+    """DINO-HEAL: standardised patches blended with spatial saliency, before the projector."""
+
+    needs_patches = True
+    saliency_model: Any = None
+
+    @torch.no_grad()
+    def features(self, video: EncodedVideo) -> Tensor:
+        family, patches = video.family, video.patches.float()
+        saliency = family.to_patches(video.spatial(self.saliency_model), patches, video.clip)
+        standardised = (patches - patches.mean()) / patches.std()
+        healed = 0.3 * standardised + 0.7 * saliency.to(patches.device).sigmoid()[..., None]
+        projected = family.project(healed.to(video.patches.dtype), video.clip)
+        return torch.cat([projected.to(video.features.device)[None], video.features[1:]])

@@ -1,0 +1,150 @@
+"""The policy: which tools, beta and alphas suit a question."""
+
+import logging
+from itertools import product
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import pad
+
+from tricd_hf.errors import TriCDError
+from tricd_hf.policy import storage
+from tricd_hf.policy.config import PolicyConfig
+from tricd_hf.policy.network import Controller, Gate
+from tricd_hf.video.tools import as_tools
+
+logger = logging.getLogger(__name__)
+
+Choice = dict[str, Any]
+
+
+class TriCDPolicy(nn.Module):
+    """A small add-on beside a frozen model. `tricd train` makes one."""
+
+    descriptions: Tensor
+    hidden_mean: Tensor
+    hidden_scale: Tensor
+
+    def __init__(self, config: PolicyConfig) -> None:
+        super().__init__()
+        self.config = config
+        self.tools = as_tools(config.tools)
+        self._checked: set[str] = set()
+        if not self.reads_hidden_states:
+            return
+        width, sizes, on_grid = config.hidden_size, config.sizes, config.objective == "expected"
+        per_tool = len(config.grid.alphas_negative) if on_grid else 1
+        self.controller = Controller(width, len(self.tools), per_tool, sizes)
+        self.gate = Gate(width, len(self.positive_actions) - 1 if on_grid else 1, sizes)
+        # Set once before training: the descriptions as the frozen model encodes them, and the
+        # statistics that standardise its hidden states.
+        shape = (len(self.tools), sizes.description_tokens, width)
+        self.register_buffer("descriptions", torch.zeros(shape))
+        self.register_buffer("hidden_mean", torch.zeros(width))
+        self.register_buffer("hidden_scale", torch.ones(width))
+
+    @property
+    def reads_hidden_states(self) -> bool:
+        return self.config.objective != "fixed"
+
+    @property
+    def negative_actions(self) -> list[Choice]:
+        """What an `expected` policy picks from, in the order of its logits."""
+        pairs = product(self.tools, self.config.grid.alphas_negative)
+        chosen = [{"tools": (tool,), "alpha_negative": alpha} for tool, alpha in pairs]
+        return [{"tools": (), "alpha_negative": 0.0}, *chosen]
+
+    @property
+    def positive_actions(self) -> list[Choice]:
+        pairs = product(self.config.grid.betas, self.config.grid.alphas_positive)
+        chosen = [{"beta": beta, "alpha_positive": alpha} for beta, alpha in pairs]
+        return [{"alpha_positive": 0.0}, *chosen]
+
+    def forward(self, hidden: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        """The controller's and the gate's logits for `hidden`, [batch, length, width].
+
+        `mask` is true where `hidden` is no padding. An `expected` policy gives one logit for
+        each of `negative_actions` and of `positive_actions`; a `reinforce` policy one for each
+        tool, and one for beta.
+        """
+        hidden, descriptions = (
+            (states - self.hidden_mean) / self.hidden_scale for states in (hidden, self.descriptions)
+        )
+        negative = self.controller(hidden, mask, descriptions).flatten(1)
+        positive = self.gate(hidden, mask)
+        if self.config.objective == "expected":  # leaving a branch out has the logit 0
+            return pad(negative, (1, 0)), pad(positive, (1, 0))
+        return negative, positive
+
+    def context(self, hidden: Tensor, question_start: int) -> Tensor:
+        """The part of a prompt's hidden states, [length, width], that this policy reads."""
+        if self.config.context == "question":
+            return hidden[min(question_start, len(hidden) - 1) :]
+        return hidden
+
+    @torch.no_grad()
+    def choose(self, hidden: Tensor | None, question_start: int = 0) -> Choice:
+        """The settings for the prompt whose last hidden states are `hidden`, [length, width]."""
+        choice = self.config.settings.model_dump(exclude_none=True)
+        if not self.reads_hidden_states:
+            return choice | {"tools": self.tools}
+        assert hidden is not None
+        states = self.context(hidden, question_start)[None].float()
+        mask = states.new_ones(states.shape[:2], dtype=torch.bool)
+        negative, positive = self.to(states.device).eval()(states, mask)
+        return choice | self.decide(negative[0], positive[0])
+
+    def decide(self, negative: Tensor, positive: Tensor) -> Choice:
+        """The action that inference takes for one row of `forward`'s logits."""
+        if self.config.objective == "expected":
+            return (
+                self.negative_actions[int(negative.argmax())]
+                | self.positive_actions[int(positive.argmax())]
+            )
+        probabilities, ranking = negative.softmax(-1).sort(descending=True)
+        count = int((probabilities.cumsum(-1) < self.config.threshold).sum()) + 1
+        # In the order of the list, as training applies them.
+        tools = tuple(self.tools[index] for index in sorted(ranking[:count].tolist()))
+        return {"tools": tools, "beta": float(positive.sigmoid())}
+
+    def check_model(self, model: Any) -> None:
+        """Refuse another architecture. Warn, once, of another checkpoint or a lack of training."""
+        config, name = self.config, model.name_or_path
+        found = (model.config.model_type, model.config.get_text_config().hidden_size)
+        if found != (config.model_type, config.hidden_size):
+            raise TriCDError(
+                f"This policy is for {config.base_model} ({config.model_type}, width "
+                f"{config.hidden_size}), and the model is {found[0]} of width {found[1]}. "
+                "Train one for it with `tricd train`."
+            )
+        if name in self._checked:
+            return
+        self._checked.add(name)
+        if config.training is None:
+            logger.warning("This policy is untrained. Its random tools may do harm.")
+        elif Path(name).resolve() != Path(config.base_model).resolve():
+            logger.warning(
+                "This policy was trained for %s, not for %s. Check its gain with `tricd eval`.",
+                config.base_model,
+                name,
+            )
+
+    def save_pretrained(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Write model.safetensors, config.json and a model card."""
+        storage.save(Path(folder), self.config, self.state_dict(), overwrite)
+
+    @classmethod
+    def from_pretrained(cls, name: str | PathLike[str], *, revision: str | None = None) -> Self:
+        """Load a folder or a Hub repository, strictly."""
+        folder = storage.locate(name, revision)
+        with torch.device("meta"):  # draws nothing from the caller's random numbers
+            policy = cls(PolicyConfig.read(folder / storage.CONFIG))
+        policy.load_state_dict(storage.read_weights(folder, policy.state_dict()), assign=True)
+        return policy.eval()
+
+    def push_to_hub(self, repo_id: str, *, private: bool = True, token: str | None = None) -> str:
+        """Upload what `save_pretrained` writes, and return the commit's address."""
+        return storage.push(repo_id, self.config, self.state_dict(), private, token)

@@ -1,0 +1,76 @@
+"""A policy's files, in a folder or on the Hub."""
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from huggingface_hub import HfApi, snapshot_download
+from safetensors import SafetensorError
+from safetensors.torch import load, save_file
+from torch import Tensor
+
+from tricd_hf.errors import MissingFileError, TriCDError
+from tricd_hf.files import replacing, write_json, write_text
+from tricd_hf.hub import explained, looks_like_path
+from tricd_hf.policy.card import model_card
+from tricd_hf.policy.config import PolicyConfig
+
+CONFIG, WEIGHTS, CARD = "config.json", "model.safetensors", "README.md"
+
+
+def save(folder: Path, config: PolicyConfig, weights: Mapping[str, Tensor], overwrite: bool) -> None:
+    taken = [name for name in (CONFIG, WEIGHTS, CARD) if (folder / name).exists()]
+    if taken and not overwrite:
+        raise TriCDError(
+            f"{folder / taken[0]} already exists. Choose another folder, or pass overwrite=True."
+        )
+    with replacing(folder / WEIGHTS) as scratch:
+        save_file({name: values.cpu().contiguous() for name, values in weights.items()}, scratch)
+    write_text(folder / CARD, model_card(config))
+    write_json(folder / CONFIG, config.model_dump())
+
+
+def locate(name: str | PathLike[str], revision: str | None) -> Path:
+    folder = Path(name).expanduser()
+    if not folder.exists():
+        # A policy on the Hub always has an owner, so anything else is a mistyped path.
+        if not isinstance(name, str) or "/" not in name or looks_like_path(name):
+            raise MissingFileError(f"There is no policy at {name}. Check the path.")
+        with explained(name):
+            found = snapshot_download(name, revision=revision, allow_patterns=[CONFIG, WEIGHTS])
+        folder = Path(found)
+    for file in (CONFIG, WEIGHTS):
+        if not (folder / file).is_file():
+            raise MissingFileError(
+                f"{name} has no {file}. Give the folder that `tricd train` finished writing."
+            )
+    return folder
+
+
+def read_weights(folder: Path, expected: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    path = folder / WEIGHTS
+    try:
+        weights = load(path.read_bytes())
+    except SafetensorError as error:
+        raise TriCDError(f"{path} is cut off or damaged. Copy it again.") from error
+    for name in sorted({*expected, *weights}):
+        if name not in expected or name not in weights or expected[name].shape != weights[name].shape:
+            raise TriCDError(
+                f"{path} does not fit its {CONFIG}, starting at {name}. Copy both files again."
+            )
+    return {name: values.float() for name, values in weights.items()}
+
+
+def push(
+    repo_id: str,
+    config: PolicyConfig,
+    weights: Mapping[str, Tensor],
+    private: bool,
+    token: str | None,
+) -> str:
+    api = HfApi(token=token)
+    with TemporaryDirectory() as folder:
+        save(Path(folder), config, weights, overwrite=False)
+        repository = api.create_repo(repo_id, private=private, exist_ok=True)
+        return api.upload_folder(repo_id=repository.repo_id, folder_path=folder).commit_url

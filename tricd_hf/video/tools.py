@@ -1,0 +1,243 @@
+"""The perturbations that make the negative video. Each keeps the number and size of the frames."""
+
+import zlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass
+from typing import Any, ClassVar, TypeVar
+
+import cv2
+import numpy as np
+
+from tricd_hf.errors import TriCDError
+
+
+@dataclass(frozen=True)
+class Tool(ABC):
+    """An edit of uint8 RGB frames, [T, H, W, 3]. Its settings are its dataclass fields."""
+
+    name: ClassVar[str]
+    description: ClassVar[str] = ""
+    """What it does and what that exposes. A policy reads it through the frozen model."""
+    normalised: ClassVar[bool] = False
+    """Whether it takes and returns the model's normalised float pixels instead."""
+
+    @abstractmethod
+    def __call__(self, frames: np.ndarray, rng: np.random.Generator) -> np.ndarray: ...
+
+    def rng(self, seed: int) -> np.random.Generator:
+        """A stream of its own, so that other tools and earlier calls change nothing."""
+        return np.random.default_rng([seed, zlib.crc32(self.name.encode())])
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"name": self.name, **asdict(self)}
+
+
+@dataclass(frozen=True)
+class TemporalTool(Tool):
+    """A tool that only rearranges frames, so that their features can often be reused."""
+
+    @abstractmethod
+    def order(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """For each of the `count` places, the frame to show there."""
+
+    def __call__(self, frames: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return frames[self.order(len(frames), rng)]
+
+
+ToolLike = Tool | str | Mapping[str, Any]
+ToolClass = TypeVar("ToolClass", bound=type[Tool])
+TOOLS: dict[str, type[Tool]] = {}
+PAPER_TOOLS = (
+    "sample", "reverse", "shuffle", "blur", "noise", "grayscale", "mirror_horizontal",
+    "mirror_vertical",
+)  # fmt: skip
+
+
+def register_tool(tool: ToolClass) -> ToolClass:
+    """Class decorator: make a `Tool` known by its name, to `tools=`, commands and policies."""
+    if not (isinstance(tool, type) and issubclass(tool, Tool) and hasattr(tool, "name")):
+        raise TriCDError(f"register_tool takes a subclass of Tool that has a name, not {tool!r}.")
+    known = TOOLS.get(tool.name)
+    if known is not None and known.__module__ == __name__:
+        raise TriCDError(f"{tool.name!r} is a built-in tool. Give yours another name.")
+    TOOLS[tool.name] = tool
+    return tool
+
+
+def as_tools(tools: ToolLike | Iterable[ToolLike]) -> tuple[Tool, ...]:
+    """Tools from names, instances, or what `Tool.to_dict` wrote."""
+    if isinstance(tools, Tool | str | Mapping):
+        return (_as_tool(tools),)
+    return tuple(_as_tool(tool) for tool in tools)
+
+
+def _as_tool(tool: ToolLike) -> Tool:
+    if isinstance(tool, Tool):
+        return tool
+    settings = dict(tool) if isinstance(tool, Mapping) else {"name": tool}
+    name = settings.pop("name", None)
+    if name not in TOOLS:
+        raise TriCDError(
+            f"Unknown tool {name!r}. Choose from {', '.join(TOOLS)}, "
+            "or add your own with register_tool (--plugin in a command)."
+        )
+    return TOOLS[name](**settings)
+
+
+@register_tool
+@dataclass(frozen=True)
+class Sample(TemporalTool):
+    name = "sample"
+    description = (
+        "This temporal perturbation, specifically freezing a few evenly spaced frames in place of "
+        "the rest, which effectively hides how an action unfolds between them."
+    )
+    share: float = 0.4
+
+    def __post_init__(self) -> None:
+        if not 0 < self.share <= 1:
+            raise TriCDError(f"Sample's share must be above 0 and at most 1, not {self.share}.")
+
+    def order(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        keep = max(1, round(count * self.share))
+        kept = np.arange(keep) * count // keep
+        return kept[np.searchsorted(kept, np.arange(count), side="right") - 1]
+
+
+@register_tool
+@dataclass(frozen=True)
+class Reverse(TemporalTool):
+    name = "reverse"
+    description = (
+        "This temporal perturbation, specifically playing the clip backwards, which effectively "
+        "swaps before with after and turns every movement around."
+    )
+
+    def order(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        return np.arange(count - 1, -1, -1)
+
+
+@register_tool
+@dataclass(frozen=True)
+class Shuffle(TemporalTool):
+    name = "shuffle"
+    description = (
+        "This temporal perturbation, specifically dealing the frames in a random order, which "
+        "effectively leaves the scene but no sequence of events."
+    )
+
+    def order(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        order = rng.permutation(count)
+        while count > 1 and (np.diff(order) > 0).all():
+            order = rng.permutation(count)
+        return order
+
+
+@register_tool
+@dataclass(frozen=True)
+class Blur(Tool):
+    name = "blur"
+    description = (
+        "This spatial perturbation, specifically putting every frame out of focus, which "
+        "effectively wipes out the small details that tell one object from another."
+    )
+    kernel: int = 15
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.kernel, int) or self.kernel < 1 or self.kernel % 2 == 0:
+            raise TriCDError(f"Blur's kernel must be a positive odd number, not {self.kernel}.")
+
+    def __call__(self, frames: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        size = (self.kernel, self.kernel)
+        return np.stack([cv2.GaussianBlur(frame, size, 0) for frame in frames])
+
+
+@register_tool
+@dataclass(frozen=True)
+class Noise(Tool):
+    name = "noise"
+    description = (
+        "This spatial perturbation, specifically covering every frame with random grain, which "
+        "effectively masks texture and material while the layout stays."
+    )
+    sigma: float = 25.0
+
+    def __post_init__(self) -> None:
+        if not self.sigma >= 0:
+            raise TriCDError(f"Noise's sigma must be 0 or more, not {self.sigma}.")
+
+    def __call__(self, frames: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        grain = self.sigma * rng.standard_normal(frames.shape, dtype=np.float32)
+        return (frames + grain).round().clip(0, 255).astype(np.uint8)
+
+
+@register_tool
+@dataclass(frozen=True)
+class Grayscale(Tool):
+    name = "grayscale"
+    description = (
+        "This spatial perturbation, specifically showing the clip in shades of grey, which "
+        "effectively takes away all evidence of colour."
+    )
+
+    def __call__(self, frames: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        grey = np.stack([cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in frames])
+        return np.repeat(grey[..., None], 3, axis=-1)
+
+
+@register_tool
+@dataclass(frozen=True)
+class MirrorHorizontal(Tool):
+    name = "mirror_horizontal"
+    description = (
+        "This spatial perturbation, specifically swapping left and right, which effectively "
+        "inverts sideways positions, movements and camera pans."
+    )
+
+    def __call__(self, frames: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return frames[:, :, ::-1].copy()
+
+
+@register_tool
+@dataclass(frozen=True)
+class MirrorVertical(Tool):
+    name = "mirror_vertical"
+    description = (
+        "This spatial perturbation, specifically swapping top and bottom, which effectively "
+        "exchanges above with below and rising with falling."
+    )
+
+    def __call__(self, frames: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return frames[:, ::-1].copy()
+
+
+@register_tool
+@dataclass(frozen=True)
+class Hue(Tool):
+    """Not in the paper: it flips a colour where `grayscale` only hides it."""
+
+    name = "hue"
+    description = (
+        "This spatial perturbation, specifically turning every colour into its opposite at the "
+        "same lightness, which effectively makes each claim about colour false."
+    )
+
+    def __call__(self, frames: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return frames.max(-1, keepdims=True) - frames + frames.min(-1, keepdims=True)
+
+
+@register_tool
+@dataclass(frozen=True)
+class DiffusionNoise(Tool):
+    """VCD's negative: step 500 of its forward diffusion."""
+
+    name = "diffusion_noise"
+    description = (
+        "This spatial perturbation, specifically fading every frame into static, which "
+        "effectively leaves the model to its language priors."
+    )
+    normalised = True
+
+    def __call__(self, frames: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return 0.863 * frames + 0.505 * rng.standard_normal(frames.shape, dtype=np.float32)
