@@ -44,7 +44,7 @@ class Video:
 
         # Processors take a frame's time to be index / fps. At a variable frame rate that is true
         # only of fractional indices.
-        indices = [round(time * self.fps, 6) for time in self.timestamps]
+        indices = [time * self.fps for time in self.timestamps]
         return VideoMetadata(
             total_num_frames=self.total_frames,
             fps=self.fps,
@@ -52,7 +52,7 @@ class Video:
             height=self.frames.shape[1],
             duration=self.duration,
             video_backend=self.backend,
-            frames_indices=[int(index) if index.is_integer() else index for index in indices],
+            frames_indices=[round(at) if math.isclose(at, round(at)) else at for at in indices],
         )
 
 

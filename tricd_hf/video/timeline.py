@@ -40,8 +40,8 @@ class Timeline:
         if count >= len(part):
             return list(part)
         times = self.times[part.start : part.stop]
-        ends = times[[0, -1]]
-        targets = np.linspace(*ends, count) if count > 1 else ends.mean(keepdims=True)
+        first, last = times[0], times[-1]
+        targets = np.linspace(first, last, count) if count > 1 else [(first + last) / 2]
         nearest = np.rint(np.interp(targets, times, np.arange(len(times)))).astype(int)
         # At a variable rate several targets can fall on one frame: move them to its neighbours.
         rank = np.arange(count)

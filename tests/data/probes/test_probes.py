@@ -64,7 +64,10 @@ def test_four_frames_give_every_answer(split, tmp_path):
     rows = probes.load(split=split, data_dir=tmp_path)
     for video, questions in groupby(rows, lambda row: row.video):
         viewer = Viewer(read_video(video, 4).frames)
+        hasty_viewer = Viewer(read_video(video, 2).frames)
         for row in questions:
+            if row.extra["topic"] != "moves_in_order":
+                assert hasty_viewer.answer(row.question, row.options) == row.answer, row
             assert viewer.answer(row.question, row.options) == row.answer, row
 
 

@@ -34,8 +34,8 @@ class Thing:
 
 @dataclass(frozen=True)
 class Scene:
-    things: tuple[Thing, Thing]
-    """The left one first, or the upper one if `stacked`."""
+    things: tuple[Thing, ...]
+    """Two: the left one first, or the upper one if `stacked`."""
     stacked: bool
     camera: str
     place: str
