@@ -57,6 +57,21 @@ class Recipe:
     def reads_hidden_states(self) -> bool:
         return self.policy is not None and self.policy.reads_hidden_states
 
+    @property
+    def uses_dino(self) -> bool:
+        """Whether some question may need spatial saliency."""
+        method = self.method
+        policy_decides = self.policy is not None and "alpha_positive" not in self._settled
+        if policy_decides and self.policy and self.policy.config.settings.alpha_positive == 0:
+            return False
+        no_spatial = method.beta == 0 and (self.policy is None or "beta" in self._settled)
+        return (policy_decides or method.alpha_positive > 0) and not no_spatial
+
+    @property
+    def saliency_model(self) -> Any:
+        own = self.policy.config.settings.saliency_model if self.policy else None
+        return self.arguments.get("saliency_model") or own or self.method.saliency_model
+
     def plan(self, ids: Tensor, hidden: Tensor | None, question_start: int) -> Method:
         """The method with every setting decided, for the unpadded prompt `ids`.
 

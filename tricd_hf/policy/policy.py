@@ -1,5 +1,6 @@
 """The policy: which tools, beta and alphas suit a question."""
 
+import hashlib
 import logging
 from itertools import product
 from os import PathLike
@@ -131,6 +132,13 @@ class TriCDPolicy(nn.Module):
                 config.base_model,
                 name,
             )
+
+    def fingerprint(self) -> str:
+        """Equal for policies that choose alike."""
+        digest = hashlib.sha256(self.config.model_dump_json(exclude={"training"}).encode())
+        for _, values in sorted(self.state_dict().items()):
+            digest.update(values.cpu().numpy().tobytes())
+        return digest.hexdigest()[:16]
 
     def save_pretrained(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write model.safetensors, config.json and a model card."""

@@ -1,0 +1,28 @@
+"""Which weights a model's name stands for, known before they are loaded."""
+
+import hashlib
+import os
+from pathlib import Path
+
+from huggingface_hub import hf_hub_download
+
+from tricd_hf.hub import explained
+
+_SAMPLES, _SAMPLE_BYTES = 256, 4096
+
+
+def model_revision(name: str, revision: str | None = None) -> str:
+    """The Hub's commit, or for a folder a digest of samples spread over its files."""
+    folder = Path(name)
+    if not folder.is_dir():
+        with explained(name):
+            return Path(hf_hub_download(name, "config.json", revision=revision)).parent.name
+    digest = hashlib.sha256()
+    for path in sorted(folder.iterdir()):
+        if path.suffix in (".safetensors", ".json", ".jinja"):
+            with path.open("rb") as file:
+                size = file.seek(0, os.SEEK_END)
+                for start in range(0, size, max(size // _SAMPLES, _SAMPLE_BYTES)):
+                    file.seek(start)
+                    digest.update(file.read(_SAMPLE_BYTES))
+    return f"files-{digest.hexdigest()[:16]}"

@@ -1,0 +1,2 @@
+def show_run(*a): pass
+def show_suite(*a): pass

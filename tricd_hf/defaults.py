@@ -1,0 +1,13 @@
+"""Defaults that commands show in their help, and so must be known without torch."""
+
+MODEL = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
+FRAMES = 8
+MAX_NEW_TOKENS = 128
+SEED = 2025
+
+PAPER_FPS = 2.0
+PAPER_SETTINGS = {
+    "saliency_model": "facebook/dinov3-vitl16-pretrain-lvd1689m",
+    "weighting": "linear",
+    "plausibility": 0.0,
+}

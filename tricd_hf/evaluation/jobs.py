@@ -1,0 +1,84 @@
+"""The unit of work: all questions on one video."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+
+from tricd_hf.data.question import Question
+from tricd_hf.errors import MissingFileError
+
+if TYPE_CHECKING:
+    from tricd_hf.evaluation.settings import Settings
+
+T, U = TypeVar("T"), TypeVar("U")
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Job:
+    questions: list[Question]
+    """All on the video, also those that have their answers, so that batches are always alike."""
+    pending: dict[str, set[str]]
+    """Method name -> the ids that lack an answer."""
+
+
+@dataclass(frozen=True)
+class Result:
+    job: Job
+    rows: dict[str, list[Row]]
+    """Method name -> a row for each of its pending ids, at least."""
+    preview: bytes | None = None
+    """A JPEG of the frames and their saliency."""
+
+
+class Engine(Protocol):
+    """A model, here or behind an endpoint."""
+
+    settings: "Settings"
+
+    def describe(self, method: str) -> dict[str, Any]:
+        """All that defines the method, as JSON values. It loads no model."""
+
+    def answer(self, jobs: Sequence[Job]) -> Iterator[Result]: ...
+
+
+def failed_row(question: Question, reason: object) -> Row:
+    return {"id": question.id, "prediction": "", "error": str(reason).strip().partition("\n")[0]}
+
+
+def video_key(question: Question) -> str:
+    """Equal for questions on the same part of the same video, and fit for a file name."""
+    name = question.video_id or str(question.video)
+    return hashlib.sha256(repr((name, question.start, question.end)).encode()).hexdigest()[:16]
+
+
+def by_video(questions: Iterable[Question]) -> list[list[Question]]:
+    groups = defaultdict(list)
+    for question in questions:
+        groups[question.video, question.start, question.end].append(question)
+    return list(groups.values())
+
+
+def require_videos(questions: Iterable[Question], cure: str = "") -> None:
+    """List every missing video at once."""
+    missing = {
+        str(question.video or question.video_id): None
+        for question in questions
+        if question.video is None or not question.video.exists()
+    }
+    if missing:
+        count = f"{len(missing):,} videos are" if len(missing) > 1 else "1 video is"
+        heading = f"{count} missing. Put them in place, or check the paths and --data-dir{cure}:"
+        raise MissingFileError("\n  ".join([heading, *missing]))
+
+
+def read_ahead(items: Sequence[T], read: Callable[[T], U]) -> Iterator[tuple[T, Future[U]]]:
+    """Each item with the result of `read`, while the next one is being read."""
+    with ThreadPoolExecutor(1) as pool:
+        upcoming = [pool.submit(read, item) for item in items[:1]]
+        for number, item in enumerate(items, start=1):
+            upcoming += [pool.submit(read, following) for following in items[number : number + 1]]
+            yield item, upcoming.pop(0)

@@ -1,0 +1,35 @@
+"""Frames and saliency maps as one picture."""
+
+from collections.abc import Mapping
+
+import cv2
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+MOST_FRAMES = 8
+_GAP, _LABEL_HEIGHT = 4, 22
+
+
+def overlay(frames: np.ndarray, maps: np.ndarray) -> np.ndarray:
+    """`maps`, [T, h, w] in 0..1, as heat over dimmed `frames`."""
+    height, width = frames.shape[1:3]
+    levels = [cv2.resize((255 * values).astype(np.uint8), (width, height)) for values in maps]
+    heat = np.stack([cv2.applyColorMap(level, cv2.COLORMAP_INFERNO) for level in levels])
+    return (0.3 * frames + 0.7 * heat[..., ::-1]).astype(np.uint8)
+
+
+def contact_sheet(rows: Mapping[str, np.ndarray], aspect: float, side: int = 224) -> Image.Image:
+    """One labelled row for each set of frames, shown `aspect` times as wide as high."""
+    width, height = (max(1, round(side * min(1, ratio))) for ratio in (aspect, 1 / aspect))
+    count = len(next(iter(rows.values())))
+    shown = np.linspace(0, count - 1, min(count, MOST_FRAMES)).round().astype(int)
+    row_height = _LABEL_HEIGHT + height
+    size = (len(shown) * (width + _GAP) + _GAP, len(rows) * row_height + _GAP)
+    sheet = Image.new("RGB", size, "white")
+    draw, font = ImageDraw.Draw(sheet), ImageFont.load_default(14)
+    for row, (label, frames) in enumerate(rows.items()):
+        draw.text((_GAP, row * row_height + _GAP), label, fill="black", font=font)
+        for column, frame in enumerate(frames[shown]):
+            corner = (_GAP + column * (width + _GAP), row * row_height + _LABEL_HEIGHT)
+            sheet.paste(Image.fromarray(frame).resize((width, height)), corner)
+    return sheet
