@@ -1,6 +1,8 @@
 """A small Hugging Face Hub on the loopback interface, for tests with the real client.
 
-    from tests.hub_server import hub  # noqa: F401
+    from tests import hub_server
+
+    hub = hub_server.hub
 
     def test_download(hub):
         hub.add("owner/name", {"README.md": "text", "a.bin": b"..."}, repo_type="dataset")
@@ -222,6 +224,7 @@ class Handler(BaseHTTPRequestHandler):
 @pytest.fixture
 def hub(tmp_path_factory, monkeypatch):
     from huggingface_hub import constants, hf_api
+    from huggingface_hub.utils import _cache_assets
 
     server = Hub(monkeypatch)
     home = tmp_path_factory.mktemp("hf_home")
@@ -239,6 +242,7 @@ def hub(tmp_path_factory, monkeypatch):
     for name, value in switches.items():
         monkeypatch.setenv(name, str(int(value)))
         monkeypatch.setattr(constants, name, value)
+    monkeypatch.setattr(_cache_assets, "HF_ASSETS_CACHE", constants.HF_ASSETS_CACHE)
     monkeypatch.setenv("HF_ENDPOINT", server.url)
     monkeypatch.setenv("HF_UPDATE_DOWNLOAD_COUNTS", "0")
     monkeypatch.setenv("no_proxy", "127.0.0.1")

@@ -4,11 +4,13 @@ import huggingface_hub as client
 import pytest
 from huggingface_hub.errors import GatedRepoError, RepositoryNotFoundError
 
-from tests.hub_server import hub  # noqa: F401
+from tests import hub_server
+
+hub = hub_server.hub
 
 
 @pytest.mark.parametrize("kind", ["model", "dataset"])
-def test_an_upload_comes_back(hub, tmp_path, kind):  # noqa: F811
+def test_an_upload_comes_back(hub, tmp_path, kind):
     (tmp_path / "deep").mkdir()
     (tmp_path / "deep/a b.bin").write_bytes(b"\0\1\2")
     (tmp_path / "README.md").write_text("---\nlicense: mit\n---\n")
@@ -23,7 +25,7 @@ def test_an_upload_comes_back(hub, tmp_path, kind):  # noqa: F811
     assert (copy / "deep/a b.bin").read_bytes() == b"\0\1\2"
 
 
-def test_gated_and_private_repositories_need_a_token(hub):  # noqa: F811
+def test_gated_and_private_repositories_need_a_token(hub):
     hub.add("me/gated", {"a": "1"}, gated=True)
     hub.add("me/private", {"a": "2"}, private=True)
     with pytest.raises(GatedRepoError):

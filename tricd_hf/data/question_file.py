@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from functools import cache, partial
 from pathlib import Path
-from string import ascii_uppercase
+from string import ascii_lowercase
 from typing import Any
 
 from tricd_hf.data import cells
@@ -148,11 +148,11 @@ def _question(row: dict[str, Any], video: Path | None) -> Question:
 def _options(row: dict[str, Any]) -> tuple[str, ...]:
     listed = cells.options(row["options"] if "options" in row else row.pop("choices", None))
     columns = {match[1]: name for name in row if (match := _OPTION_COLUMN.fullmatch(name))}
-    # Only an unbroken run from A: columns such as x and y are the user's own.
-    run = next(n for n, letter in enumerate(f"{ascii_uppercase.lower()}.") if letter not in columns)
-    if listed or run == 0:
+    if listed or "a" not in columns:
         return listed
-    return cells.options({letter: row.pop(columns[letter]) for letter in sorted(columns)[:run]})
+    # One gap is a mistake to report. Letters further on, such as x and y, are the user's own.
+    run = "".join(a if a in columns else "-" for a in ascii_lowercase).split("--")[0]
+    return cells.options({a: row.pop(columns[a]) for a in run if a in columns})
 
 
 def _open_answer(answer: str) -> str:

@@ -5,19 +5,17 @@ import importlib
 from collections.abc import Sequence
 from pathlib import Path
 
+from tricd_hf.data.benchmarks import NAMES, video_toc
 from tricd_hf.data.question import Question
 from tricd_hf.data.question_file import read_answers, read_questions
 from tricd_hf.errors import MissingFileError, TriCDError
 
 SPLITS = ("train", "validation", "test")
-BENCHMARKS = (
-    "vsibench", "videommmu", "mmvu", "mvbench", "tempcompass", "videomme", "videohallucer",
-)  # fmt: skip
 # Each module has `load(*, split, data_dir, limit, videos)`, and is imported when it is asked for.
 NAMED_SETS = {
     "omnivchall": "tricd_hf.data.omnivchall",
     "probes": "tricd_hf.data.probes",
-    **{name: f"tricd_hf.data.benchmarks.{name}" for name in BENCHMARKS},
+    **{name: f"tricd_hf.data.benchmarks.{name}" for name in NAMES},
 }
 
 
@@ -55,14 +53,8 @@ def _read_file(path: Path, data_dir: Path | None) -> list[Question]:
         close = difflib.get_close_matches(str(path).lower(), NAMED_SETS, n=1)
         cure = f"Did you mean {close[0]}?" if close else f"The sets are {', '.join(NAMED_SETS)}."
         raise MissingFileError(f"{path} is neither a file nor a named question set. {cure}")
-    if (
-        path.suffix.lower() == ".json"
-        and (Path(__file__).parent / "benchmarks/video_toc.py").exists()
-    ):
-        from tricd_hf.data.benchmarks import video_toc
-
-        if video_toc.is_video_toc_file(path):
-            return video_toc.read(path, data_dir)
+    if video_toc.is_video_toc_file(path):
+        return video_toc.read(path, data_dir)
     return read_questions(path)
 
 

@@ -6,11 +6,13 @@ intervals that are too narrow.
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import partial
 from statistics import fmean
 
 import numpy as np
 
 from tricd_hf.data.question import Question
+from tricd_hf.scoring.benchmarks import Rules
 
 RESAMPLES = 10_000
 # A benchmark's own headline is computed in Python for each resample.
@@ -18,57 +20,59 @@ HEADLINE_RESAMPLES = 1_000
 _CHUNK = 500
 _SEED = 2025
 
-Headline = Callable[[Sequence[Question], Sequence[float]], float]
+
+def headline(
+    questions: Sequence[Question], credits: Sequence[float], rules: Rules | None = None
+) -> float:
+    """Credits as one figure: a benchmark's own, or else their mean."""
+    return rules.headline(questions, credits) if rules else fmean(credits)
 
 
-def mean_credit(questions: Sequence[Question], credits: Sequence[float]) -> float:
-    return fmean(credits)
-
-
-def by_video(questions: Sequence[Question]) -> list[list[int]]:
-    """The positions of each video's questions. A question without a video stands alone."""
+def by_video(questions: Sequence[Question], rules: Rules | None = None) -> list[list[int]]:
+    """The positions of each video's questions. `rules` may join videos that belong together."""
     videos = defaultdict(list)
     for position, question in enumerate(questions):
-        videos[question.video_id or str(question.video or question.id)].append(position)
+        video = question.video_id or str(question.video or question.id)
+        videos[rules.cluster(question) if rules else video].append(position)
     return [videos[name] for name in sorted(videos)]
 
 
 def interval(
-    questions: Sequence[Question], credits: Sequence[float], headline: Headline = mean_credit
+    questions: Sequence[Question], credits: Sequence[float], rules: Rules | None = None
 ) -> list[float]:
     """[low, high] of the headline. One video says nothing about others: it gives [0, 1]."""
-    videos = by_video(questions)
+    videos = by_video(questions, rules)
     if len(videos) < 2:
         return [0.0, 1.0]
-    if headline is mean_credit:
+    if _is_mean(rules):
         return _interval_of_mean(videos, credits)
-    return _interval_of(videos, lambda rows: _on_rows(headline, questions, credits, rows))
+    return _interval_of(videos, partial(_on_rows, questions, credits, rules))
 
 
 def paired_interval(
     questions: Sequence[Question],
     credits_a: Sequence[float],
     credits_b: Sequence[float],
-    headline: Headline = mean_credit,
+    rules: Rules | None = None,
 ) -> list[float]:
     """[low, high] of B's headline minus A's, with the same videos drawn for both."""
-    videos = by_video(questions)
+    videos = by_video(questions, rules)
     if len(videos) < 2:
         return [-1.0, 1.0]
-    if headline is mean_credit:
+    if _is_mean(rules):
         return _interval_of_mean(videos, [b - a for a, b in zip(credits_a, credits_b, strict=True)])
+    a, b = (partial(_on_rows, questions, credits, rules) for credits in (credits_a, credits_b))
+    return _interval_of(videos, lambda rows: b(rows) - a(rows))
 
-    def difference(rows: list[int]) -> float:
-        a, b = (_on_rows(headline, questions, c, rows) for c in (credits_a, credits_b))
-        return b - a
 
-    return _interval_of(videos, difference)
+def _is_mean(rules: Rules | None) -> bool:
+    return rules is None or type(rules).headline is Rules.headline
 
 
 def _on_rows(
-    headline: Headline, questions: Sequence[Question], credits: Sequence[float], rows: list[int]
+    questions: Sequence[Question], credits: Sequence[float], rules: Rules | None, rows: list[int]
 ) -> float:
-    return headline([questions[row] for row in rows], [credits[row] for row in rows])
+    return headline([questions[row] for row in rows], [credits[row] for row in rows], rules)
 
 
 def _interval_of(videos: list[list[int]], statistic: Callable[[list[int]], float]) -> list[float]:

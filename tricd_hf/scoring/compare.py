@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tricd_hf.data.question import Question
-from tricd_hf.scoring.bootstrap import Headline, by_video, mean_credit, paired_interval
+from tricd_hf.scoring.benchmarks import Rules, rules_for
+from tricd_hf.scoring.bootstrap import by_video, headline, paired_interval
 from tricd_hf.scoring.metrics import Grade, group
-from tricd_hf.scoring.score import grade, headline_for
+from tricd_hf.scoring.score import grade
 
 # The bootstrap is too sure of itself when few videos differ. Five that all move one way happen
 # by chance once in 16 times, which is more than 5%.
@@ -21,7 +22,7 @@ def compare(
 ) -> dict[str, Any]:
     """What `tricd compare --json` prints. Differences are B minus A."""
     a, b = grade(questions, replies_a, protocol), grade(questions, replies_b, protocol)
-    result = _comparison(questions, a, b, headline_for(questions, protocol))
+    result = _comparison(questions, a, b, rules_for(questions, protocol))
     for grouping in ("by_task", "by_adversarial"):
         result[grouping] = {
             name: _comparison(
@@ -36,13 +37,13 @@ def _comparison(
     questions: Sequence[Question],
     a: Sequence[Grade],
     b: Sequence[Grade],
-    headline: Headline = mean_credit,
+    rules: Rules | None = None,
 ) -> dict[str, Any]:
     credits_a, credits_b = [item.credit for item in a], [item.credit for item in b]
     result = {
-        "accuracy_a": headline(questions, credits_a),
-        "accuracy_b": headline(questions, credits_b),
-        **_change(questions, credits_a, credits_b, headline),
+        "accuracy_a": headline(questions, credits_a, rules),
+        "accuracy_b": headline(questions, credits_b, rules),
+        **_change(questions, credits_a, credits_b, rules),
         "fixed": sum(x < 1 <= y for x, y in zip(credits_a, credits_b, strict=True)),
         "broken": sum(y < 1 <= x for x, y in zip(credits_a, credits_b, strict=True)),
         **{
@@ -56,19 +57,19 @@ def _comparison(
         result["false_yes"] = {
             "a": sum(yes_a),
             "b": sum(yes_b),
-            **_change([questions[row] for row in rows], yes_a, yes_b, mean_credit),
+            **_change([questions[row] for row in rows], yes_a, yes_b, None),
         }
     return result
 
 
 def _change(
-    questions: Sequence[Question], a: Sequence[float], b: Sequence[float], headline: Headline
+    questions: Sequence[Question], a: Sequence[float], b: Sequence[float], rules: Rules | None
 ) -> dict[str, Any]:
-    low, high = paired_interval(questions, a, b, headline)
+    low, high = paired_interval(questions, a, b, rules)
     videos = by_video(questions)
     changed = sum(any(a[row] != b[row] for row in rows) for rows in videos)
     return {
-        "difference": headline(questions, b) - headline(questions, a),
+        "difference": headline(questions, b, rules) - headline(questions, a, rules),
         "interval": [low, high],
         "established": changed >= MIN_CHANGED_VIDEOS and (low > 0 or high < 0),
         "total": len(questions),

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from string import ascii_uppercase
 
 # Where a word stands alone: before the end, a new line or punctuation.
-STOP = r"(?= ?(?:$|[\n,;:!。、()\[\]】—–]|\.(?![a-z]\.|\d)|- )| -)"
+_STOP = r"(?= ?(?:$|[\n,;:!。、()\[\]】—–]|\.(?![a-z]\.|\d)|- )| -)"
+# Words after which what follows is denied, doubted or only supposed.
 DOUBT = re.compile(
     r"\b(?:not|no|never|cannot|unable|unsure|unclear|whether|if|unless|neither|either|or|maybe"
     r"|perhaps|might|could|may|wrong|incorrect|false|except|rather|instead|than|doubt)\b|n't"
@@ -14,27 +15,32 @@ DOUBT = re.compile(
 )
 _OR = r" ?,? ?(?:/|\||&|(?:or|and|nor)(?: maybe| perhaps| possibly)?\b|或者?|还是|和|与|及) ?"
 
-_YES = "yes|yeah|yep|true|correct|是的|是|对的|对|正确的?|没错|有的?|成立|属实"
+_YES = "yes|yeah|yep|true|correct|是的|是|对的|对|正确的?|没错|有的?|成立|属实|肯定的"
 _NO = (
     "no|nope|false|incorrect|not true|not correct|不是的?|不对的?|不正确的?|不成立|不属实"
-    "|否|错误的?|错的?|没有|不"
+    "|否定的|否|错误的?|错的?|没有|不"
 )
 _GOES_ON = r"(?= (?:it|there|the|this|that|he|she|they|because|since|as)\b| [\u4e00-\u9fff])"
 _YES_NO = re.compile(
-    rf"[(\[【]?(?:(?P<yes>{_YES})|{_NO})(?:{STOP}|{_GOES_ON}|(?<=yes)(?=[ \u4e00-\u9fff])|(?<=是的))",
+    rf"[(\[【]?(?:(?P<yes>{_YES})|{_NO})"
+    rf"(?:{_STOP}|{_GOES_ON}|(?<=yes)(?=[ \u4e00-\u9fff])|(?<=是的))",
     re.IGNORECASE,
 )
+# "yes or no", "A, B": a second answer cancels the first.
 _SECOND_YES_NO = re.compile(
-    rf"[)\]]?(?:{_OR}(?:{_YES}|{_NO})(?![a-z])|[ ,.、\n]+(?P<word>yes|no|是|否){STOP})",
+    rf"[)\]]?(?:{_OR}(?:{_YES}|{_NO})(?! ?[a-z])|[ ,.、\n]+(?P<word>yes|no|是|否){_STOP})",
     re.IGNORECASE,
 )
 
+_ALONE = rf"{_STOP}| (?:because|since)\b"
 _LETTER = re.compile(
     r"(?i:(option|choice|letter|选项) ?:? ?)?([(\[【])? ?([A-Za-z])(?![A-Za-z0-9'])"
 )
 _SECOND_LETTER = re.compile(
-    rf"\.?(?:{_OR}(?i:option |选项)?\(?[A-Z](?![a-z'])|[ ,、;]+\(?[A-Z](?:{STOP}|{_OR}))"
+    rf"\.?(?:{_OR}(?i:option |选项)?\(?(?!I [a-z])[A-Z](?![a-z'])"
+    rf"|[ ,、;]+\(?[A-Z](?:{_STOP}|{_OR}))"
 )
+# "A is wrong" names an option without choosing it.
 _REJECTED = re.compile(
     r"[ .:,()—–-]*(?:(?:this |it )?(?:is|are|seems) ?(?:not|n't|wrong|incorrect|false)\b"
     r"|(?:wrong|incorrect)\b|是?(?:不正确|不对|不符|错误|错的)|❌|\?)",
@@ -43,12 +49,12 @@ _REJECTED = re.compile(
 _LABELLED_LINE = re.compile(r"(?i:option |选项)?\(?([A-Z])(?:[.):、]|$)")
 
 _NUMBER_WORDS = (
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
-    "fifteen sixteen seventeen eighteen nineteen twenty"
-).split()  # noqa: SIM905
+    "zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|thirteen|fourteen"
+    "|fifteen|sixteen|seventeen|eighteen|nineteen|twenty"
+)
 _NUMBER = re.compile(
     r"(?<![A-Za-z0-9^.])[-−]?(?:\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?|\.\d+)"
-    rf"(?:e[+-]?\d+)?|(?<!no )(?<!the )(?<!this )\b(?:{'|'.join(_NUMBER_WORDS)})\b(?! of\b)",
+    rf"(?:e[+-]?\d+)?|(?<!no )(?<!the )(?<!this )\b(?:{_NUMBER_WORDS})\b(?! of\b)",
     re.IGNORECASE,
 )
 
@@ -66,7 +72,9 @@ def yes_or_no(text: str) -> str | None:
 def number(text: str) -> str | None:
     """The text's only number. "3 or 4" and "3 by 4 metres" have none."""
     found = {match.lower().replace(",", "").replace("−", "-") for match in _NUMBER.findall(text)}
-    found = {str(_NUMBER_WORDS.index(item)) if item.isalpha() else item for item in found}
+    found = {
+        str(_NUMBER_WORDS.split("|").index(item)) if item.isalpha() else item for item in found
+    }
     if len(found) != 1 or re.search(r"(?i)\b(hundred|thousand|million|half|not)\b|[万千百]", text):
         return None
     return found.pop()
@@ -127,6 +135,7 @@ class Choices:
         if match is None or (letter := match[3].upper()) not in self.texts:
             return None
         rest = re.sub(r"^ ?[)\]】]|^选项|^项", "", text[match.end() :])
+        stands_alone = not rest or re.match(_ALONE, text[match.end() :])
         said = rest.lstrip(" .:,、(—–-")
         own = self.texts[letter]
         repeated = bool(own) and said.lower().startswith(own)
@@ -136,7 +145,6 @@ class Choices:
             return None
         if _SECOND_LETTER.match(rest) or _REJECTED.match(rest) or self._lists_more(rest, letter):
             return None
-        stands_alone = re.match(rf"{STOP}| (?:because|since)\b", text[match.end() :])
         # Otherwise "a" and "A" may be the article, and "I" the pronoun.
         is_label = match[1] or match[2] or (match[3].isupper() and letter not in "AI")
         sure = announced and (is_label or not re.match(" [A-Za-z0-9]", rest))
@@ -153,7 +161,7 @@ class Choices:
                 letter
                 for letter, option in self.texts.items()
                 if option and text.startswith(option)
-                if re.match(rf"{STOP}| (?:because|since)\b", text[len(option) :])
+                if re.match(_ALONE, text[len(option) :])
             ]
         )
         if letter is None:

@@ -60,7 +60,7 @@ def grade_reply(question: Question, reply: str | None, judge: Judge = judge) -> 
 
 
 def group(questions: Sequence[Question], grouping: str) -> dict[str, list[int]]:
-    """Name of a group -> the positions of its questions, in an order that the file has no say in."""
+    """Name of a group -> the positions of its questions. Groups come in a fixed order."""
     members = defaultdict(list)
     for position, question in enumerate(questions):
         for name in filter(None, GROUPINGS[grouping](question)):

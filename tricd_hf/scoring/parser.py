@@ -6,26 +6,33 @@ announced ("the answer is B"), then one that opens or closes the reply.
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 
-from tricd_hf.scoring import labels
+from tricd_hf.scoring.labels import DOUBT, Choices, number, yes_or_no
 from tricd_hf.scoring.markup import marked_answers, plain, without_reasoning
 
 # An answer is short, so each attempt looks this far ahead, which keeps long replies linear.
-_REACH = 2000
+_REACH = 1000
 
+_IS = r" (?:is|would be|should be|must be|will be)\b(?: clearly| definitely| therefore)? ?:?"
+# "The answer is", "I choose", "答案：" and the like; the answer follows.
 _ANNOUNCEMENT = re.compile(
-    r"\b(?:answer|(?:correct|best|right|final|my|likely|accurate|appropriate) (?:option|choice)"
-    r"|conclusion|verdict)(?: to (?:the|this|your) question| here)?"
-    r"(?: (?:is|would be|should be|must be|will be)\b(?: clearly| definitely| therefore)? ?:?| ?[:=]| -|\n)"
+    r"\b(?:answer|conclusion|verdict|(?:correct|best|right|final|my|likely|accurate|appropriate)"
+    r" (?:option|choice))(?: to (?:the|this|your) question| here)?"
+    rf"(?:{_IS}| ?[:=]| -|\n)"
+    rf"|\bthe (?:answer|option|choice|caption|description) (?:that|which) [^.!?\n]{{1,80}}?{_IS}"
     r"|\b(?:I|we)(?: would| will|'d|'ll)? (?:choose|chose|pick|select|go with|say|answer)\b:?"
-    r"|(?:答案|回答|结论|正确的?选项|最佳选项)(?:应该|应当|应|就)?(?:[是为] ?:|:|[是为](?![。,]|的|$)|\n|(?= ?[A-Z]))"
+    r"|(?:答案|回答|结论|正确的?选项|最佳选项)(?:应该|应当|应|就)?"
+    r"(?:[是为] ?:|:|[是为](?![。,]|的|$)|\n|(?= ?[A-Z]))"
     r"|选择?(?![项择]):?|答:",
     re.IGNORECASE,
 )
+# "B is correct"
 _ENDORSEMENT = re.compile(
     r"(?<![A-Za-z])([A-Z])\)?(?: is (?:the )?(?:correct|right|best|answer)\b(?!\?)"
     r"| ?(?:选项|项)?(?:是正确|正确|是对的|最符合))"
 )
+# "The statement is", before "true" or "false"
 _JUDGEMENT = re.compile(
     r"(?:\b(?:statement|claim|description|that|this|it)(?: is|'s) "
     r"(?=(?:not )?(?:true|false|correct|incorrect)\b)"
@@ -65,7 +72,7 @@ def parse_reply(reply: str, options: Sequence[str] = (), kind: str | None = None
     marked = marked_answers(text)
     parts = [plain(part) for part in ([text] if marked is None else marked)]
     if kind == "choice":
-        choices = labels.Choices([plain(option) for option in options])
+        choices = Choices([plain(option) for option in options])
         return _agreed(_read_choice(part, choices) for part in parts)
     return _agreed(
         map({"yes_no": _read_yes_no, "number": _read_number}.get(kind, _read_text), parts)
@@ -74,7 +81,7 @@ def parse_reply(reply: str, options: Sequence[str] = (), kind: str | None = None
 
 def _read_yes_no(text: str) -> str | None:
     def read(piece: str, announced: bool) -> str | None:
-        return labels.yes_or_no(piece)
+        return yes_or_no(piece)
 
     if announced := list(_announced(text, read)):
         return _settled(text, announced)
@@ -83,7 +90,7 @@ def _read_yes_no(text: str) -> str | None:
     return _agreed(answer for _, answer in _announced(text, read, _JUDGEMENT) if answer)
 
 
-def _read_choice(text: str, choices: labels.Choices) -> str | None:
+def _read_choice(text: str, choices: Choices) -> str | None:
     if whole := choices.whole(text):
         return choices.opening(text) or whole
     endorsed = [
@@ -105,12 +112,12 @@ def _read_choice(text: str, choices: labels.Choices) -> str | None:
 
 def _read_number(text: str) -> str | None:
     def read(piece: str, announced: bool) -> str | None:
-        return labels.number(re.split(r"[.,;。] |[\n。(]| because", piece)[0])
+        return number(re.split(r"[.,;。] |[\n。(]| because", piece)[0])
 
     if announced := list(_announced(text, read)):
         return _settled(text, announced)
     last = _LEAD_IN.sub("", text.rpartition("\n")[2])
-    return labels.number(last if re.fullmatch(r"[-\d.,]+", last) else text)
+    return number(last if re.fullmatch(r"[-\d.,]+", last) else text)
 
 
 def _read_text(text: str) -> str | None:
@@ -122,17 +129,17 @@ def _announced(
     text: str, read: Read, pattern: re.Pattern[str] = _ANNOUNCEMENT
 ) -> Iterator[tuple[int, str]]:
     """Each answer that the text announces, after its position."""
+    read = cache(read)  # A model that is stuck repeats one phrase thousands of times.
     for match in pattern.finditer(text):
-        if _is_asserted(text, match.start()):
-            piece = text[match.end() : match.end() + _REACH].lstrip()
-            if answer := read(piece, True):
-                yield match.start(), answer
+        answer = read(text[match.end() : match.end() + _REACH].lstrip(), True)
+        if answer and _is_asserted(text, match.start()) and not DOUBT.search(match[0]):
+            yield match.start(), answer
 
 
 def _is_asserted(text: str, position: int) -> bool:
     """False after "I cannot say whether", "the wrong" or "if it moved,"."""
     before = text[max(0, position - 200) : position]
-    return not labels.DOUBT.search(_CLAUSE.split(before)[-1]) and not _CONDITION.search(before)
+    return not DOUBT.search(_CLAUSE.split(before)[-1]) and not _CONDITION.search(before)
 
 
 def _at_the_ends(text: str, read: Read) -> list[tuple[int, str]]:
@@ -142,11 +149,19 @@ def _at_the_ends(text: str, read: Read) -> list[tuple[int, str]]:
         found.append((0, first))
     *before, sentence = _SENTENCE_END.split(text[-_REACH:])
     last = _LEAD_IN.sub("", sentence)
-    is_bare = len(re.findall(r"\w+", last)) == 1 or re.match(r"(?i)(?:option )?\(?[A-Z][.)]", last)
-    concludes = is_bare or re.match(r"(?i) ?(?:so\b|therefore|thus|所以|因此)", sentence)
-    if before and concludes and (answer := read(last, False)):
-        found.append((len(text), answer))
+    concludes = (
+        _is_one_word(last)
+        or re.match(r"(?i) ?(?:so\b|therefore|thus|所以|因此)", sentence)
+        or (not found and re.match(r"(?i)(?:option )?\(?[A-Z][.)]", last))
+    )
+    # The end of a list of answers, one a line, is no conclusion.
+    if before and concludes and not (_is_one_word(before[-1]) and read(before[-1], False)):
+        found += [(len(text), answer)] if (answer := read(last, False)) else []
     return found
+
+
+def _is_one_word(text: str) -> bool:
+    return len(re.findall(r"\w+", text)) == 1
 
 
 def _settled(text: str, answers: list[tuple[int, str]]) -> str | None:

@@ -8,18 +8,11 @@ from typing import Any
 from tricd_hf.data.adversarial import adversarial_option
 from tricd_hf.data.question import Question
 from tricd_hf.errors import TriCDError
-from tricd_hf.scoring.bootstrap import Headline, by_video, interval, mean_credit
+from tricd_hf.scoring.benchmarks import rules_for
+from tricd_hf.scoring.bootstrap import by_video, headline, interval
 from tricd_hf.scoring.metrics import Grade, grade_reply, judge, report
 
-__all__ = ["Grade", "grade", "headline_for", "score"]
-
-
-def rules_for(questions: Sequence[Question], protocol: str | None) -> Any:
-    try:
-        from tricd_hf.scoring.benchmarks import rules_for
-    except ImportError:
-        return None
-    return rules_for(questions, protocol)
+__all__ = ["Grade", "grade", "score"]
 
 
 def grade(
@@ -32,46 +25,46 @@ def grade(
     return [grade_reply(q, replies.get(q.id), rules.grade if rules else judge) for q in questions]
 
 
-def headline_for(questions: Sequence[Question], protocol: str | None = None) -> Headline:
-    """How credits become one figure: a benchmark's own way, else their mean."""
-    rules = rules_for(questions, protocol)
-    return rules.headline if rules else mean_credit
-
-
 def score(
     questions: Sequence[Question], replies: Mapping[str, str], protocol: str | None = None
 ) -> dict[str, Any]:
     """What `tricd score --json` prints. Replies to other questions are left aside."""
     grades = grade(questions, replies, protocol)
     credits = [item.credit for item in grades]
-    headline = headline_for(questions, protocol)
-    blind, rule = _blind_replies(questions)
-    blind_credits = [item.credit for item in grade(questions, blind, protocol)]
     rules = rules_for(questions, protocol)
-    return {
+    blind, rule = _blind_answers(questions)
+    blind_credits = [
+        rules.grade(q, f"<answer>{blind[q.id]}</answer>")[1] if rules else blind[q.id] == q.answer
+        for q in questions
+    ]
+    result = {
         **report(questions, grades),
-        "accuracy": headline(questions, credits),
-        "interval": interval(questions, credits, headline),
+        "accuracy": headline(questions, credits, rules),
+        "interval": interval(questions, credits, rules),
         "videos": len(by_video(questions)),
-        "blind": {"accuracy": headline(questions, blind_credits), "rule": rule},
-        **(rules.breakdown(questions, replies, grades) if rules else {}),
+        "blind": {"accuracy": headline(questions, blind_credits, rules), "rule": rule},
     }
+    if rules:
+        pairs = [(item.parsed, item.credit) for item in grades]
+        further = rules.breakdown(questions, [replies.get(q.id) for q in questions], pairs)
+        result |= {**further, "benchmark_keys": list(further)}
+    return result
 
 
-def _blind_replies(questions: Sequence[Question]) -> tuple[dict[str, str], str]:
-    """Replies that need no video: the adversarial option, else the commonest answer of its kind."""
-    replies = {}
+def _blind_answers(questions: Sequence[Question]) -> tuple[dict[str, str], str]:
+    """Answers that need no video: the adversarial option, else the commonest answer of its kind."""
+    answers = {}
     others = defaultdict(list)
     for question in questions:
         position = adversarial_option(question.options) if question.adversarial else None
         if position is None:
             others[question.kind].append(question)
         else:
-            replies[question.id] = ascii_uppercase[position]
-    steps = ["the adversarial option"] if replies else []
+            answers[question.id] = ascii_uppercase[position]
+    steps = ["the adversarial option"] if answers else []
     for kind in sorted(others, reverse=True):
         counts = Counter(question.answer for question in others[kind])
         commonest = max(sorted(counts), key=counts.__getitem__)
-        replies |= {question.id: commonest for question in others[kind]}
+        answers |= {question.id: commonest for question in others[kind]}
         steps.append(f'"{commonest}"')
-    return replies, ", else ".join(steps)
+    return answers, ", else ".join(steps)

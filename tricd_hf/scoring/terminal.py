@@ -1,5 +1,6 @@
 """Scores and comparisons as tables and sentences, for `cli.output.show(*parts)`."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -66,6 +67,8 @@ def score_tables(result: Result) -> list[RenderableType]:
         f"it answers {result['blind']['rule']}.",
         table(("questions", "accuracy", *_COUNTS), rows),
     ]
+    if not math.isclose(result["accuracy"], result["correct"] / result["total"]):
+        parts.append("The accuracy follows the benchmark's own rule, and is not correct / total.")
     for title, columns in (("yes/no", _YES_NO), ("multiple choice (macro)", _MACRO)):
         first = next(iter(columns))
         tasks = [(name, f) for name, f in result["by_task"].items() if first in f]
@@ -73,6 +76,7 @@ def score_tables(result: Result) -> list[RenderableType]:
         if first in result:
             cells = [(name, *(percent(f[key]) for key in columns)) for name, f in named]
             parts.append(table((title, *columns.values()), [cells]))
+    parts += _benchmark_tables({key: result[key] for key in result.get("benchmark_keys", ())})
     if drops := result["compositional_drop"]:
         sizes = ", ".join(f"{_FORMS[form]} {100 * drop:.1f} points" for form, drop in drops.items())
         parts.append(f"Drop from single to compositional questions: {sizes}.")
@@ -82,6 +86,26 @@ def score_tables(result: Result) -> list[RenderableType]:
             f"and {result['missing']:,} missing (no reply)."
         )
     return parts
+
+
+def _benchmark_tables(figures: Result) -> list[RenderableType]:
+    """A table for each grouping of a benchmark's own, and one for its single figures."""
+
+    def cell(value: float | None) -> str:
+        return f"{value:,}" if isinstance(value, int) else percent(value)
+
+    def words(key: str) -> str:
+        return key.removeprefix("by_").replace("_", " ")
+
+    tables: list[RenderableType] = []
+    for key, groups in figures.items():
+        if isinstance(groups, Mapping) and groups:
+            columns = list(next(iter(groups.values())))
+            rows = [(name, *(cell(f[column]) for column in columns)) for name, f in groups.items()]
+            tables.append(table([words(key), *map(words, columns)], [rows]))
+    if single := [(words(k), cell(v)) for k, v in figures.items() if not isinstance(v, Mapping)]:
+        tables.append(table(("benchmark figure", "value"), [single]))
+    return tables
 
 
 def comparison_tables(result: Result, names: tuple[str, str] = ("A", "B")) -> list[RenderableType]:

@@ -28,6 +28,22 @@ SHA256 = {
     "val_s_mcqa.json": "3ed9b51521d8ba8a41597b27a363f20155f049034daa965b05ccc6c87f8d7ed2",
     "val_s_ynqa.json": "f9be81051095f06a9ba352ca59014037cedb2af7671ea7d705ca6416688f19f6",
 }
+_ABOUT_VIDEO = {"id": "string", "video_id": "string", "video": "video"}
+# Config -> column -> type
+COLUMNS = {
+    "default": {
+        **_ABOUT_VIDEO,
+        "task": "string",
+        "domain": "string",
+        "types": "strings",
+        "question": "string",
+        "options": "strings",
+        "answer": "string",
+        "rationale": "string",
+        "adversarial": "bool",
+    },
+    "captions": {**_ABOUT_VIDEO, "domain": "string", "caption": "string"},
+}
 # Our names -> the authors'.
 SPLITS = {"train": "train", "validation": "val", "test": "test"}
 TASKS = {"s_ynqa": "s_ynqa", "c_ynqa": "m_ynqa", "s_mcqa": "s_mcqa", "c_mcqa": "m_mcqa"}
@@ -109,8 +125,19 @@ class Release:
                 by_video.setdefault(row["video_id"], []).append(row)
         return [row for rows in by_video.values() for row in rows]
 
-    def captions(self, split: str) -> list[dict[str, Any]]:
-        return self._rows(split, "caption", "caption")
+    def rows(self, config: str, split: str) -> list[dict[str, Any]]:
+        if config == "captions":
+            return self._rows(split, "caption", "caption")
+        return self.questions(split)
+
+    def fingerprint(self) -> str:
+        """Changes when an annotation does, or when a video comes, goes or moves."""
+        digest = hashlib.sha256(COMMIT.encode())
+        for name, path in sorted(self.annotations.items()):
+            digest.update(name.encode() + path.read_bytes())
+        for path in filter(holds_video, self.files):
+            digest.update(ascii((str(path), path.stat().st_size, path.stat().st_mtime)).encode())
+        return digest.hexdigest()
 
     def _rows(self, split: str, theirs: str, ours: str) -> list[dict[str, Any]]:
         path = self._path(SPLITS[split], f"{SPLITS[split]}_{theirs}.json")

@@ -1,0 +1,62 @@
+"""`tricd export`"""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from tricd_hf.bare_names import DATASET, METRIC
+from tricd_hf.cli import flags
+from tricd_hf.cli.output import show, show_json
+from tricd_hf.errors import TriCDError
+
+
+def command(
+    folder: Annotated[Path, Argument(help="Gets one folder for the dataset, one for the metric.")],
+    questions: Annotated[
+        Path | None,
+        Option(help="Instead of OmniVCHall: your question file, or a folder of split files."),
+    ] = None,
+    name: Annotated[
+        str | None, Option(help="The dataset's name; by default, that of its source.")
+    ] = None,
+    data_dir: flags.DataDir = None,
+    videos: Annotated[
+        bool | None,
+        Option(help="Download the videos too, or leave them out. By default, local ones go in."),
+    ] = None,
+    push: Annotated[
+        str | None, Option(metavar="OWNER", help="Upload both to this user or organisation.")
+    ] = None,
+    public: Annotated[bool, Option("--public", help="Let everyone see the uploads.")] = False,
+    overwrite: flags.Overwrite = False,
+    as_json: flags.Json = False,
+) -> None:
+    """Write the dataset and the metric as they go to the Hub."""
+    from tricd_hf.export import folders
+    from tricd_hf.export.metric import write_metric
+    from tricd_hf.export.omnivchall import write_omnivchall
+    from tricd_hf.export.question_set import default_name, write_question_set
+
+    name = name or (default_name(questions) if questions else DATASET)
+    if name == METRIC or not re.fullmatch(r"\w([\w.-]*\w)?", name, re.ASCII):
+        raise TriCDError(f"{name!r} cannot name the dataset. Give --name letters, digits, - or _.")
+    dataset, metric = folder / name, folder / METRIC
+    folders.check_target(dataset, overwrite)
+    # The metric holds none of the user's work, and several datasets may share it.
+    folders.check_target(metric, overwrite=True)
+    if questions:
+        write_question_set(dataset, questions, videos is not False)
+    else:
+        write_omnivchall(dataset, data_dir, videos)
+    write_metric(metric)
+    result = {"dataset": str(dataset), "metric": str(metric)}
+    if push:
+        result["dataset_url"] = folders.push(dataset, push, "dataset", private=not public)
+        # evaluate looks for metrics among the Hub's Spaces.
+        result["metric_url"] = folders.push(metric, push, "space", private=not public)
+    if as_json:
+        show_json(result)
+    else:
+        show(*(f"{key.replace('_', ' ')}: {value}" for key, value in result.items()))

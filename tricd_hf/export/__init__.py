@@ -1,0 +1,1 @@
+"""Folders as they go to the Hub, which load with stock datasets and evaluate."""
