@@ -123,6 +123,10 @@ class Family(ABC):
         """The prompt's position ids, [..., rows, length], as `generate` makes them."""
         return self.model._prepare_position_ids_for_generation(inputs["input_ids"], dict(inputs))
 
+    def usable(self, video: "Video") -> "Video":
+        """`video`, changed only where the processor would refuse it."""
+        return video
+
     def video_options(self, video: "Video", max_pixels: int | None) -> dict[str, Any]:
         """Arguments that make the processor take `video` as it is."""
         return {"video_metadata": [video.metadata], "do_sample_frames": False}
@@ -168,6 +172,18 @@ class Family(ABC):
 def pool(maps: Tensor, grid: tuple[int, int, int]) -> Tensor:
     """Average [T, h, w] over the cells of `grid`, so that a cell sees only its own pixels."""
     return adaptive_avg_pool3d(maps[None], grid)[0]
+
+
+def device_of(model: Any) -> torch.device:
+    """Where a model's inputs go. Offloaded weights are on no device; their hooks move inputs."""
+    return torch.device("cpu") if model.device.type == "meta" else model.device
+
+
+def image_beside_video(family: Family) -> TriCDError:
+    return TriCDError(
+        f"transformers cannot run {type(family).__name__} on an image and a video at once. "
+        "Leave the image out."
+    )
 
 
 def two_videos() -> TriCDError:

@@ -7,6 +7,7 @@ from typing import ClassVar
 from torch import Tensor
 
 from tricd_hf.backbones.family import Clip, Family, Inputs, two_videos
+from tricd_hf.errors import TriCDError
 
 _LABEL_TOKENS = 64  # enough for any label, even at one token a character
 
@@ -26,10 +27,14 @@ class FramesAsImages(Family):
         """How many tokens one frame, or one tile of an image, becomes."""
 
     def clips(self, inputs: Inputs) -> list[Clip | None]:
-        if inputs.get(self.pixel_key) is None:
-            return [None] * len(inputs["input_ids"])
         labels = [self._tile_labels(ids) for ids in inputs["input_ids"]]
-        tiles = self.tower_pixels(inputs).split([len(row) for row in labels])
+        counts, pixels = [len(row) for row in labels], self.tower_pixels(inputs)
+        if sum(counts) != len(pixels):
+            raise TriCDError(
+                f"`inputs` has places for {sum(counts)} frames or images, and the pixels of "
+                f"{len(pixels)}. SmolVLM's processor, for one, drops images beside a video."
+            )
+        tiles = pixels.split(counts)
         return [self._clip(*row) for row in zip(labels, tiles, strict=True)]
 
     def _tile_labels(self, ids: Tensor) -> list[str]:

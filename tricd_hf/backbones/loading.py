@@ -22,7 +22,9 @@ def choose_device(device: str | torch.device | None) -> str:
     try:
         chosen = torch.device(device)
     except RuntimeError:
-        raise TriCDError(f"Unknown device {device!r}. Use cpu, cuda, cuda:N, mps or auto.") from None
+        raise TriCDError(
+            f"Unknown device {device!r}. Use cpu, cuda, cuda:N, mps or auto."
+        ) from None
     if chosen.type != "cpu" and (
         accelerator is None
         or accelerator.type != chosen.type

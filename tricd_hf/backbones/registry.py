@@ -10,7 +10,16 @@ from tricd_hf.backbones.family import Family
 from tricd_hf.errors import TriCDError
 
 OLDEST_TRANSFORMERS = "5.27"
-BUILT_IN = ("smolvlm",)
+BUILT_IN = (
+    "glm4v", "internvl", "llava_next_video", "llava_onevision", "molmo2", "qwen2_vl", "qwen3_vl",
+    "smolvlm", "video_llama_3",
+)  # fmt: skip
+REMOTE_CODE_FORMATS = {
+    "videollama3_qwen2": "Convert its weights to VideoLlama3ForConditionalGeneration, as "
+    "docs/models.md shows under VideoLLaMA3.",
+    "internvl_chat": "Use the checkpoint whose name ends in -hf, such as "
+    "OpenGVLab/InternVL3-8B-hf.",
+}
 
 FamilyClass = TypeVar("FamilyClass", bound=type[Family])
 _families: dict[str, type[Family]] = {}
@@ -39,6 +48,11 @@ def family_class(model_type: str) -> type[Family]:
         )
     _load_built_in()
     if model_type not in _families:
+        if cure := REMOTE_CODE_FORMATS.get(model_type):
+            raise TriCDError(
+                f"This checkpoint is in its authors' format ({model_type}), which runs remote "
+                f"code. {cure}"
+            )
         raise TriCDError(
             f"Models of type {model_type!r} are not supported. Supported: "
             f"{', '.join(sorted(_families))}. Add another with register_family."

@@ -42,6 +42,12 @@ def clips_of(family: Family, inputs: Inputs) -> list[Clip | None]:
         raise TriCDError(
             '`inputs` is padded on the right. Set processor.tokenizer.padding_side = "left".'
         )
+    if (
+        mask is None
+        and len(ids) > 1
+        and family.processor.tokenizer.pad_token_id in ids[:, 0].tolist()
+    ):
+        raise TriCDError("`inputs` is padded but has no attention_mask. Pass the processor's.")
     clips = family.clips(inputs) if inputs.get(family.pixel_key) is not None else []
     if not any(clips):
         raise TriCDError(

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from transformers import DynamicCache
 
-from tricd_hf.backbones.family import Family, Inputs
+from tricd_hf.backbones.family import Family, Inputs, device_of
 from tricd_hf.backbones.hooks import own_pass
 from tricd_hf.decoding.caches import join_rows, select_rows
 
@@ -29,7 +29,7 @@ class Tokens:
         if positions is None:
             positions = family.positions(inputs)
         types = inputs.get("mm_token_type_ids")
-        device = family.model.device
+        device = device_of(family.model)
         return cls(
             ids.to(device),
             None if mask is None or mask.all() else mask.to(device),

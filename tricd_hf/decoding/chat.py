@@ -28,7 +28,7 @@ class Chat:
 
     def __init__(self, family: Family, video: Video | None, max_pixels: int | None = None) -> None:
         self._family = family
-        self._video = video
+        self._video = video and family.usable(video)
         self._max_pixels = max_pixels
         self._processor = copy.copy(family.processor)
         self._processor.video_processor = _FirstResult(family.processor.video_processor)

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from tricd_hf.backbones.family import device_of
 from tricd_hf.decoding.batch import Source
 from tricd_hf.decoding.branch import Branch
 from tricd_hf.decoding.methods import Method
@@ -36,7 +37,7 @@ class Contrast:
         self._steps_taken = 0  # by the branches, which may lag behind
         self._generated: Tensor | None = None
 
-        device = model.device
+        device = device_of(model)
         rows = [sample * copies + copy for sample, _, _ in self._terms for copy in range(copies)]
         self._follows = torch.tensor(rows, dtype=torch.long, device=device)  # row of `generate`
         cut_offs = [plan.plausibility if plan.branches() else 0.0 for plan in plans]

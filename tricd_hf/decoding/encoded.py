@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tricd_hf.backbones.family import Clip, Family
+from tricd_hf.backbones.family import Clip, Family, device_of
 from tricd_hf.backbones.hooks import calls_of, own_pass
 from tricd_hf.video.motion import motion_saliency
 from tricd_hf.video.spatial import spatial_saliency
@@ -49,14 +49,13 @@ class EncodedVideo:
         """The features of other frames of the same number and size."""
         model = self.family.model
         with own_pass():
-            output = self.family.encode(pixels.to(model.device, model.dtype), self.clip)
+            output = self.family.encode(pixels.to(device_of(model), model.dtype), self.clip)
         return self.family.unpack(output)
 
     def spatial(self, model: Any) -> Tensor:
         """Where DINO looks, [T, h, w]."""
         if model not in self._spatial:
-            device = self.family.model.device
-            device = "cpu" if device.type == "meta" else str(device)  # meta: weights are offloaded
+            device = device_of(self.family.model)
             self._spatial[model] = torch.tensor(spatial_saliency(self.frames, model, device))
         return self._spatial[model]
 

@@ -12,7 +12,7 @@ from cachetools import LRUCache
 from torch import Tensor, nn, no_grad
 from transformers import DynamicCache, GenerationMixin
 
-from tricd_hf.backbones.family import Clip, Inputs
+from tricd_hf.backbones.family import Clip, Inputs, device_of
 from tricd_hf.backbones.hooks import calls_of, own_pass
 from tricd_hf.backbones.loading import load_model
 from tricd_hf.backbones.registry import family_of
@@ -105,7 +105,9 @@ class TriCD(nn.Module, GenerationMixin):
 
     def _begin(self, inputs: Inputs, clips: list[Clip | None], rows: int) -> JoinedContrast:
         model = self._family.model
-        on_device = {k: v.to(model.device) if isinstance(v, Tensor) else v for k, v in inputs.items()}
+        on_device = {
+            k: v.to(device_of(model)) if isinstance(v, Tensor) else v for k, v in inputs.items()
+        }
         with own_pass():
             prepared = model._prepare_multimodal_encoder_kwargs_for_generation(on_device)
         tokens = Tokens.of(self._family, inputs)

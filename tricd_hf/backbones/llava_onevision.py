@@ -1,0 +1,53 @@
+"""LLaVA-OneVision."""
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from tricd_hf.backbones.family import Clip, Family, Inputs, pool
+from tricd_hf.backbones.registry import register_family
+
+
+@register_family
+class LlavaOneVision(Family):
+    """Projected patches are interpolated to half their number a side, and a newline follows."""
+
+    model_types = ("llava_onevision",)
+
+    @property
+    def tower(self) -> nn.Module:
+        return self.model.model.vision_tower
+
+    @property
+    def projector(self) -> nn.Module:
+        return self.model.model.multi_modal_projector
+
+    def clips(self, inputs: Inputs) -> list[Clip | None]:
+        side = math.ceil(self._patches_a_side / 2)
+        videos = inputs[self.pixel_key]
+        clips = [Clip(pixels, (len(pixels), side, side), trailing=1) for pixels in videos]
+        return self.by_row(clips, inputs)
+
+    def encode(self, pixels: Tensor, clip: Clip) -> Any:
+        return self.model.model.get_video_features(pixels[None].contiguous(), return_dict=True)
+
+    def to_tokens(self, maps: Tensor, clip: Clip) -> Tensor:
+        by_patch = pool(maps, (len(maps), self._patches_a_side, self._patches_a_side))
+        return self.model.model.apply_pooling(by_patch.flatten(1)[..., None]).flatten()
+
+    def project(self, patches: Tensor, clip: Clip) -> Tensor:
+        tokens = self.model.model.apply_pooling(self.projector(patches)).flatten(0, 1)
+        return torch.cat([tokens, self.model.model.image_newline[None].to(tokens)])
+
+    def pack(self, features: Tensor, modality: str) -> Any:
+        output = super().pack(features, modality)
+        if modality == "video":
+            output.pooler_output = features
+        return output
+
+    @property
+    def _patches_a_side(self) -> int:
+        config = self.model.config.vision_config
+        return config.image_size // config.patch_size

@@ -1,0 +1,42 @@
+"""Qwen2-VL and Qwen2.5-VL."""
+
+from typing import ClassVar
+
+from torch import Tensor
+from transformers.vision_utils import get_vision_window_index
+
+from tricd_hf.backbones.family import Clip
+from tricd_hf.backbones.merged_patches import MergedPatches
+from tricd_hf.backbones.registry import register_family
+
+
+@register_family
+class Qwen2VL(MergedPatches):
+    model_types: ClassVar[tuple[str, ...]] = ("qwen2_vl",)
+
+    def frames_in_budget(self, count: int) -> int:
+        return 1
+
+
+@register_family
+class Qwen25VL(Qwen2VL):
+    """Its projector takes the tokens window by window, not row by row."""
+
+    model_types = ("qwen2_5_vl",)
+
+    def to_patches(self, maps: Tensor, patches: Tensor, clip: Clip) -> Tensor:
+        by_token = super().to_patches(maps, patches, clip).view(clip.size, -1)
+        return by_token[self._window_order(clip)].flatten()
+
+    def project(self, patches: Tensor, clip: Clip) -> Tensor:
+        return super().project(patches, clip)[self._window_order(clip).argsort()]
+
+    def _window_order(self, clip: Clip) -> Tensor:
+        config = self.model.config.vision_config
+        order, _ = get_vision_window_index(
+            self.patch_grid(clip),
+            spatial_merge_size=config.spatial_merge_size,
+            window_size=config.window_size,
+            patch_size=config.patch_size,
+        )
+        return order
