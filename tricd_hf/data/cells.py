@@ -106,12 +106,15 @@ def _split_options(cell: str) -> list[str]:
 
 def options(value: Any) -> tuple[str, ...]:
     """Options from a list, a mapping from letters, or one cell that holds them all."""
+    if value in (None, "", {}):
+        return ()
     items = _structure(value)
     if isinstance(items, dict):
         by_letter = {str(key).strip().upper(): item for key, item in items.items()}
         if not by_letter.keys() <= set(ascii_uppercase):
             raise TriCDError("the keys of the options must be letters: A, B, C and so on.")
-        items = [by_letter.get(letter) for letter in ascii_uppercase]
+        last = max(by_letter, default="")
+        items = [by_letter.get(letter) for letter in ascii_uppercase if letter <= last]
     elif not isinstance(items, list):
         items = _split_options(text(items))
     texts = [text(item) for item in items]

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from string import ascii_lowercase
 from typing import Any
@@ -147,12 +147,18 @@ def _question(row: dict[str, Any], video: Path | None) -> Question:
 
 def _options(row: dict[str, Any]) -> tuple[str, ...]:
     listed = cells.options(row["options"] if "options" in row else row.pop("choices", None))
-    columns = {match[1]: name for name in row if (match := _OPTION_COLUMN.fullmatch(name))}
-    if listed or "a" not in columns:
+    if listed:
         return listed
-    # One gap is a mistake to report. Letters further on, such as x and y, are the user's own.
+    columns = _option_columns(tuple(row))
+    return cells.options({letter: row.pop(name) for letter, name in columns.items()})
+
+
+@lru_cache(maxsize=64)
+def _option_columns(names: tuple[str, ...]) -> dict[str, str]:
+    """Letter -> column. One gap is a mistake to report; x and y further on are the user's own."""
+    columns = {match[1]: name for name in names if (match := _OPTION_COLUMN.fullmatch(name))}
     run = "".join(a if a in columns else "-" for a in ascii_lowercase).split("--")[0]
-    return cells.options({a: row.pop(columns[a]) for a in run if a in columns})
+    return {a: columns[a] for a in run if a in columns} if "a" in columns else {}
 
 
 def _open_answer(answer: str) -> str:

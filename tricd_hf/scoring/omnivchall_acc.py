@@ -49,7 +49,7 @@ class OmnivchallAcc(evaluate.Metric):
             description=self.__doc__,
             citation="Xing et al., 2026, arXiv:2602.00559",
             inputs_description=_INPUTS,
-            features=datasets.Features(_FEATURES),
+            features=datasets.Features({**_FEATURES, "missing": datasets.Value("bool")}),
         )
 
     # evaluate has no optional inputs, so these three fill in what was left out.
@@ -82,14 +82,16 @@ class OmnivchallAcc(evaluate.Metric):
                 question="",
                 answer=answer,
                 options=tuple(columns["options"][row] or (unknown if len(answer) == 1 else ())),
-                task=columns["tasks"][row] or "",
-                domain=columns["domains"][row] or "",
+                task=columns["tasks"][row],
+                domain=columns["domains"][row],
                 types=tuple(dict.fromkeys(columns["types"][row])),
                 adversarial=bool(columns["adversarial"][row]),
             )
             for row, answer in enumerate(columns["references"])
         ]
-        result = report(questions, list(map(grade_reply, questions, columns["predictions"])))
+        replies = zip(columns["predictions"], columns["missing"], strict=True)
+        given = [None if missing else reply for reply, missing in replies]
+        result = report(questions, list(map(grade_reply, questions, given)))
         if None in columns["adversarial"]:
             result["by_adversarial"] = {}
         return result
@@ -110,6 +112,10 @@ def _columns(predictions: Any, references: Any, more: dict[str, Any]) -> dict[st
     columns = {name: list(given.get(name, [None] * len(references))) for name in _FEATURES}
     if not all(reply is None or isinstance(reply, str) for reply in columns["predictions"]):
         raise ValueError("predictions must be the replies as text. Decode token ids first.")
+    # evaluate refuses None in a column of text.
+    columns["missing"] = [reply is None for reply in columns["predictions"]]
+    for name in ("predictions", "tasks", "domains"):
+        columns[name] = ["" if value is None else str(value) for value in columns[name]]
     columns["types"] = [_as_list(names) for names in columns["types"]]
     columns["options"] = [_unlettered(_as_list(options)) for options in columns["options"]]
     columns["references"] = list(map(_reference, columns["references"], columns["options"]))
