@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
+from rich.status import Status
 
 T = TypeVar("T")
 
@@ -17,3 +18,8 @@ def track(items: Iterable[T], description: str, total: int | None = None) -> Ite
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as bar:
         yield from bar.track(items, total=total, description=description)
+
+
+def working(description: str) -> Status:
+    """A spinner for work whose length is not known."""
+    return Console(stderr=True).status(description)

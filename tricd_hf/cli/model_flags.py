@@ -1,7 +1,9 @@
 """Flags for a model and its decoding, which mean the same in every command."""
 
+import os
 import runpy
 from collections.abc import Sequence
+from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -9,11 +11,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from tricd_hf import defaults
-from tricd_hf.errors import MissingFileError
+from tricd_hf.cli.flags import Seed
+from tricd_hf.errors import MissingFileError, TriCDError
 from tricd_hf.progress import note
 
 if TYPE_CHECKING:
     from tricd_hf.decoding.recipe import Recipe
+    from tricd_hf.evaluation.settings import Settings
 
 
 class PresetName(StrEnum):
@@ -71,17 +75,16 @@ def load_plugins(files: Sequence[Path] | None) -> None:
         runpy.run_path(str(file), run_name=f"tricd_plugin_{file.stem}")
 
 
-def frame_rate(frames: int | None, fps: float | None, preset: PresetName | None) -> float | None:
-    return defaults.PAPER_FPS if preset and frames is None and fps is None else fps
-
-
 def prompt_template(prompt: str | None) -> str | None:
     """The template itself, or else what the file of that name holds."""
     if prompt is None or "{" in prompt:
         return prompt
-    if not Path(prompt).is_file():
+    if not os.path.isfile(prompt):  # noqa: PTH113 - Path raises on a long text
         raise MissingFileError(f"--prompt {prompt!r} has no {{question}}, and is no file either.")
-    return Path(prompt).read_text(encoding="utf-8-sig")
+    try:
+        return Path(prompt).read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise TriCDError(f"{prompt} is not UTF-8 text. Save it as UTF-8.") from None
 
 
 def tool_names(tools: Sequence[str] | None) -> list[str] | None:
@@ -89,26 +92,69 @@ def tool_names(tools: Sequence[str] | None) -> list[str] | None:
     return [name for name in names if name not in ("none", "")] if tools else None
 
 
-def recipes(
-    model: str, methods: Sequence[str], policy: str, preset: PresetName | None, **flags: Any
-) -> list["Recipe"]:
-    """One for each method. A flag leaves alone what makes a method itself, as vcd's alphas do."""
-    from tricd_hf.decoding.methods import as_method
-    from tricd_hf.decoding.recipe import Recipe
+@dataclass(frozen=True)
+class ModelFlags:
+    model: Model = defaults.MODEL
+    revision: Revision = None
+    device: Device = None
+    dtype: Dtype = None
+    frames: Frames = None
+    fps: Fps = None
+    max_pixels: MaxPixels = None
+    preset: Preset = None
+    plugins: Plugins = None
 
-    given = {name: value for name, value in flags.items() if value is not None}
-    Recipe.create(model, "tricd", None, **given)  # checks the flags that no method takes, too
-    chosen = [as_method(name) for name in dict.fromkeys(methods)]
-    for name in given:
-        if all(name in method.pinned for method in chosen):
-            note(f"--{name.replace('_', '-')} has no effect on {', '.join(methods)}.")
-    settings = (defaults.PAPER_SETTINGS if preset else {}) | given
-    return [
-        Recipe.create(
-            model,
-            method,
-            None if policy.lower() == "none" else policy,
-            **{name: value for name, value in settings.items() if name not in method.pinned},
+    def __post_init__(self) -> None:
+        load_plugins(self.plugins)
+
+    def settings(self, **others: Any) -> "Settings":
+        from tricd_hf.evaluation.settings import Settings
+
+        paper_rate = self.preset and self.frames is None and self.fps is None
+        return Settings(
+            model=self.model,
+            revision=self.revision,
+            dtype=self.dtype,
+            frames=self.frames,
+            fps=defaults.PAPER_FPS if paper_rate else self.fps,
+            max_pixels=self.max_pixels,
+            **others,
         )
-        for method in chosen
-    ]
+
+
+@dataclass(frozen=True)
+class DecodingFlags:
+    methods: Methods = None
+    policy: Policy = "auto"
+    alpha_positive: AlphaPositive = None
+    alpha_negative: AlphaNegative = None
+    tools: Tools = None
+    beta: Beta = None
+    weighting: Weighting = None
+    plausibility: Plausibility = None
+    saliency_model: SaliencyModel = None
+    max_new_tokens: MaxNewTokens = None
+    seed: Seed = defaults.SEED
+
+    def recipes(self, model: ModelFlags, names: Sequence[str]) -> list["Recipe"]:
+        """One for each method. No flag changes what makes a method itself, like vcd's alphas."""
+        from tricd_hf.decoding.methods import SETTINGS, as_method
+        from tricd_hf.decoding.recipe import Recipe
+
+        flags = {name: getattr(self, name) for name in SETTINGS} | {"tools": tool_names(self.tools)}
+        given = {name: value for name, value in flags.items() if value is not None}
+        Recipe.create(model.model, "tricd", None, **given)  # checks flags that no method takes, too
+        methods = [as_method(name) for name in dict.fromkeys(names)]
+        for name in given:
+            if all(name in method.pinned for method in methods):
+                note(f"--{name.replace('_', '-')} has no effect on {', '.join(names)}.")
+        settings = (defaults.PAPER_SETTINGS if model.preset else {}) | given
+        return [
+            Recipe.create(
+                model.model,
+                method,
+                None if self.policy.lower() == "none" else self.policy,
+                **{name: value for name, value in settings.items() if name not in method.pinned},
+            )
+            for method in methods
+        ]

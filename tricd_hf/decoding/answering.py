@@ -104,15 +104,17 @@ class _OnePrompt:
         return [self.session.video]
 
     def start(self, rows: Sequence[tuple[int, View]]) -> Branch:
-        return Branch.join([self.session.run([self.prompt], view)[0] for _, view in rows])
+        return Branch.join([self.session.run(self.prompt, view)[0] for _, view in rows])
 
 
-def write(session: Session, text: str, recipe: Recipe, max_new_tokens: int, **options: Any) -> Answer:
+def write(
+    session: Session, text: str, recipe: Recipe, max_new_tokens: int, **options: Any
+) -> Answer:
     """Generate a reply. It is greedy, whatever the checkpoint says, unless `options` differ."""
     model = session.family.model
     prompt = session.prompt(text)
-    original, (hidden,) = session.run([prompt], Original())
-    plan = recipe.plan(prompt.ids, torch.cat(hidden), prompt.question_start)
+    original, hidden = session.run(prompt, Original())
+    plan = recipe.plan(prompt.ids, hidden, prompt.question_start)
 
     def begin(rows: int) -> JoinedContrast:
         return JoinedContrast(_OnePrompt(session, prompt), [plan], rows, model, original)

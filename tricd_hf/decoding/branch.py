@@ -10,7 +10,8 @@ from transformers import DynamicCache
 
 from tricd_hf.backbones.family import Family, Inputs, device_of
 from tricd_hf.backbones.hooks import own_pass
-from tricd_hf.decoding.caches import join_rows, select_rows
+from tricd_hf.decoding.caches import first_tokens, holds_every_token, join_rows, select_rows
+from tricd_hf.decoding.tree import TokenTree
 
 
 @dataclass(frozen=True)
@@ -59,30 +60,58 @@ class Branch:
     logits: Tensor  # [rows, vocabulary], float32
 
     @classmethod
-    def start(cls, family: Family, tokens: Tokens, features: Mapping[str, Tensor]) -> Self:
-        """Run the prompts, with `features` at the placeholders of each modality."""
+    def start(
+        cls,
+        family: Family,
+        tokens: Tokens,
+        features: Mapping[str, Tensor],
+        twin: "Branch | None" = None,
+    ) -> Self:
+        """Run the prompts, with `features` at the placeholders of each modality.
+
+        A `twin` has run the same single prompt, and lends the text before the video.
+        """
         cache = DynamicCache(config=family.model.config.get_text_config(decoder=True))
+        lent = 0
+        if twin is not None and tokens.types is None and holds_every_token(twin.cache):
+            lent = int(family.placeholders(tokens.ids[0], family.modality).nonzero()[0])
+            cache = first_tokens(twin.cache, lent) if lent else cache
         media = {"mm_token_type_ids": tokens.types} if tokens.types is not None else {}
         outputs = {name: family.pack(values, name) for name, values in features.items()}
         logits = _forward(
-            family, tokens.ids, tokens.mask, tokens.positions, cache, 1,
+            family, tokens.ids[:, lent:], tokens.mask, tokens.positions[..., lent:], cache, 1,
             mm_encoder_outputs=outputs, **media,
         )  # fmt: skip
         return cls(family, cache, tokens.mask, tokens.positions[..., -1:] + 1, logits[:, -1])
 
-    def advance(self, ids: Tensor, lengths: Sequence[int] | None = None) -> None:
-        """Take `ids`, [rows, n]. With `lengths`, read each row's logits after that many of them."""
+    def advance(self, ids: Tensor) -> None:
+        """Take `ids`, [rows, n]."""
         ids = ids.to(self.next_position.device)
         positions = self.next_position + torch.arange(ids.shape[1], device=ids.device)
         self.next_position = positions[..., -1:] + 1
         if self.mask is not None:
             self.mask = torch.cat([self.mask, self.mask.new_ones(ids.shape)], dim=1)
-        if lengths is None:
-            self.logits = _forward(self.family, ids, self.mask, positions, self.cache, 1)[:, -1]
-            return
-        ends, end_of_row = (torch.tensor(lengths) - 1).unique(return_inverse=True)
-        logits = _forward(self.family, ids, self.mask, positions, self.cache, ends.to(ids.device))
-        self.logits = logits[torch.arange(len(ids)), end_of_row]
+        self.logits = _forward(self.family, ids, self.mask, positions, self.cache, 1)[:, -1]
+
+    @property
+    def takes_trees(self) -> bool:
+        """Recurrent and sliding layers, and flash attention, take no mask of our own making."""
+        attention = self.family.model.config.get_text_config()._attn_implementation
+        return attention in ("sdpa", "eager") and holds_every_token(self.cache)
+
+    def peek(self, tree: TokenTree) -> Tensor:
+        """The logits after each of the tree's paths. This branch, of one row, stays as it is."""
+        device = self.next_position.device
+        mask = None
+        if len(tree.paths) > 1:
+            mask = tree.mask(self.cache.get_seq_length(), self.family.model.dtype).to(device)
+        positions = self.next_position + tree.depths.to(device)
+        ends, end_of_path = torch.tensor([path[-1] for path in tree.paths]).unique(
+            return_inverse=True
+        )
+        cache = select_rows(self.cache, ends.new_zeros(1))
+        ids = tree.ids[None].to(device)
+        return _forward(self.family, ids, mask, positions, cache, ends.to(device))[0, end_of_path]
 
     def select(self, rows: Tensor) -> "Branch":
         """A branch of these rows, which may repeat. This one stays as it is."""
@@ -132,4 +161,7 @@ def _forward(
             return_dict=True,
             **media,
         )
-    return output.logits.float()
+    logits = output.logits
+    if logits.shape[1] == ids.shape[1]:  # VideoLLaMA3 ignores logits_to_keep
+        logits = logits[:, [-keep]] if isinstance(keep, int) else logits[:, keep.to(logits.device)]
+    return logits.float()

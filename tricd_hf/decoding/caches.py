@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from transformers.cache_utils import DynamicLayer
 
 
 def select_rows(cache: Any, rows: Tensor) -> Any:
@@ -24,6 +25,15 @@ def select_rows(cache: Any, rows: Tensor) -> Any:
 def join_rows(caches: Sequence[Any]) -> Any:
     """One cache with the rows of all `caches`, which have the same length."""
     return _rebuild(caches, lambda name, states: torch.cat(states))
+
+
+def holds_every_token(cache: Any) -> bool:
+    return all(type(layer) is DynamicLayer for layer in cache.layers)
+
+
+def first_tokens(cache: Any, count: int) -> Any:
+    """A view of the start of a cache that `holds_every_token`."""
+    return _rebuild([cache], lambda name, states: states[0][..., :count, :])
 
 
 def _rebuild(caches: Sequence[Any], combine: Callable[[str, list[Tensor]], Tensor]) -> Any:

@@ -1,13 +1,13 @@
 """Many prompts about one video. All that comes before the question is computed once."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import torch
 from cachetools import LRUCache
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
 from tricd_hf.backbones.family import Family
 from tricd_hf.backbones.hooks import calls_of
@@ -15,14 +15,14 @@ from tricd_hf.decoding.batch import clips_of, question_start
 from tricd_hf.decoding.branch import Branch, Tokens
 from tricd_hf.decoding.chat import Chat
 from tricd_hf.decoding.encoded import EncodedVideo
+from tricd_hf.decoding.tree import TokenTree
 from tricd_hf.decoding.views import Original, View
 from tricd_hf.errors import TriCDError
 from tricd_hf.video.reading import Video
 
 KEPT_VIEWS = 12
 KEPT_TOKENS = 32_768  # in the kept prefixes together, though three are always kept
-BATCH_TOKENS = 8_192  # in the caches of one batch of questions
-PADDING_TOKENS = 24  # about what a further pass costs
+TREE_TOKENS = 2_048  # of questions in one pass
 
 
 @dataclass(frozen=True)
@@ -42,8 +42,8 @@ class Prompt:
         return tuple(self.ids[: self.question_start].tolist())
 
     @property
-    def suffix(self) -> Tensor:
-        return torch.cat([self.ids[self.question_start :], self.ids.new_tensor(self.label_start)])
+    def suffix(self) -> list[int]:
+        return self.ids[self.question_start :].tolist() + self.label_start
 
 
 @dataclass(frozen=True)
@@ -88,43 +88,41 @@ class Session:
     def read(self, prompts: Sequence[Prompt], view: View) -> list[Reading]:
         """The label logits of each prompt under `view`; for the original, the hidden states too."""
         readings: dict[int, Reading] = {}
-        for numbers in _batches(prompts):
-            batch = [prompts[number] for number in numbers]
-            branch, hidden = self.run(batch, view)
-            for row, (number, prompt) in enumerate(zip(numbers, batch, strict=True)):
-                logits = branch.logits[row, prompt.label_ids].cpu()
-                readings[number] = Reading(logits, hidden[row] if hidden else None)
+        for numbers in _same_prefix(prompts):
+            prefix, shared = self._prefix(prompts[numbers[0]], view)
+            longest = max(len(prompts[number].suffix) for number in numbers)
+            at_once = max(TREE_TOKENS // longest, 1) if prefix.takes_trees else 1
+            for first in range(0, len(numbers), at_once):
+                group = numbers[first : first + at_once]
+                tree = TokenTree([prompts[number].suffix for number in group])
+                with calls_of(self.family.model.get_decoder()) as calls:
+                    logits = prefix.peek(tree)
+                for number, path, row in zip(group, tree.paths, logits, strict=True):
+                    prompt = prompts[number]
+                    own = calls[0][1][0][0, path[: len(path) - len(prompt.label_start)]]
+                    hidden = None if shared is None else (shared, own)
+                    readings[number] = Reading(row[prompt.label_ids].cpu(), hidden)
         return [readings[number] for number in range(len(prompts))]
 
-    def run(
-        self, prompts: Sequence[Prompt], view: View
-    ) -> tuple[Branch, list[tuple[Tensor, Tensor]]]:
-        """One batch of prompts with the same prefix. Only a batch of one can be continued."""
-        prefix, shared_hidden = self._prefix(prompts[0], view)
-        branch = prefix.select(torch.zeros(len(prompts), dtype=torch.long))
-        suffixes = [prompt.suffix for prompt in prompts]
-        # Padded on the right, where no real token attends to it.
-        padded = pad_sequence(suffixes, batch_first=True, padding_value=int(suffixes[0][-1]))
+    def run(self, prompt: Prompt, view: View) -> tuple[Branch, Tensor | None]:
+        """A branch that has taken the whole prompt; for the original, its hidden states too."""
+        prefix, shared = self._prefix(prompt, view)
+        branch = prefix.select(torch.zeros(1, dtype=torch.long))
         with calls_of(self.family.model.get_decoder()) as calls:
-            branch.advance(padded, [len(suffix) for suffix in suffixes])
-        if shared_hidden is None:
-            return branch, []
-        hidden = calls[0][1][0]
-        return branch, [
-            (shared_hidden, states[: len(prompt.ids) - prompt.question_start])
-            for states, prompt in zip(hidden, prompts, strict=True)
-        ]
+            branch.advance(torch.tensor([prompt.suffix]))
+        return branch, None if shared is None else torch.cat([shared, calls[0][1][0][0]])
 
     def _prefix(self, prompt: Prompt, view: View) -> tuple[Branch, Tensor | None]:
         key = (view, prompt.prefix)
         if key not in self._prefixes:
             features = {self.family.modality: self._visible(view)} if self.video else {}
             tokens = prompt.tokens.part([0], prompt.question_start)
+            twin = None if view == Original() else self._prefix(prompt, Original())[0]
             with calls_of(self.family.model.get_decoder()) as calls:
-                branch = Branch.start(self.family, tokens, features)
+                branch = Branch.start(self.family, tokens, features, twin)
             # With several position axes, the text does not go on from the last video token.
             branch.next_position = prompt.tokens.positions[..., prompt.question_start, None]
-            self._prefixes[key] = (branch, calls[0][1][0][0] if view == Original() else None)
+            self._prefixes[key] = (branch, None if twin else calls[0][1][0][0])
         return self._prefixes[key]
 
     def _visible(self, view: View) -> Tensor:
@@ -149,19 +147,9 @@ def fingerprint(video: Video) -> str:
     return digest.hexdigest()
 
 
-def _batches(prompts: Sequence[Prompt]) -> Iterator[list[int]]:
-    """The prompts' numbers, in groups of the same prefix and about the same length."""
-    prefixes = [prompt.prefix for prompt in prompts]
-    lengths = [len(prompt.ids) for prompt in prompts]
-    batch: list[int] = []
-    for number in sorted(range(len(prompts)), key=lambda n: (prefixes[n], lengths[n])):
-        if batch and (
-            prefixes[number] != prefixes[batch[0]]
-            or (lengths[number] - lengths[batch[-1]]) * len(batch) > PADDING_TOKENS
-            or lengths[number] * (len(batch) + 1) > BATCH_TOKENS
-        ):
-            yield batch
-            batch = []
-        batch.append(number)
-    if batch:
-        yield batch
+def _same_prefix(prompts: Sequence[Prompt]) -> list[list[int]]:
+    """The prompts' numbers in groups. There is one, unless a template puts text first."""
+    groups = defaultdict(list)
+    for number, prompt in enumerate(prompts):
+        groups[prompt.prefix].append(number)
+    return list(groups.values())

@@ -70,7 +70,11 @@ class LocalModel:
 
     def describe(self, method: str) -> dict[str, Any]:
         recipe = self.recipes[method]
-        described = {field.name: getattr(recipe.method, field.name) for field in fields(recipe.method)}
+        if recipe.policy is None and not recipe.method.branches():
+            return {"name": method, "sees_video": recipe.method.sees_video}
+        described = {
+            field.name: getattr(recipe.method, field.name) for field in fields(recipe.method)
+        }
         dino = recipe.saliency_model or DEFAULT_SALIENCY_MODEL
         return described | {
             "tools": [tool.to_dict() for tool in as_tools(recipe.method.tools)],

@@ -2,33 +2,75 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
 
+from tricd_hf.data.benchmarks.protocol import SUITE
 from tricd_hf.data.question import Question
+from tricd_hf.data.sources import load_questions
 from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.folder import RECORD, RunFolder, locked
-from tricd_hf.evaluation.jobs import Engine, Job, by_video
+from tricd_hf.evaluation.jobs import Engine, Job, by_video, require_videos
 from tricd_hf.evaluation.processes import Processes
-from tricd_hf.progress import track
+from tricd_hf.progress import note, track
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where the questions come from."""
+
+    questions: str
+    split: str = "test"
+    limit: int | None = None
+    data_dir: Path | None = None
+    allow_missing: bool = False
+
+    def load(self) -> list[Question]:
+        """One process fetches the videos for all."""
+        return Processes().on_main(self._load)
+
+    def _load(self) -> list[Question]:
+        questions = load_questions(
+            self.questions, split=self.split, data_dir=self.data_dir, limit=self.limit, videos=True
+        )
+        if not self.allow_missing:
+            require_videos(questions, ", or pass --allow-missing to count their questions as wrong")
+        return questions
+
+
+def run_suite(
+    source: Source, engine: Engine, methods: Sequence[str], out: Path
+) -> tuple[dict[str, RunFolder], dict[str, str]]:
+    """Each of the seven benchmarks in a folder of its own, and why any had to be left out."""
+    loaded, skipped = {}, {}
+    for name in SUITE:
+        one = replace(source, questions=name, data_dir=source.data_dir and source.data_dir / name)
+        try:
+            loaded[one] = one.load()
+        except TriCDError as error:
+            skipped[name] = str(error)
+            note(f"Leaving out {name}: {error}")
+    if not loaded:
+        raise TriCDError("None of the seven benchmarks could be loaded, for the reasons above.")
+    folders = {
+        one.questions: run(one, questions, engine, methods, out / one.questions)
+        for one, questions in loaded.items()
+    }
+    return folders, skipped
 
 
 def run(
-    questions: Sequence[Question],
-    engine: Engine,
-    methods: Sequence[str],
-    out: Path,
-    source: Mapping[str, Any],
+    source: Source, questions: Sequence[Question], engine: Engine, methods: Sequence[str], out: Path
 ) -> RunFolder:
-    """Answer what `out` lacks. `source` says, for the record, where the questions came from."""
+    """Answer those of the source's `questions` that `out` lacks."""
+    origin = {"questions": source.questions, "split": source.split, "limit": source.limit}
     processes, folder = Processes(), RunFolder(out)
     with ExitStack() as held:
 
         def begin() -> dict[str, set[str]]:
             held.enter_context(locked(out))
             described = {method: engine.describe(method) for method in methods}
-            folder.prepare(source, asdict(engine.settings), described, questions)
+            folder.prepare(origin, asdict(engine.settings), described, questions)
             return {method: folder.gather(method, keep_failed=False) for method in methods}
 
         answered = processes.on_main(begin)

@@ -79,5 +79,7 @@ class Settings:
         if not (self.protocol and self.max_pixels):
             return video
         height, width = video_toc.frame_size(*video.frames.shape[1:3], self.max_pixels)
-        sized = [cv2.resize(f, (width, height), interpolation=cv2.INTER_CUBIC) for f in video.frames]
+        sized = [
+            cv2.resize(f, (width, height), interpolation=cv2.INTER_CUBIC) for f in video.frames
+        ]
         return replace(video, frames=np.stack(sized))

@@ -72,7 +72,8 @@ class TriCDPolicy(nn.Module):
         tool, and one for beta.
         """
         hidden, descriptions = (
-            (states - self.hidden_mean) / self.hidden_scale for states in (hidden, self.descriptions)
+            (states - self.hidden_mean) / self.hidden_scale
+            for states in (hidden, self.descriptions)
         )
         negative = self.controller(hidden, mask, descriptions).flatten(1)
         positive = self.gate(hidden, mask)

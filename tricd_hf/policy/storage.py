@@ -19,7 +19,9 @@ from tricd_hf.policy.config import PolicyConfig
 CONFIG, WEIGHTS, CARD = "config.json", "model.safetensors", "README.md"
 
 
-def save(folder: Path, config: PolicyConfig, weights: Mapping[str, Tensor], overwrite: bool) -> None:
+def save(
+    folder: Path, config: PolicyConfig, weights: Mapping[str, Tensor], overwrite: bool
+) -> None:
     taken = [name for name in (CONFIG, WEIGHTS, CARD) if (folder / name).exists()]
     if taken and not overwrite:
         raise TriCDError(
@@ -55,7 +57,11 @@ def read_weights(folder: Path, expected: Mapping[str, Tensor]) -> dict[str, Tens
     except SafetensorError as error:
         raise TriCDError(f"{path} is cut off or damaged. Copy it again.") from error
     for name in sorted({*expected, *weights}):
-        if name not in expected or name not in weights or expected[name].shape != weights[name].shape:
+        if (
+            name not in expected
+            or name not in weights
+            or expected[name].shape != weights[name].shape
+        ):
             raise TriCDError(
                 f"{path} does not fit its {CONFIG}, starting at {name}. Copy both files again."
             )

@@ -1,0 +1,110 @@
+"""The time and the memory that one piece of work takes."""
+
+import ctypes
+import gc
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from itertools import pairwise
+from statistics import fmean
+from typing import Any
+
+import psutil
+import torch
+from torch import nn
+
+_SAMPLE_SECONDS = 0.02
+
+
+def now() -> float:
+    if torch.accelerator.is_available():
+        torch.accelerator.synchronize()
+    return time.perf_counter()
+
+
+class TokenClock:
+    """A streamer that notes when each token arrives. `generate` hands it the prompt first."""
+
+    def __init__(self) -> None:
+        self.times: list[float] = []
+
+    def put(self, tokens: Any) -> None:
+        self.times.append(now())
+
+    def end(self) -> None:
+        pass
+
+
+@dataclass
+class Measurement:
+    seconds: float = 0.0
+    peak_bytes: int = 0
+    """Above what was in use at the start, so without the weights."""
+    parts: dict[str, float] = field(default_factory=dict)
+    first_token: float = 0.0
+    further_token: float = 0.0
+
+
+def measure(work: Callable[[TokenClock], object], parts: Mapping[str, nn.Module]) -> Measurement:
+    """Run `work` once. `parts` name the modules whose time is shown apart."""
+    result, clock = Measurement(parts=dict.fromkeys(parts, 0.0)), TokenClock()
+    on_gpu = any(next(module.parameters()).is_cuda for module in parts.values())
+    gc.collect()
+    with ExitStack() as watching:
+        watching.enter_context((_gpu_peak if on_gpu else _resident_peak)(result))
+        for name, module in parts.items():
+            watching.enter_context(_timing(module, result.parts, name))
+        start = now()
+        work(clock)
+        result.seconds = now() - start
+    result.parts["rest"] = result.seconds - sum(result.parts.values())
+    if len(clock.times) > 2:
+        result.first_token = clock.times[1] - start
+        result.further_token = fmean(b - a for a, b in pairwise(clock.times[1:]))
+    return result
+
+
+@contextmanager
+def _timing(module: nn.Module, totals: dict[str, float], name: str) -> Iterator[None]:
+    def add(sign: int) -> None:
+        totals[name] += sign * now()
+
+    with (
+        module.register_forward_pre_hook(lambda *call: add(-1)),
+        module.register_forward_hook(lambda *call: add(1)),
+    ):
+        yield
+
+
+@contextmanager
+def _gpu_peak(result: Measurement) -> Iterator[None]:
+    gpus = range(torch.cuda.device_count())
+    for gpu in gpus:
+        torch.cuda.reset_peak_memory_stats(gpu)
+    before = sum(map(torch.cuda.memory_allocated, gpus))
+    yield
+    result.peak_bytes = sum(map(torch.cuda.max_memory_allocated, gpus)) - before
+
+
+@contextmanager
+def _resident_peak(result: Measurement) -> Iterator[None]:
+    # glibc keeps freed memory, which the next piece of work would seem to get for nothing.
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
+    process, done = psutil.Process(), threading.Event()
+    before = process.memory_info().rss
+
+    def watch() -> None:
+        while not done.wait(_SAMPLE_SECONDS):
+            result.peak_bytes = max(result.peak_bytes, process.memory_info().rss - before)
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        done.set()
+        watcher.join()

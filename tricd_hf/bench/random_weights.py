@@ -1,0 +1,73 @@
+"""Models of real size with random weights, built without a download."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers as hf
+from tokenizers import Tokenizer, models, pre_tokenizers
+
+from tricd_hf.errors import TriCDError
+
+SHAPES = {path.stem: path for path in sorted(Path(__file__).with_name("shapes").glob("*.json"))}
+DEFAULT_SHAPE = "qwen3-vl-8b"
+
+_VISION_TOKENS = {
+    "image_token_id": "<|image_pad|>",
+    "video_token_id": "<|video_pad|>",
+    "vision_start_token_id": "<|vision_start|>",
+    "vision_end_token_id": "<|vision_end|>",
+}
+_TEMPLATE = (
+    "user: {% for part in messages[0].content %}{% if part.type == 'video' %}"
+    "<|vision_start|><|video_pad|><|vision_end|>{% else %}{{ part.text }}{% endif %}{% endfor %}"
+    " assistant:"
+)
+
+
+def shape_of(model: str) -> str:
+    """The bundled shape that a name such as Qwen/Qwen3-VL-8B-Instruct stands for."""
+    for shape in SHAPES:
+        if shape in model.lower():
+            return shape
+    raise TriCDError(
+        f"No shape is bundled for {model}. With --random-weights, use --model {' or '.join(SHAPES)}."
+    )
+
+
+def random_model(shape: str, device: str, dtype: torch.dtype) -> tuple[Any, Any]:
+    # One token a word or mark, which is about what a real tokenizer gives.
+    words = Tokenizer(models.WordLevel({"?": 0, "Yes": 1, "No": 2}, unk_token="?"))
+    words.pre_tokenizer = pre_tokenizers.Whitespace()
+    words.add_special_tokens(["<|end|>", *_VISION_TOKENS.values()])
+    tokenizer = hf.PreTrainedTokenizerFast(
+        tokenizer_object=words,
+        eos_token="<|end|>",
+        pad_token="<|end|>",
+        model_input_names=["input_ids", "attention_mask"],
+    )
+    processor = hf.Qwen3VLProcessor(
+        image_processor=hf.Qwen2VLImageProcessor(patch_size=16),
+        tokenizer=tokenizer,
+        video_processor=hf.Qwen3VLVideoProcessor(
+            size={"shortest_edge": 4096, "longest_edge": 25_165_824}, cap_pixels_per_frame=False
+        ),
+        chat_template=_TEMPLATE,
+    )
+    ids = {name: tokenizer.convert_tokens_to_ids(token) for name, token in _VISION_TOKENS.items()}
+    config = hf.AutoConfig.for_model(**json.loads(SHAPES[shape].read_bytes()), **ids)
+    with torch.device(device):
+        model = hf.AutoModelForImageTextToText.from_config(config, dtype=dtype)
+    model.generation_config.eos_token_id = tokenizer.eos_token_id
+    model.generation_config.pad_token_id = tokenizer.pad_token_id
+    return model.eval(), processor
+
+
+def random_dino(device: str) -> Any:
+    """The shape of the default saliency model."""
+    config = hf.Dinov2WithRegistersConfig(
+        hidden_size=384, num_hidden_layers=12, num_attention_heads=6, patch_size=14
+    )
+    with torch.device(device):
+        return hf.AutoModel.from_config(config).eval()

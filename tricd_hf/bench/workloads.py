@@ -1,0 +1,226 @@
+"""The work that the cases time. Each method prepares, untimed, and returns the work itself."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import cycle
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from tricd_hf.backbones.family import Family, Inputs
+from tricd_hf.bench.clips import panning_clip
+from tricd_hf.bench.meter import TokenClock
+from tricd_hf.decoding import answering
+from tricd_hf.decoding.branch import Branch, Tokens
+from tricd_hf.decoding.chat import Chat
+from tricd_hf.decoding.encoded import EncodedVideo
+from tricd_hf.decoding.methods import METHODS, Method
+from tricd_hf.decoding.processor import TriCDProcessor
+from tricd_hf.decoding.recipe import Recipe
+from tricd_hf.decoding.session import Session
+from tricd_hf.decoding.views import Original
+from tricd_hf.decoding.wrapper import TriCD
+from tricd_hf.errors import import_extra
+from tricd_hf.policy.config import PolicyConfig
+from tricd_hf.policy.policy import TriCDPolicy
+from tricd_hf.video.reading import Video, read_video
+
+Work = Callable[[TokenClock], object]
+
+SHORT_ANSWER = 2  # "Yes" and the end of the reply
+WIDE_FRAMES = 32
+QUESTIONS = [
+    f"Is this true of the video: {claim}?\nAnswer Yes or No."
+    for claim in (
+        "the camera pans to the left",
+        "a person walks into the room and sits down",
+        "the pattern is mostly red",
+        "a dog runs after a ball",
+        "it gets darker towards the end",
+        "two cars stand beside each other",
+        "the camera zooms in on a face",
+        "something falls from a table",
+        "the scene is outdoors",
+        "a door opens before the light comes on",
+    )
+]
+LONG_QUESTION = "Describe the video in detail."
+
+
+@dataclass(frozen=True)
+class _FourTools(Method):
+    """The dearest that a policy of four tools can be: it uses all, and three need encoding."""
+
+    _turns = cycle(["reverse", "mirror_horizontal", "mirror_vertical", "grayscale"])
+
+    def for_prompt(self, ids: Tensor) -> Method:
+        return replace(self, tools=[next(self._turns)])
+
+
+@dataclass
+class Workloads:
+    load: Callable[[], tuple[Family, Any]]
+    """Gives the family and the saliency model. The reading cases need neither."""
+    scratch: Path
+    frames: int
+    max_pixels: int | None
+    new_tokens: int
+
+    @cached_property
+    def _loaded(self) -> tuple[Family, Any]:
+        return self.load()
+
+    @property
+    def family(self) -> Family:
+        return self._loaded[0]
+
+    @property
+    def parts(self) -> dict[str, Any]:
+        return {"vision": self.family.tower, "language": self.family.model.get_decoder()}
+
+    def warm_up(self) -> None:
+        self._with_processor(self._inputs(QUESTIONS[0], 2), SHORT_ANSWER)(TokenClock())
+
+    def short_plain(self) -> Work:
+        return self._generate(self.family.model, self._inputs(QUESTIONS[0]), SHORT_ANSWER)
+
+    def short_reverse(self) -> Work:
+        return self._with_processor(self._inputs(QUESTIONS[0]), SHORT_ANSWER)
+
+    def short_blur(self) -> Work:
+        return self._with_processor(self._inputs(QUESTIONS[0]), SHORT_ANSWER, tools=["blur"])
+
+    def three_passes(self) -> Work:
+        method = Method("", **self._settings())
+        views = [Original(), *(view for _, view in method.branches().values())]
+        family, inputs = self.family, self._inputs(QUESTIONS[0])
+        tokens, (clip,) = Tokens.of(family, inputs), family.clips(inputs)
+        assert clip is not None
+
+        def work(clock: TokenClock) -> None:
+            for view in views:
+                video = EncodedVideo(family, clip)
+                features = {family.modality: video.visible(view.features(video))}
+                branch = Branch.start(family, tokens, features)
+                for _ in range(SHORT_ANSWER - 1):
+                    branch.advance(branch.logits.argmax(-1, keepdim=True))
+
+        return work
+
+    def long_plain(self) -> Work:
+        return self._generate(self.family.model, self._inputs(LONG_QUESTION), self.new_tokens)
+
+    def long_wrapper(self) -> Work:
+        wrapped = TriCD(self.family.model, self.family.processor, policy=None, **self._settings())
+        return self._generate(wrapped, self._inputs(LONG_QUESTION), self.new_tokens)
+
+    def long_processor(self) -> Work:
+        return self._with_processor(self._inputs(LONG_QUESTION), self.new_tokens)
+
+    def long_cut_off(self) -> Work:
+        return self._with_processor(self._inputs(LONG_QUESTION), self.new_tokens, plausibility=0.1)
+
+    def many_plain(self) -> Work:
+        chat = Chat(self.family, self._video(), self.max_pixels)
+        calls = [self._generate(self.family.model, chat.inputs(text), 1) for text in QUESTIONS]
+        return lambda clock: [call(TokenClock()) for call in calls]
+
+    def many_shared(self) -> Work:
+        return self._many(Recipe(METHODS["plain"]))
+
+    def many_reverse(self) -> Work:
+        return self._many(Recipe(Method("", **self._settings())))
+
+    def many_policy(self) -> Work:
+        config = self.family.model.config
+        network = PolicyConfig(
+            base_model="",
+            model_type=config.model_type,
+            hidden_size=config.get_text_config().hidden_size,
+            objective="reinforce",
+            tools=({"name": "reverse"},),
+        )
+        method = _FourTools("", **self._settings(), pinned=("tools", "beta"))
+        return self._many(Recipe(method, TriCDPolicy(network)))
+
+    def wide_plain(self) -> Work:
+        inputs = self._inputs(QUESTIONS[0], WIDE_FRAMES)
+        return self._generate(self.family.model, inputs, SHORT_ANSWER)
+
+    def wide_reverse(self) -> Work:
+        return self._with_processor(self._inputs(QUESTIONS[0], WIDE_FRAMES), SHORT_ANSWER)
+
+    def pyav_720p(self) -> Work:
+        path = self._720p
+        return lambda clock: read_video(path)
+
+    def decord_720p(self) -> Work:
+        return _decord(self._720p)
+
+    def pyav_360p(self) -> Work:
+        path = self._five_minutes
+        return lambda clock: read_video(path)
+
+    def decord_360p(self) -> Work:
+        return _decord(self._five_minutes)
+
+    @cached_property
+    def _720p(self) -> Path:
+        return panning_clip(self.scratch / "720p.mp4", 720, 1280)
+
+    @cached_property
+    def _five_minutes(self) -> Path:
+        return panning_clip(self.scratch / "long.mp4", 360, 640, repeats=30)
+
+    @cached_property
+    def _360p(self) -> Path:
+        return panning_clip(self.scratch / "360p.mp4", 360, 640)
+
+    def _video(self, frames: int | None = None) -> Video:
+        return read_video(self._360p, frames or self.frames, max_pixels=self.max_pixels)
+
+    def _inputs(self, text: str, frames: int | None = None) -> Inputs:
+        return Chat(self.family, self._video(frames), self.max_pixels).inputs(text)
+
+    def _settings(self, **changes: Any) -> dict[str, Any]:
+        """The paper's, without a cut-off, so that every branch runs."""
+        fixed = {"tools": ["reverse"], "plausibility": 0.0, "saliency_model": self._loaded[1]}
+        return fixed | changes
+
+    def _generate(self, model: Any, inputs: Inputs, tokens: int) -> Callable[..., object]:
+        inputs = {k: v.to(model.device) if torch.is_tensor(v) else v for k, v in inputs.items()}
+        greedy = {"do_sample": False, "min_new_tokens": tokens, "max_new_tokens": tokens}
+        return lambda clock, **more: model.generate(**inputs, **greedy, streamer=clock, **more)
+
+    def _with_processor(self, inputs: Inputs, tokens: int, **changes: Any) -> Work:
+        family, settings = self.family, self._settings(**changes)
+        generate = self._generate(family.model, inputs, tokens)
+
+        def work(clock: TokenClock) -> None:
+            with TriCDProcessor(
+                family.model, family.processor, inputs, policy=None, **settings
+            ) as tricd:
+                generate(clock, logits_processor=tricd)
+
+        return work
+
+    def _many(self, recipe: Recipe) -> Work:
+        family, video = self.family, self._video()
+        questions = [(text, ["Yes", "No"]) for text in QUESTIONS]
+        return lambda clock: answering.choose(
+            Session(family, video, self.max_pixels), questions, [recipe]
+        )
+
+
+def _decord(path: Path) -> Work:
+    """decord as people use it, without the checks of our own decord backend."""
+    decord = import_extra("decord", "decord")
+
+    def work(clock: TokenClock) -> object:
+        reader = decord.VideoReader(str(path))
+        return reader.get_batch(torch.linspace(0, len(reader) - 1, 8).long().tolist()).asnumpy()
+
+    return work

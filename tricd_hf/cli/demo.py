@@ -1,0 +1,54 @@
+"""`tricd demo`"""
+
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from tricd_hf.cli import flags
+from tricd_hf.cli.ask import as_dict, as_table, main_answer, open_video
+from tricd_hf.cli.groups import with_groups
+from tricd_hf.cli.model_flags import DecodingFlags, ModelFlags
+from tricd_hf.cli.output import show, show_json
+from tricd_hf.files import refuse_existing
+from tricd_hf.progress import working
+
+OPEN_QUESTION = "Describe the video in one short sentence."
+
+
+@with_groups
+def command(
+    out: Annotated[
+        Path | None, Option(help="A folder for the clip and the picture; by default a new one.")
+    ] = None,
+    overwrite: flags.Overwrite = False,
+    as_json: flags.Json = False,
+    *,
+    model: ModelFlags,
+    decoding: DecodingFlags,
+) -> None:
+    """Draw a clip, and ask about it plainly and with TriCD."""
+    from tricd_hf.data.probes import demo_clip
+
+    folder = out or Path(tempfile.mkdtemp(prefix="tricd-demo-"))
+    clip, picture = folder / "clip.mp4", folder / "picture.png"
+    for path in (clip, picture):
+        refuse_existing(path, overwrite)
+    question = demo_clip(clip)
+    asker = open_video(clip, model, decoding)
+    with working("Answering"):
+        chosen = asker.ask(question.question, question.options)
+        described = asker.ask(OPEN_QUESTION)
+        asker.draw(main_answer(chosen).method, picture)
+    if as_json:
+        files = {"clip": str(clip), "picture": str(picture)}
+        show_json(as_dict(chosen) | files | {"description": as_dict(described)})
+        return
+    show(
+        f"{question.question} (The true answer is {question.answer}.)",
+        as_table(chosen, question.options),
+        OPEN_QUESTION,
+        as_table(described, ()),
+        f"The clip is {clip}, and {picture} shows what each branch saw.",
+    )
