@@ -1,0 +1,100 @@
+import re
+import shutil
+from dataclasses import replace
+
+import pytest
+
+from tests.stored_runs import make_questions, make_run, make_usual_run, text_row
+from tricd_hf.evaluation.jobs import failed_row
+from tricd_hf.evaluation.report.cases import MOST_QUESTIONS
+from tricd_hf.evaluation.report.page import write_page
+from tricd_hf.evaluation.report.summary import summarise
+
+MARKUP = '"><img id=x src=x><script>document.title="run"</script>{{ 7 * 7 }} 猫'
+
+
+def page_of(*folders):
+    path = folders[0].path / "report.html"
+    write_page([summarise(folder) for folder in folders], path)
+    return path
+
+
+@pytest.fixture(scope="module")
+def tab():
+    chromium = shutil.which("chromium")
+    if chromium is None:
+        pytest.skip("chromium is not installed")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium)
+        yield browser.new_page(viewport={"width": 420, "height": 800}, offline=True)
+        browser.close()
+
+
+@pytest.fixture(scope="module")
+def marked_up(tmp_path_factory):
+    questions = [
+        replace(q, question=MARKUP, task=MARKUP + q.task, types=(MARKUP + q.types[0],))
+        for q in make_questions(3)
+    ]
+    rows = {
+        "plain": [text_row(q, f"<answer>{q.answer}</answer>{MARKUP}") for q in questions],
+        "tricd": [text_row(q, "long" * 9000, tools=[MARKUP]) for q in questions[1:]]
+        + [failed_row(questions[0], MARKUP)],
+    }
+    path = tmp_path_factory.mktemp("marked") / "run"
+    return make_run(path, questions, rows, previews=True, model=MARKUP, prompt=MARKUP)
+
+
+def test_markup_stays_text_and_nothing_is_loaded(tab, marked_up, tmp_path):
+    requests = []
+    tab.on("request", lambda request: requests.append(request.url))
+    path = page_of(marked_up)
+    tab.goto(path.as_uri())
+    assert tab.locator(".asked").first.inner_text() == MARKUP
+    assert tab.locator("samp").first.inner_text().endswith(f"</answer>{MARKUP}")
+    assert MARKUP in tab.locator("#replies").inner_text()
+    assert tab.locator("script, #x").count() == 0
+    assert tab.evaluate("[...document.images].map(image => image.naturalWidth)") == [300] * 3
+    assert tab.evaluate("document.documentElement.scrollWidth") <= 420
+    assert [url for url in requests if not url.startswith("data:")] == [path.as_uri()]
+    assert path.stat().st_size < 60_000
+
+    tab.goto(page_of(marked_up, make_usual_run(tmp_path / "other")).as_uri())
+    assert tab.locator("script, #x").count() == 0
+    assert "not on the same questions" in tab.locator(".caution").first.inner_text()
+
+
+def test_the_charts_draw_the_figures(tab, tmp_path):
+    folder = make_usual_run(tmp_path / "run")
+    summary = summarise(folder)
+    score = summary["methods"]["tricd"]["score"]
+    tab.goto(page_of(folder).as_uri())
+
+    def middle(locator):
+        box = locator.bounding_box()
+        return box["x"] + box["width"] / 2
+
+    chart = tab.locator("#methods .chart").first
+    first, last = chart.locator("text").first, chart.locator("text").last
+    low, high = float(first.text_content()), float(last.text_content())
+    along = (middle(chart.locator("circle").last) - middle(first)) / (middle(last) - middle(first))
+    assert low + along * (high - low) == pytest.approx(100 * score["accuracy"], abs=0.5)
+
+    track = tab.locator("#breakdown .chart", has_text="camera").locator(".track").last
+    drawn = track.locator("span").bounding_box()["width"] / track.bounding_box()["width"]
+    assert drawn == pytest.approx(score["by_type"]["camera"]["accuracy"], abs=0.01)
+    own = tab.locator(".grid td", has_text="as run").inner_text()
+    assert own.startswith(f"{100 * score['accuracy']:.1f}%")
+
+
+def test_cases_are_bounded_balanced_and_pictured_once(tmp_path):
+    folder = make_usual_run(tmp_path / "run", make_questions(50), sight=0, previews=True)
+    page = page_of(folder).read_text()
+    assert page.count('"badge fixed"') == page.count('"badge broken"') == MOST_QUESTIONS // 2
+    pictures = re.findall(r'src="(data:[^"]+)"', page)
+    assert len(set(pictures)) == len(pictures) == page.count("<article>") < MOST_QUESTIONS
+    for video in summarise(folder)["changed"]["videos"]:
+        for case in video["questions"]:
+            _, after = case["replies"]
+            is_right = after["reply"].lower() == case["answer"].lower()
+            assert after["change"] == ("fixed" if is_right else "broken")

@@ -1,0 +1,29 @@
+"""`tricd sweep`"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from tricd_hf.cli import flags
+from tricd_hf.cli.output import show, show_json
+
+
+def command(
+    run: Annotated[Path, Argument(help="A folder that `tricd eval --out` wrote.")],
+    method: Annotated[
+        str | None, Option(help="By default tricd, or else the run's first beside plain and blind.")
+    ] = None,
+    as_json: flags.Json = False,
+) -> None:
+    """Show a run's accuracy over both alphas, from its stored logits and without the model."""
+    from tricd_hf.evaluation.folder import RunFolder
+    from tricd_hf.evaluation.report.terminal import sweep_parts
+    from tricd_hf.evaluation.stored import StoredRun
+    from tricd_hf.evaluation.sweep import sweep
+
+    result = sweep(StoredRun(RunFolder(run)), method)
+    if as_json:
+        show_json(result)
+    else:
+        show(*sweep_parts(result))

@@ -1,0 +1,67 @@
+"""A bounded choice of the questions that methods fixed or broke, grouped by video."""
+
+from itertools import zip_longest
+from typing import Any
+
+from tricd_hf.evaluation.stored import PLAIN, StoredRun
+
+MOST_QUESTIONS = 24
+MOST_CHARACTERS = 600
+
+
+def changed_questions(run: StoredRun) -> dict[str, Any]:
+    """Each method's fixed and broken questions take turns, so that neither kind is hidden."""
+    plain = run.replies(PLAIN)
+    before = run.credits(plain)
+    changes: dict[int, dict[str, str]] = {}
+    queues = []
+    for method in sorted(run.contenders, key=lambda name: name != run.main):
+        replies = run.replies(method)
+        found: dict[str, list[int]] = {"fixed": [], "broken": []}
+        for position, after in enumerate(run.credits(replies)):
+            name = run.questions[position].id
+            if name in plain and name in replies and (before[position] >= 1) != (after >= 1):
+                change = "fixed" if after >= 1 else "broken"
+                found[change].append(position)
+                changes.setdefault(position, {})[method] = change
+        queues += found.values()
+    in_turn = dict.fromkeys(n for turn in zip_longest(*queues) for n in turn if n is not None)
+    videos: dict[str, dict[str, Any]] = {}
+    for position in list(in_turn)[:MOST_QUESTIONS]:
+        question = run.questions[position]
+        preview = str(run.folder.preview(question))
+        video = {"video": question.video_id, "preview": preview, "questions": []}
+        videos.setdefault(preview, video)["questions"].append(
+            _case(run, position, changes[position])
+        )
+    return {
+        "total": len(changes),
+        "shown": min(len(changes), MOST_QUESTIONS),
+        "videos": list(videos.values()),
+    }
+
+
+def _case(run: StoredRun, position: int, changes: dict[str, str]) -> dict[str, Any]:
+    question = run.questions[position]
+    replies = []
+    for method, change in {PLAIN: "", **changes}.items():
+        row = run.rows[method][question.id]
+        reply = f"failed: {row['error']}" if "error" in row else row["prediction"]
+        tools = row.get("tools", [])
+        replies.append(
+            {"method": method, "change": change, "reply": shortened(reply), "tools": tools}
+        )
+    return {
+        "id": question.id,
+        "question": shortened(question.question),
+        "options": dict(zip(question.labels, map(shortened, question.options), strict=False)),
+        "answer": question.answer,
+        "tags": [tag for tag in (question.task, *question.types) if tag],
+        "replies": replies,
+    }
+
+
+def shortened(text: str) -> str:
+    """Both ends stay, since a long reply has its answer last."""
+    half = MOST_CHARACTERS // 2
+    return text if len(text) <= MOST_CHARACTERS else f"{text[:half]} […] {text[-half:]}"

@@ -1,0 +1,71 @@
+"""Reports as single HTML files, which load nothing and run no script."""
+
+import base64
+import json
+import math
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from tricd_hf.evaluation.report import several, tables
+from tricd_hf.evaluation.report.summary import Summary
+from tricd_hf.evaluation.report.verdict import Figures, direction
+from tricd_hf.files import refuse_existing, write_text
+from tricd_hf.scoring.terminal import percent
+
+REPORT = "report.html"
+MOST_PICTURE_BYTES = 150_000
+_SIGNATURE = '<meta name="generator" content="tricd_hf">'
+
+
+def write_page(summaries: Sequence[Summary], path: Path, overwrite: bool = False) -> None:
+    """One run's report, or several runs side by side. It replaces only a report unasked."""
+    refuse_existing(path, overwrite or _is_report(path))
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"percent": percent, "direction": direction, "setting": _setting}
+    environment.globals |= {
+        "tables": tables,
+        "several": several,
+        "axis": _axis,
+        "picture": _picture,
+    }
+    if len(summaries) == 1:
+        text = environment.get_template("run.html").render(summaries[0], summary=summaries[0])
+    else:
+        text = environment.get_template("models.html").render(summaries=summaries)
+    write_text(path, text)
+
+
+def _is_report(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return _SIGNATURE.encode() in file.read(1024)
+
+
+def _axis(figures: Iterable[Figures], *marks: float) -> list[int]:
+    """Round ticks, in points, that cover the intervals and the marks."""
+    values = [100 * x for f in figures for x in (*f["interval"], *marks)]
+    low, high = min(values), max(values)
+    step = next(step for step in (1, 2, 5, 10, 20, 50) if high - low <= 5 * step)
+    first = math.floor(low / step)
+    return [step * n for n in range(first, max(math.ceil(high / step), first + 1) + 1)]
+
+
+def _picture(preview: str) -> str | None:
+    path = Path(preview)
+    if not path.is_file() or path.stat().st_size > MOST_PICTURE_BYTES:
+        return None
+    return f"data:image/jpeg;base64,{base64.b64encode(path.read_bytes()).decode()}"
+
+
+def _setting(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,175 @@
+"""Every figure of a run's report, as JSON values."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+from urllib.parse import urlsplit
+
+from tricd_hf.data.question import Question
+from tricd_hf.errors import TriCDError
+from tricd_hf.evaluation.controls import OFFSETS, Control, controls, yes_figures
+from tricd_hf.evaluation.folder import RunFolder
+from tricd_hf.evaluation.report.cases import changed_questions
+from tricd_hf.evaluation.report.verdict import verdict
+from tricd_hf.evaluation.stored import PLAIN, Replies, Rows, StoredRun
+from tricd_hf.evaluation.sweep import sweep
+from tricd_hf.evaluation.validation import open_validation
+from tricd_hf.scoring.bootstrap import by_video
+
+Summary = dict[str, Any]
+
+
+def summarise(folder: RunFolder, validation: Path | None = None) -> Summary:
+    """`validation` is a run of the same model on other questions, to fit the controls on."""
+    run = StoredRun(folder)
+    fitted_on, notes = open_validation(validation, run) if validation else (None, [])
+    found = controls(run, fitted_on)
+    offsets = next((control.replies for control in found if control.name == OFFSETS), {})
+    judged = run.main or (PLAIN if PLAIN in run.rows else None)
+    summary = {
+        "run": str(folder.path),
+        "model": run.settings["model"],
+        "source": folder.record["source"],
+        "settings": {**run.settings, "endpoint": _without_secrets(run.settings.get("endpoint"))},
+        "definitions": run.definitions,
+        "versions": folder.record["versions"],
+        "planned": len(folder.questions),
+        "total": len(run.questions),
+        "videos": len(by_video(run.questions)),
+        "methods": {name: _method(run, name, offsets) for name in run.rows},
+        "contenders": run.contenders,
+        "judged": judged,
+        "controls": {c.name: _control(run, c, judged) for c in found if c.replies},
+        "missing_controls": {c.name: c.about for c in found if not c.replies},
+        "failures": _failures(run),
+        "changed": changed_questions(run),
+        "notes": _notes(run) + notes,
+        **_grid(run),
+    }
+    return summary | {"verdict": verdict(summary)}
+
+
+def scores(folder: RunFolder) -> dict[str, dict[str, Any]]:
+    """What `tricd eval --json` prints: for each method that was run, what `score` gives."""
+    run = StoredRun(folder)
+    return {name: _score(run, name, folder.questions) for name in folder.methods}
+
+
+def _score(run: StoredRun, name: str, questions: Sequence[Question]) -> dict[str, Any]:
+    failed = sum("error" in row for row in run.rows[name].values())
+    return run.score(run.replies(name), questions) | {"failed": failed}
+
+
+def _method(run: StoredRun, name: str, offsets: Replies) -> dict[str, Any]:
+    rows, replies = run.rows[name], run.replies(name)
+    plain = {} if name == PLAIN else run.replies(PLAIN)
+    reached = [question for question in run.questions if question.id in rows]
+    scored = _score(run, name, run.questions)
+    betas = [row["beta"] for row in rows.values() if row.get("alpha_positive")]
+    return {
+        "score": scored,
+        "accuracy_so_far": run.score(replies, reached)["accuracy"]
+        if reached and scored["missing"]
+        else None,
+        "gain": run.gain(plain, replies),
+        "gain_over_offsets": run.gain(offsets, replies) if name in run.contenders else None,
+        "subsets": {
+            subset: _figures(run, replies, among) | {"gain": run.gain(plain, replies, among)}
+            for subset, among in _subsets(run.questions).items()
+        },
+        "yes_no": yes_figures(run, name),
+        "tools": _tools(rows),
+        "mean_beta": fmean(betas) if betas else None,
+        "text": _text(rows),
+    }
+
+
+def _figures(run: StoredRun, replies: Replies, among: Sequence[Question] = ()) -> dict[str, Any]:
+    scored = run.score(replies, among)
+    return {key: scored[key] for key in ("accuracy", "interval", "total")}
+
+
+def _subsets(questions: Sequence[Question]) -> dict[str, list[Question]]:
+    """The parts that deserve figures of their own, unless they are all or nothing."""
+    subsets = {
+        "without adversarial questions": [q for q in questions if not q.adversarial],
+        "seen wordings": [q for q in questions if not q.extra.get("unseen_wording")],
+        "unseen wordings": [q for q in questions if q.extra.get("unseen_wording")],
+    }
+    return {name: among for name, among in subsets.items() if 0 < len(among) < len(questions)}
+
+
+def _control(run: StoredRun, control: Control, judged: str | None) -> dict[str, Any]:
+    return {
+        "about": control.about,
+        **control.details,
+        **_figures(run, control.replies),
+        "gain_over_it": run.gain(control.replies, run.replies(judged)) if judged else None,
+    }
+
+
+def _tools(rows: Rows) -> dict[str, int]:
+    """On how many questions each tool was used; nothing for a method that used none."""
+    choices = [row["tools"] for row in rows.values() if "tools" in row]
+    counts = Counter(tool for tools in choices for tool in set(tools) or ["no tool"])
+    return (
+        dict(sorted(counts.items(), key=lambda item: (-item[1], item[0]))) if any(choices) else {}
+    )
+
+
+def _text(rows: Rows) -> dict[str, Any] | None:
+    generated = [row for row in rows.values() if "logits" not in row and "error" not in row]
+    lengths = [row["new_tokens"] for row in generated if row.get("new_tokens") is not None]
+    if not generated:
+        return None
+    return {
+        "replies": len(generated),
+        "mean_new_tokens": fmean(lengths) if lengths else None,
+        "cut_short": sum(row.get("stopped") is False for row in generated),
+    }
+
+
+def _failures(run: StoredRun) -> list[dict[str, Any]]:
+    """Each reason with its questions and methods, the commonest first."""
+    failed = defaultdict(list)
+    for method in run.definitions:
+        for row in run.rows[method].values():
+            if "error" in row:
+                failed[row["error"]].append((row["id"], method))
+    failures = [
+        {
+            "reason": reason,
+            "ids": list(dict.fromkeys(name for name, _ in pairs)),
+            "methods": list(dict.fromkeys(method for _, method in pairs)),
+        }
+        for reason, pairs in failed.items()
+    ]
+    return sorted(failures, key=lambda failure: -len(failure["ids"]))
+
+
+def _grid(run: StoredRun) -> dict[str, Any]:
+    try:
+        return {"sweep": sweep(run), "no_sweep": None}
+    except TriCDError as error:
+        return {"sweep": None, "no_sweep": str(error)}
+
+
+def _notes(run: StoredRun) -> list[str]:
+    notes = run.progress_notes()
+    if PLAIN not in run.rows:
+        notes.append(
+            "There are no gains without plain: repeat the eval command with --method plain."
+        )
+    elif PLAIN not in run.definitions:
+        notes.append("plain was not run; its answers are those of the stored original logits.")
+    return notes
+
+
+def _without_secrets(url: str | None) -> str | None:
+    """A page gets passed around, and a URL may hold a password or a key."""
+    if url is None:
+        return None
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"

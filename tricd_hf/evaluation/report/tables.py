@@ -1,0 +1,225 @@
+"""A summary as tables of text, which the terminal and the page both show."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from tricd_hf.evaluation.report.cases import shortened
+from tricd_hf.evaluation.report.verdict import Figures, direction
+from tricd_hf.scoring.terminal import percent, points
+
+MOST_COLUMNS = 7
+MOST_REASONS, MOST_IDS = 10, 5
+GAIN = ("gain", "95% interval")
+_MARKS = {"better": "▲ ", "worse": "▼ ", "": ""}
+GAIN_NOTE = "Gains are in points over plain, paired, with videos resampled. ▲ ▼: established."
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Sequence[str]
+    sections: Sequence[Sequence[Sequence[str]]]
+    notes: Sequence[str] = field(default_factory=list)
+
+
+def span(bounds: Iterable[float], form: Callable[[float], str] = points) -> str:
+    return " to ".join(map(form, bounds))
+
+
+def accuracy_cells(figures: Figures) -> list[str]:
+    return [percent(figures["accuracy"]), span(figures["interval"], lambda x: f"{100 * x:.1f}")]
+
+
+def gain_cells(gain: Figures | None, form: Callable[[float], str] = points) -> list[str]:
+    if gain is None:
+        return ["", ""]
+    return [_MARKS[direction(gain)] + form(gain["difference"]), span(gain["interval"], form)]
+
+
+def matrix(corner: str, cells: Mapping[str, Mapping[str, str]], notes: Sequence[str] = ()) -> Table:
+    """A row for each key of `cells`, or a column where the rows would be too wide."""
+    names = list(cells)
+    groups = list(dict.fromkeys(group for row in cells.values() for group in row))
+    if len(groups) > max(MOST_COLUMNS, len(names)):
+        rows = [[group, *(cells[name].get(group, "-") for name in names)] for group in groups]
+        return Table([corner, *names], [rows], notes)
+    rows = [[name, *(cells[name].get(group, "-") for group in groups)] for name in names]
+    return Table([corner, *groups], [rows], notes)
+
+
+def heading(summary: Figures) -> str:
+    source = summary["source"].get("questions", "questions")
+    protocol = summary["settings"].get("protocol")
+    under = f", under the {protocol} protocol" if protocol else ""
+    return f"{source}{under}; questions: {summary['total']:,}, videos: {summary['videos']:,}"
+
+
+def methods_table(summary: Figures) -> Table:
+    methods = summary["methods"]
+    compared = any(method["gain"] for method in methods.values())
+    rows = []
+    for name, method in methods.items():
+        gain = method["gain"]
+        counts = [f"{gain[key]:,}" if gain else "" for key in ("fixed", "broken")]
+        against_plain = [*gain_cells(gain), *counts] if compared else []
+        rows.append([name, *accuracy_cells(method["score"]), *against_plain])
+    header = [
+        "method",
+        "accuracy",
+        "95% interval",
+        *([*GAIN, "fixed", "broken"] if compared else []),
+    ]
+    notes = [GAIN_NOTE] if compared else []
+    scores = [method["score"] for method in methods.values()]
+    if not all(math.isclose(s["accuracy"], s["correct"] / s["total"]) for s in scores):
+        notes.append("The accuracy follows the benchmark's own rule, and is not correct / total.")
+    return Table(header, [rows], notes)
+
+
+def breakdown_tables(scores: Mapping[str, Figures], groupings: Sequence[str]) -> list[Table]:
+    """Accuracy in each grouping that says more than the whole does."""
+    tables = []
+    for grouping in groupings:
+        groups = {name: score[f"by_{grouping}"] for name, score in scores.items()}
+        if any(
+            g["total"] < s["total"] for s in scores.values() for g in s[f"by_{grouping}"].values()
+        ):
+            tables.append(matrix(f"by {grouping}", _cells(groups, "accuracy")))
+    return tables
+
+
+def benchmark_tables(scores: Mapping[str, Figures]) -> list[Table]:
+    """A table for each grouping of a benchmark's own, and one for its single figures."""
+    first = next(iter(scores.values()))
+    keys = first.get("benchmark_keys", ())
+    tables = []
+    for key in keys:
+        if isinstance(first[key], Mapping):
+            groups = {name: score[key] for name, score in scores.items()}
+            shares = [c for c in next(iter(first[key].values()), ()) if c.endswith("accuracy")]
+            for share in shares:
+                title = key if share == "accuracy" else f"{share} {key}"
+                tables.append(matrix(_words(title), _cells(groups, share)))
+    if single := [key for key in keys if not isinstance(first[key], Mapping)]:
+        cells = {n: {_words(key): _figure(s[key]) for key in single} for n, s in scores.items()}
+        tables.append(matrix("benchmark's figures", cells))
+    return tables
+
+
+def subset_tables(summary: Figures) -> list[Table]:
+    methods = summary["methods"]
+    tables = []
+    for subset, first in next(iter(methods.values()))["subsets"].items():
+        parts = {name: method["subsets"][subset] for name, method in methods.items()}
+        width = 5 if any(part["gain"] for part in parts.values()) else 3
+        header = [f"{subset} ({first['total']:,})", "accuracy", "95% interval", *GAIN]
+        rows = [[n, *accuracy_cells(part), *gain_cells(part["gain"])] for n, part in parts.items()]
+        tables.append(Table(header[:width], [[row[:width] for row in rows]]))
+    return tables
+
+
+def control_tables(summary: Figures) -> list[Table]:
+    controls, methods = summary["controls"], summary["methods"]
+    rule = next(iter(methods.values()))["score"]["blind"]
+    rows = [[n, *accuracy_cells(c), *gain_cells(c["gain_over_it"])] for n, c in controls.items()]
+    rows.append(["blind rule", percent(rule["accuracy"]), "", "", ""])
+    header = ["control", "accuracy", "95% interval", f"{summary['judged']}'s gain", "95% interval"]
+    notes = [f"{name}: {control['about']}." for name, control in controls.items()]
+    notes.append(f"blind rule: it answers {rule['rule']}.")
+    notes += [f"Missing, {name}: {how}." for name, how in summary["missing_controls"].items()]
+    width = (
+        5 if any(control["gain_over_it"] for control in controls.values()) else 3 if controls else 2
+    )
+    tables = [Table(header[:width], [[row[:width] for row in rows]], notes)]
+    gains = {name: m["gain_over_offsets"] for name, m in methods.items() if m["gain_over_offsets"]}
+    if gains.keys() - {summary["judged"]}:
+        rows = [[name, *gain_cells(gain)] for name, gain in gains.items()]
+        tables.append(Table(["over label offsets", *GAIN], [rows]))
+    return tables + _yes_tables(methods)
+
+
+def _yes_tables(methods: Mapping[str, Figures]) -> list[Table]:
+    figures = {name: method["yes_no"] for name, method in methods.items() if method["yes_no"]}
+    if not figures:
+        return []
+    rows = [
+        [
+            name,
+            percent(f["yes_share"]),
+            percent(f["false_yes_rate"]),
+            "-" if f["auroc"] is None else f"{f['auroc']:.3f}",
+            *gain_cells(f["auroc_gain"], "{:+.3f}".format),
+        ]
+        for name, f in figures.items()
+    ]
+    fullest = max(figures.values(), key=lambda f: f["total"])
+    note = f"The right answer is yes in {percent(fullest['true_yes_share'])} of these questions."
+    width = 3
+    if any(f["auroc"] is not None for f in figures.values()):
+        width = 6 if any(f["auroc_gain"] for f in figures.values()) else 4
+        note += " AUROC ranks them by the margin of yes over no, which no shift can change."
+    header = [f"yes/no ({fullest['total']:,})", "says yes", "false yes", "AUROC", *GAIN]
+    return [Table(header[:width], [[row[:width] for row in rows]], [note])]
+
+
+def reply_tables(summary: Figures) -> list[Table]:
+    """What became of the replies, in those columns that have something to say."""
+    cells = {}
+    for name, method in summary["methods"].items():
+        score, text = method["score"], method["text"] or {}
+        so_far, length = method["accuracy_so_far"], text.get("mean_new_tokens")
+        cells[name] = {
+            "not reached": f"{score['missing']:,}",
+            "right so far": percent(so_far),
+            "failed": f"{score['failed']:,}",
+            "unparsed": f"{score['unparsed'] - score['failed']:,}",
+            "cut short": f"{text.get('cut_short', 0):,}",
+            "mean tokens": "-" if length is None else f"{length:.1f}",
+        }
+    telling = {key for row in cells.values() for key, cell in row.items() if cell not in ("0", "-")}
+    kept = {name: {k: v for k, v in row.items() if k in telling} for name, row in cells.items()}
+    return [matrix("replies", kept, _failure_notes(summary["failures"]))] if telling else []
+
+
+def _failure_notes(failures: Sequence[Figures]) -> list[str]:
+    if not failures:
+        return []
+    notes = ["Failed questions count as wrong. The same eval command tries them again."]
+    for failure in failures[:MOST_REASONS]:
+        ids = failure["ids"]
+        more = f" and {len(ids) - MOST_IDS:,} more" if len(ids) > MOST_IDS else ""
+        notes.append(
+            f"{', '.join(ids[:MOST_IDS])}{more} ({', '.join(failure['methods'])}): "
+            f"{shortened(failure['reason'])}"
+        )
+    if len(failures) > MOST_REASONS:
+        rest = len(failures) - MOST_REASONS
+        notes.append(f"Further reasons: {rest:,}. `tricd report --json` lists them all.")
+    return notes
+
+
+def sweep_notes(sweep: Figures) -> list[str]:
+    notes = []
+    for key, title in (("own", "As run"), ("best", "Best")):
+        if cell := sweep[key]:
+            gain = cell["gain"]
+            notes.append(
+                f"{title}: alpha_positive {cell['alpha_positive']:g}, alpha_negative "
+                f"{cell['alpha_negative']:g}: {percent(cell['accuracy'])} (95% interval "
+                f"{span(cell['interval'], percent)}), {points(gain['difference'])} points over "
+                f"alphas of 0 ({span(gain['interval'])})."
+            )
+    return [*notes, *sweep["notes"]]
+
+
+def _cells(groups: Mapping[str, Mapping[str, Figures]], key: str) -> dict[str, dict[str, str]]:
+    return {name: {g: percent(f[key]) for g, f in row.items()} for name, row in groups.items()}
+
+
+def _figure(value: Any) -> str:
+    return f"{value:,}" if isinstance(value, int) else percent(value)
+
+
+def _words(key: str) -> str:
+    return key.replace("_", " ")

@@ -1,0 +1,61 @@
+"""Reports for `cli.output.show(*parts)`."""
+
+from collections.abc import Iterable, Sequence
+
+from rich.console import RenderableType
+
+from tricd_hf.evaluation.report import several, tables
+from tricd_hf.evaluation.report.summary import Summary
+from tricd_hf.evaluation.report.tables import Table
+from tricd_hf.evaluation.report.verdict import Figures
+from tricd_hf.scoring.terminal import percent, table
+
+_WHOLE_NAME = 30
+
+
+def rendered(shown: Iterable[Table]) -> list[RenderableType]:
+    parts: list[RenderableType] = []
+    for one in shown:
+        drawn = table(one.header, one.sections)
+        # In a narrow terminal an interval wraps at a space, where a name would be cut in two.
+        drawn.columns[0].no_wrap = all(
+            len(row[0]) <= _WHOLE_NAME for rows in one.sections for row in rows
+        )
+        parts += [drawn, *one.notes]
+    return parts
+
+
+def run_parts(summary: Summary) -> list[RenderableType]:
+    scores = {name: method["score"] for name, method in summary["methods"].items()}
+    shown = [
+        tables.methods_table(summary),
+        *tables.breakdown_tables(scores, ("task", "domain")),
+        *tables.benchmark_tables(scores),
+        *tables.subset_tables(summary),
+        *tables.control_tables(summary),
+        *tables.reply_tables(summary),
+    ]
+    title = f"{summary['model']} on {tables.heading(summary)}"
+    return [title, *summary["notes"], *rendered(shown), "", *summary["verdict"]]
+
+
+def models_parts(summaries: Sequence[Summary]) -> list[RenderableType]:
+    shown = [
+        several.models_table(summaries),
+        *tables.breakdown_tables(several.model_scores(summaries), ("task", "domain")),
+    ]
+    verdicts = [f"{n}: {' '.join(s['verdict'])}" for n, s in several.named(summaries).items()]
+    return [*several.cautions(summaries), *rendered(shown), "", *verdicts]
+
+
+def sweep_parts(sweep: Figures) -> list[RenderableType]:
+    header = ["negative \\ positive", *(f"{alpha:g}" for alpha in sweep["alpha_positive"])]
+    rows = [
+        [f"{alpha:g}", *map(percent, line)]
+        for alpha, line in zip(sweep["alpha_negative"], sweep["accuracy"], strict=True)
+    ]
+    return [
+        f"Accuracy of {sweep['method']} on {sweep['total']:,} questions, by alpha.",
+        *rendered([Table(header, [rows], tables.sweep_notes(sweep))]),
+        sweep["warning"],
+    ]

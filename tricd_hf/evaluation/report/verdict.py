@@ -1,0 +1,94 @@
+"""What a run shows, in plain sentences."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from tricd_hf.evaluation.controls import OFFSETS
+from tricd_hf.evaluation.stored import PLAIN
+from tricd_hf.scoring.terminal import percent, points
+
+Figures = Mapping[str, Any]
+
+
+def direction(gain: Figures | None) -> str:
+    """Where a change is established, "better" or "worse"; otherwise nothing."""
+    if not (gain and gain.get("established")):
+        return ""
+    return "better" if gain["difference"] > 0 else "worse"
+
+
+def verdict(summary: Figures) -> list[str]:
+    methods = summary["methods"]
+    gains = {name: gain for name in summary["contenders"] if (gain := methods[name]["gain"])}
+    told = [name for name, gain in gains.items() if direction(gain) or name == summary["judged"]]
+    sentences = [_against_plain(summary, name) for name in told]
+    if others := [name for name in gains if name not in told]:
+        sentences.append(f"No difference from plain is established for {', '.join(others)}.")
+    if len(gains) > 1 and any(map(direction, gains.values())):
+        sentences.append(
+            f"The intervals do not allow for trying {len(gains)} methods, so one may clear zero "
+            "by luck."
+        )
+    if not gains and summary["total"] == summary["planned"]:
+        sentences += [
+            f"{name} scores {percent(score['accuracy'])} (95% interval "
+            f"{' to '.join(map(percent, score['interval']))})."
+            for name, method in methods.items()
+            if not (score := method["score"])["missing"]
+        ]
+    return [*sentences, *_against_blind_rule(summary)] or ["It is too early for a verdict."]
+
+
+def _size(gain: Figures) -> str:
+    low, high = map(points, gain["interval"])
+    return f"{points(gain['difference'])} points, 95% interval {low} to {high}"
+
+
+def _against_plain(summary: Figures, name: str) -> str:
+    gain = summary["methods"][name]["gain"]
+    size = f"{_size(gain)}; {gain['fixed']:,} fixed, {gain['broken']:,} broken"
+    start = (
+        f"So far, on {gain['total']:,} questions, " if gain["total"] < summary["planned"] else ""
+    )
+    if not direction(gain):
+        low, high = gain["interval"]
+        why = "too few videos differ" if low > 0 or high < 0 else "the difference may be chance"
+        if not (gain["fixed"] or gain["broken"] or gain["difference"]):
+            why = "it gets the same questions right"
+        return f"{start}{name} is not shown to differ from {PLAIN}: {why} ({size})."
+    sentence = f"{start}{name} is {direction(gain)} than {PLAIN} ({size})."
+    return (
+        sentence if direction(gain) == "worse" else f"{sentence} {_against_controls(summary, name)}"
+    )
+
+
+def _against_controls(summary: Figures, name: str) -> str:
+    gain = summary["methods"][name]["gain_over_offsets"]
+    if gain is None:
+        text = f"Without {OFFSETS}, a mere shift in its answers is not ruled out."
+    elif direction(gain) == "better":
+        text = f"It also beats {OFFSETS} ({_size(gain)}), so a mere shift does not explain that."
+    else:
+        text = (
+            f"But it is not shown to beat {OFFSETS} ({_size(gain)}), so a mere shift in its "
+            "answers may explain that."
+        )
+    unbeaten = [
+        control
+        for control, figures in summary["controls"].items()
+        if control != OFFSETS and direction(figures["gain_over_it"]) != "better"
+    ]
+    if unbeaten and name == summary["judged"]:
+        text += f" Other controls that it is not shown to beat: {', '.join(unbeaten)}."
+    return text
+
+
+def _against_blind_rule(summary: Figures) -> list[str]:
+    scores = [method["score"] for method in summary["methods"].values()]
+    rule = scores[0]["blind"]
+    if any(score["missing"] or score["interval"][0] > rule["accuracy"] for score in scores):
+        return []
+    return [
+        f"No method is clearly above the {percent(rule['accuracy'])} of a rule that never sees "
+        "the video."
+    ]

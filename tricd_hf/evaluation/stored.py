@@ -1,0 +1,122 @@
+"""A run's answers as they stand, and what else their stored logits can answer."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tricd_hf.data.question import Question
+from tricd_hf.decoding.labels import mix_labels
+from tricd_hf.evaluation.folder import RunFolder
+from tricd_hf.evaluation.jobs import Row
+from tricd_hf.scoring.benchmarks import rules_for
+from tricd_hf.scoring.compare import compare
+from tricd_hf.scoring.score import grade, score
+
+PLAIN, BLIND, TRICD = "plain", "blind", "tricd"
+Rows = Mapping[str, Row]
+"""A question's id -> its row."""
+Replies = Mapping[str, str]
+
+
+def mixed_logits(
+    row: Row, alpha_positive: ArrayLike | None = None, alpha_negative: ArrayLike | None = None
+) -> np.ndarray:
+    """The row's logits, mixed with its own alphas or with those given."""
+    return mix_labels(
+        row["logits"],
+        row["alpha_positive"] if alpha_positive is None else alpha_positive,
+        row["alpha_negative"] if alpha_negative is None else alpha_negative,
+        row["plausibility"],
+    )
+
+
+def best_reply(row: Row, logits: ArrayLike) -> str:
+    return row["labels"][int(np.argmax(logits))].capitalize()
+
+
+def replies_of(rows: Rows) -> dict[str, str]:
+    return {name: row["prediction"] for name, row in rows.items()}
+
+
+def any_logits(rows: Rows) -> bool:
+    return any("logits" in row for row in rows.values())
+
+
+def without(rows: Rows, *branches: str) -> dict[str, Row] | None:
+    """The rows had these branches not run. None if some reply is text, which cannot be redone."""
+    if not any_logits(rows) or not all("logits" in r or "error" in r for r in rows.values()):
+        return None
+    alphas = {f"alpha_{branch}": 0 for branch in branches}
+
+    def redone(row: Row) -> Row:
+        row = row | alphas | {"tools": [] if "negative" in branches else row["tools"]}
+        return row | {"prediction": best_reply(row, mixed_logits(row))}
+
+    return {name: redone(row) if "logits" in row else row for name, row in rows.items()}
+
+
+class StoredRun:
+    """The folder is read once, so that all figures agree while a run still writes to it.
+
+    Where `plain` was not run, another method's original logits stand in for it.
+    """
+
+    def __init__(self, folder: RunFolder) -> None:
+        self.folder = folder
+        self.definitions: Mapping[str, Mapping[str, Any]] = folder.record["methods"]
+        self.settings: Mapping[str, Any] = folder.record["settings"]
+        self.protocol = self.settings.get("protocol")
+        self.rules = rules_for(folder.questions, self.protocol)
+        self.rows: dict[str, Rows] = {name: folder.rows(name) for name in folder.methods}
+        reached = {name for rows in self.rows.values() for name in rows}
+        self.questions = [q for q in folder.questions if q.id in reached] or folder.questions
+        """Those that some method has reached, which in a finished run are all."""
+        self.contenders = [
+            name
+            for name, definition in self.definitions.items()
+            if name not in (PLAIN, BLIND) and definition.get("sees_video", True)
+        ]
+        """The methods that claim to do better than plain decoding."""
+        self.main = TRICD if TRICD in self.contenders else next(iter(self.contenders), None)
+        if PLAIN not in self.rows:
+            sources = (without(self.rows[name], "positive", "negative") for name in self.contenders)
+            if plain := max(filter(None, sources), key=len, default=None):
+                self.rows[PLAIN] = plain
+        self.rows = dict(sorted(self.rows.items(), key=lambda item: item[0] != PLAIN))
+
+    def progress_notes(self) -> list[str]:
+        """What a reader must know if the run is unfinished."""
+        judged, planned = len(self.questions), len(self.folder.questions)
+        notes = []
+        if judged < planned:
+            notes.append(
+                f"The run is unfinished: these figures cover only {judged:,} of its {planned:,} "
+                "questions. Repeat the eval command to go on."
+            )
+        if behind := [name for name in self.definitions if len(self.rows[name]) < judged]:
+            notes.append(
+                f"Unfinished: {', '.join(behind)}. What a method has not reached counts as wrong "
+                "in its accuracy; a gain compares only the questions that both have reached."
+            )
+        return notes
+
+    def replies(self, method: str) -> dict[str, str]:
+        return replies_of(self.rows.get(method, {}))
+
+    def credits(self, replies: Replies) -> list[float]:
+        return [item.credit for item in grade(self.questions, replies, self.protocol)]
+
+    def score(self, replies: Replies, among: Sequence[Question] = ()) -> dict[str, Any]:
+        return score(among or self.questions, replies, self.protocol)
+
+    def gain(
+        self, baseline: Replies, replies: Replies, among: Sequence[Question] = ()
+    ) -> dict[str, Any] | None:
+        """What `compare` gives, on the questions that both have reached; None without any."""
+        both = [q for q in among or self.questions if q.id in baseline and q.id in replies]
+        if not both:
+            return None
+        result = compare(both, baseline, replies, self.protocol)
+        return {key: value for key, value in result.items() if key != "verdict"}

@@ -1,0 +1,136 @@
+"""Accuracy over both alphas, from a run's stored logits."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tricd_hf.errors import TriCDError
+from tricd_hf.evaluation.stored import (
+    Rows,
+    StoredRun,
+    any_logits,
+    best_reply,
+    mixed_logits,
+    replies_of,
+)
+from tricd_hf.scoring.bootstrap import headline, interval
+from tricd_hf.scoring.score import grade
+
+PAPER_ALPHAS = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
+ALPHAS = {"positive": PAPER_ALPHAS, "negative": (*PAPER_ALPHAS, 2.0, 3.0, 5.0, 10.0)}
+WARNING = (
+    "The best cell was picked on these very questions, so its accuracy and its interval flatter "
+    "it. Choose alphas on a validation split, then run the test split once with them."
+)
+
+
+def sweep(run: StoredRun, method: str | None = None) -> dict[str, Any]:
+    """What `tricd sweep --json` prints: `accuracy[i][j]` is at negative alpha i, positive j."""
+    method = _sweepable(run, method)
+    rows = run.rows[method]
+    mixable = [row for row in rows.values() if "logits" in row]
+    used = {branch: {row[f"alpha_{branch}"] for row in mixable} - {0} for branch in ALPHAS}
+    if not any(used.values()):
+        raise TriCDError(
+            f"{method} ran neither the positive nor the negative branch, so no alpha changes it. "
+            "Sweep a method such as tricd."
+        )
+    # A branch that a row lacks adds nothing at any alpha, so one alpha a branch is one cell.
+    own = {branch: max(alphas, default=0.0) for branch, alphas in used.items() if len(alphas) < 2}
+    positive, negative = (
+        sorted({*ALPHAS[branch], own.get(branch, 0.0)}) if used[branch] else [0.0]
+        for branch in ALPHAS
+    )
+    credits = _credits(run, rows, positive, negative)
+    accuracy = [[headline(run.questions, c.tolist(), run.rules) for c in line] for line in credits]
+
+    def replies(alpha_positive: float, alpha_negative: float) -> dict[str, str]:
+        return run.replies(method) | {
+            row["id"]: best_reply(row, mixed_logits(row, alpha_positive, alpha_negative))
+            for row in mixable
+        }
+
+    def cell(i: int, j: int) -> dict[str, Any]:
+        return {
+            "alpha_positive": positive[j],
+            "alpha_negative": negative[i],
+            "accuracy": accuracy[i][j],
+            "interval": interval(run.questions, credits[i, j].tolist(), run.rules),
+            "gain": run.gain(replies(0, 0), replies(positive[j], negative[i])),
+        }
+
+    cells = [(i, j) for i in range(len(negative)) for j in range(len(positive))]
+    best = max(cells, key=lambda at: (accuracy[at[0]][at[1]], -negative[at[0]] - positive[at[1]]))
+    has_own = len(own) == len(ALPHAS)
+    return {
+        "method": method,
+        "total": len(run.questions),
+        "alpha_positive": positive,
+        "alpha_negative": negative,
+        "accuracy": accuracy,
+        "own": cell(negative.index(own["negative"]), positive.index(own["positive"]))
+        if has_own
+        else None,
+        "best": cell(*best),
+        "notes": _notes(run, method, has_own),
+        "warning": WARNING,
+    }
+
+
+def _sweepable(run: StoredRun, method: str | None) -> str:
+    names = run.folder.methods
+    method = method or run.main or names[0]
+    if method not in names:
+        raise TriCDError(f"{run.folder.path} has no method {method!r}. It has {', '.join(names)}.")
+    rows = run.rows[method]
+    if all("error" in row for row in rows.values()):
+        raise TriCDError(f"{method} has no answers yet. Repeat the eval command to get them.")
+    if not any_logits(rows):
+        raise TriCDError(
+            f"{method} generated text, so there are no label logits to mix anew. The grid needs "
+            "yes/no or multiple-choice questions, run without --generate, --protocol or --endpoint."
+        )
+    return method
+
+
+def _credits(
+    run: StoredRun, rows: Rows, positive: Sequence[float], negative: Sequence[float]
+) -> np.ndarray:
+    """[negative, positive, question]. A row without logits earns the same in every cell."""
+    as_run = run.credits(replies_of(rows))
+    credits = np.tile(as_run, (len(negative), len(positive), 1))
+    for position, question in enumerate(run.questions):
+        if "logits" in (row := rows.get(question.id, {})):
+            mixed = mixed_logits(
+                row, np.reshape(positive, (-1, 1)), np.reshape(negative, (-1, 1, 1))
+            )
+            worth = [
+                grade([question], {question.id: label.capitalize()}, run.protocol)[0].credit
+                for label in row["labels"]
+            ]
+            credits[..., position] = np.take(worth, mixed.argmax(-1))
+    return credits
+
+
+def _notes(run: StoredRun, method: str, has_own: bool) -> list[str]:
+    rows = run.rows[method].values()
+    mixable = [row for row in rows if "logits" in row]
+    notes = run.progress_notes()
+    for branch in ALPHAS:
+        lacking = sum(not row[f"alpha_{branch}"] for row in mixable)
+        if lacking == len(mixable):
+            notes.append(f"{method} never ran the {branch} branch, so alpha_{branch} stays at 0.")
+        elif lacking:
+            notes.append(
+                f"Questions that {method} gave no {branch} branch, and that have none in any "
+                f"cell: {lacking:,}."
+            )
+    if not has_own:
+        notes.append(f"{method} chose its alphas question by question, so no cell is its own.")
+    failed = sum("error" in row for row in rows)
+    counts = {
+        "Questions that failed, and are wrong in every cell": failed,
+        "Generated replies, which are the same in every cell": len(rows) - len(mixable) - failed,
+    }
+    return notes + [f"{what}: {count:,}." for what, count in counts.items() if count]
