@@ -25,10 +25,6 @@ def load(*, split: str, data_dir: Path | None, limit: int | None, videos: bool) 
         rows = [row for name in splits for row in release.questions(name)][:limit]
         wanted = {row["video_id"] for row in rows} if videos else set()
         files = find_videos(wanted, release.files, download=True)
-    return [
-        Question(
-            **row | {"options": tuple(row["options"]), "types": tuple(row["types"])},
-            video=files.get(row["video_id"]),
-        )
-        for row in rows
-    ]
+    for row in rows:
+        row.update(options=tuple(row["options"]), types=tuple(row["types"]))
+    return [Question(**row, video=files.get(row["video_id"])) for row in rows]

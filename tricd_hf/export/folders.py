@@ -41,6 +41,8 @@ def push(folder: Path, owner: str, repo_type: str, private: bool) -> str:
     from huggingface_hub.errors import HfHubHTTPError
 
     api, repo_id = HfApi(), f"{owner}/{folder.name}"
+    # The bases are OSError and the error of whichever HTTP library the client is built on.
+    failures: tuple[type[Exception], ...] = (ValueError, *HfHubHTTPError.__bases__)
     try:
         sdk = "static" if repo_type == "space" else None
         url = api.create_repo(
@@ -49,7 +51,7 @@ def push(folder: Path, owner: str, repo_type: str, private: bool) -> str:
         exposed = private and not api.repo_info(repo_id, repo_type=repo_type).private
         if not exposed:
             api.upload_folder(repo_id=repo_id, repo_type=repo_type, folder_path=folder)
-    except (ValueError, *HfHubHTTPError.__bases__) as error:
+    except failures as error:
         reason = str(error).strip().partition("\n")[0]
         raise TriCDError(
             f"{folder} is written, but {repo_id} could not be uploaded: {reason}\n"

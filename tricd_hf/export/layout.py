@@ -20,7 +20,10 @@ _ARROW = {
     "strings": pyarrow.list_(pyarrow.string()),
     "video": pyarrow.struct([("bytes", pyarrow.binary()), ("path", pyarrow.string())]),
 }
-_CARD = {"strings": {"sequence": "string"}, "video": {"dtype": {"video": {"decode": False}}}}
+_CARD: dict[str, dict[str, Any]] = {
+    "strings": {"sequence": "string"},
+    "video": {"dtype": {"video": {"decode": False}}},
+}
 
 
 @dataclass(frozen=True)
@@ -84,11 +87,10 @@ def _table(
 ) -> pyarrow.Table:
     arrays = {}
     for name, kind in columns.items():
-        values = [row.get(name) for row in rows]
         if kind == "video" and copies is not None:
-            arrays["file_name"] = pyarrow.array([copies[video] for video in values], "string")
+            arrays["file_name"] = pyarrow.array([copies[row[name]] for row in rows], "string")
         else:
-            arrays[name] = pyarrow.array(values, _ARROW.get(kind, kind))
+            arrays[name] = pyarrow.array([row.get(name) for row in rows], _ARROW.get(kind, kind))
     return pyarrow.table(arrays)
 
 
@@ -100,6 +102,7 @@ def _card_entry(config: Config, table: str, has_videos: bool) -> dict[str, Any]:
             {"split": split, "path": [f"{split}/{pattern}" for pattern in patterns]}
             for split in config.splits
         ],
+        # Copies, because YAML writes an object that it meets twice as an alias.
         "features": [
             {"name": name, **copy.deepcopy(_CARD.get(kind, {"dtype": kind}))}
             for name, kind in config.columns.items()

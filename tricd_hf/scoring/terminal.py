@@ -32,6 +32,10 @@ def points(difference: float) -> str:
     return f"{100 * difference:+.1f}"
 
 
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def table(header: Sequence[str], sections: Iterable[Iterable[Sequence[str]]]) -> Table:
     """Names on the left, figures on the right, and a gap between sections."""
     result = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
@@ -62,7 +66,7 @@ def score_tables(result: Result) -> list[RenderableType]:
     ]
     parts: list[RenderableType] = [
         f"Accuracy {percent(result['accuracy'])} (95% interval {percent(low)} to {percent(high)}) "
-        f"on {result['total']:,} questions about {result['videos']:,} videos.",
+        f"on {_counted(result['total'], 'question')} about {_counted(result['videos'], 'video')}.",
         f"A rule that never sees the video scores {percent(result['blind']['accuracy'])}: "
         f"it answers {result['blind']['rule']}.",
         table(("questions", "accuracy", *_COUNTS), rows),
