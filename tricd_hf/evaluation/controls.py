@@ -66,7 +66,7 @@ def yes_figures(run: StoredRun, method: str) -> dict[str, Any] | None:
 
 def _method(run: StoredRun, name: str, method: str) -> Control:
     if replies := run.replies(method):
-        return Control(name, f"the method {method}", replies)
+        return Control(name, f"as run with --method {method}", replies)
     return Control(name, f"repeat the eval command with --method {method}")
 
 

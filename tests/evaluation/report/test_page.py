@@ -80,7 +80,7 @@ def test_the_charts_draw_the_figures(tab, tmp_path):
     along = (middle(chart.locator("circle").last) - middle(first)) / (middle(last) - middle(first))
     assert low + along * (high - low) == pytest.approx(100 * score["accuracy"], abs=0.5)
 
-    track = tab.locator("#breakdown .chart", has_text="camera").locator(".track").last
+    track = tab.locator(".groups", has_text="camera").locator(".track").last
     drawn = track.locator("span").bounding_box()["width"] / track.bounding_box()["width"]
     assert drawn == pytest.approx(score["by_type"]["camera"]["accuracy"], abs=0.01)
     own = tab.locator(".grid td", has_text="as run").inner_text()

@@ -44,7 +44,7 @@ def test_gains_and_subsets(tmp_path):
     compared = compare(QUESTIONS, folder.replies("plain"), folder.replies("tricd"))
     assert method["gain"].items() <= compared.items()
     for name, among in {
-        "without adversarial questions": [q for q in QUESTIONS if not q.id.endswith("-3")],
+        "without adversarial": [q for q in QUESTIONS if not q.id.endswith("-3")],
         "unseen wordings": [q for q in QUESTIONS if q.video_id in ("v0", "v5", "v10", "v15")],
     }.items():
         part = method["subsets"][name]
@@ -73,6 +73,12 @@ def test_a_gain_from_a_mere_shift_is_exposed(tmp_path):
 @pytest.mark.parametrize(("sight", "told"), [(0, "is not shown to differ"), (-3, "is worse")])
 def test_other_verdicts(tmp_path, sight, told):
     assert told in summarise(make_usual_run(tmp_path / "run", sight=sight))["verdict"][0]
+
+
+def test_a_gain_over_failures_is_flagged(tmp_path):
+    plain = [failed_row(question, "Out of memory.") for question in QUESTIONS[:40]] + PLAIN[40:]
+    summary = summarise(make_run(tmp_path / "run", QUESTIONS, {"plain": plain, "tricd": TRICD}))
+    assert "sway these gains: plain 40, tricd 0." in summary["verdict"][1]
 
 
 def test_json_is_the_score_and_failures_are_shown(tmp_path, capsys, shown):

@@ -14,7 +14,7 @@ def changed_questions(run: StoredRun) -> dict[str, Any]:
     plain = run.replies(PLAIN)
     before = run.credits(plain)
     changes: dict[int, dict[str, str]] = {}
-    queues = []
+    queues: list[list[int]] = []
     for method in sorted(run.contenders, key=lambda name: name != run.main):
         replies = run.replies(method)
         found: dict[str, list[int]] = {"fixed": [], "broken": []}

@@ -16,7 +16,7 @@ from tricd_hf.files import refuse_existing, write_text
 from tricd_hf.scoring.terminal import percent
 
 REPORT = "report.html"
-MOST_PICTURE_BYTES = 150_000
+MOST_PICTURE_BYTES = 250_000
 _SIGNATURE = '<meta name="generator" content="tricd_hf">'
 
 

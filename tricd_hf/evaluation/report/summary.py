@@ -94,7 +94,7 @@ def _figures(run: StoredRun, replies: Replies, among: Sequence[Question] = ()) -
 def _subsets(questions: Sequence[Question]) -> dict[str, list[Question]]:
     """The parts that deserve figures of their own, unless they are all or nothing."""
     subsets = {
-        "without adversarial questions": [q for q in questions if not q.adversarial],
+        "without adversarial": [q for q in questions if not q.adversarial],
         "seen wordings": [q for q in questions if not q.extra.get("unseen_wording")],
         "unseen wordings": [q for q in questions if q.extra.get("unseen_wording")],
     }

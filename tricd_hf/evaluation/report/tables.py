@@ -7,13 +7,17 @@ from typing import Any
 
 from tricd_hf.evaluation.report.cases import shortened
 from tricd_hf.evaluation.report.verdict import Figures, direction
+from tricd_hf.scoring.compare import MIN_CHANGED_VIDEOS
 from tricd_hf.scoring.terminal import percent, points
 
 MOST_COLUMNS = 7
 MOST_REASONS, MOST_IDS = 10, 5
 GAIN = ("gain", "95% interval")
-_MARKS = {"better": "▲ ", "worse": "▼ ", "": ""}
-GAIN_NOTE = "Gains are in points over plain, paired, with videos resampled. ▲ ▼: established."
+_MARKS = {"better": "▲", "worse": "▼", "": ""}
+GAIN_NOTE = (
+    "Gains are in points over plain. ▲ ▼ mark those that are established: the interval leaves out "
+    f"0, and at least {MIN_CHANGED_VIDEOS} videos differ."
+)
 
 
 @dataclass(frozen=True)
@@ -50,9 +54,15 @@ def matrix(corner: str, cells: Mapping[str, Mapping[str, str]], notes: Sequence[
 
 def heading(summary: Figures) -> str:
     source = summary["source"].get("questions", "questions")
+    if (split := summary["source"].get("split")) not in (None, "test"):
+        source = f"{source} ({split})"
     protocol = summary["settings"].get("protocol")
     under = f", under the {protocol} protocol" if protocol else ""
-    return f"{source}{under}; questions: {summary['total']:,}, videos: {summary['videos']:,}"
+    questions, videos = (
+        f"{count:,} {noun}{'s' * (count != 1)}"
+        for noun, count in (("question", summary["total"]), ("video", summary["videos"]))
+    )
+    return f"{source}{under}: {questions} about {videos}"
 
 
 def methods_table(summary: Figures) -> Table:
@@ -127,7 +137,7 @@ def control_tables(summary: Figures) -> list[Table]:
     header = ["control", "accuracy", "95% interval", f"{summary['judged']}'s gain", "95% interval"]
     notes = [f"{name}: {control['about']}." for name, control in controls.items()]
     notes.append(f"blind rule: it answers {rule['rule']}.")
-    notes += [f"Missing, {name}: {how}." for name, how in summary["missing_controls"].items()]
+    notes += [f"Missing ({name}): {how}." for name, how in summary["missing_controls"].items()]
     width = (
         5 if any(control["gain_over_it"] for control in controls.values()) else 3 if controls else 2
     )
@@ -158,7 +168,7 @@ def _yes_tables(methods: Mapping[str, Figures]) -> list[Table]:
     width = 3
     if any(f["auroc"] is not None for f in figures.values()):
         width = 6 if any(f["auroc_gain"] for f in figures.values()) else 4
-        note += " AUROC ranks them by the margin of yes over no, which no shift can change."
+        note += " AUROC ranks them by the margin of yes over no, so no shift can change it."
     header = [f"yes/no ({fullest['total']:,})", "says yes", "false yes", "AUROC", *GAIN]
     return [Table(header[:width], [[row[:width] for row in rows]], [note])]
 

@@ -10,7 +10,7 @@ from tricd_hf.evaluation.report.tables import Table
 from tricd_hf.evaluation.report.verdict import Figures
 from tricd_hf.scoring.terminal import percent, table
 
-_WHOLE_NAME = 30
+_WHOLE_NAME = 20
 
 
 def rendered(shown: Iterable[Table]) -> list[RenderableType]:
@@ -21,7 +21,8 @@ def rendered(shown: Iterable[Table]) -> list[RenderableType]:
         drawn.columns[0].no_wrap = all(
             len(row[0]) <= _WHOLE_NAME for rows in one.sections for row in rows
         )
-        parts += [drawn, *one.notes]
+        drawn.show_edge = False
+        parts += ["", drawn, *one.notes]
     return parts
 
 

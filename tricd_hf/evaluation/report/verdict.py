@@ -24,6 +24,10 @@ def verdict(summary: Figures) -> list[str]:
     sentences = [_against_plain(summary, name) for name in told]
     if others := [name for name in gains if name not in told]:
         sentences.append(f"No difference from plain is established for {', '.join(others)}.")
+    failed = {name: methods[name]["score"]["failed"] for name in methods if name in (PLAIN, *gains)}
+    if len(set(failed.values())) > 1:
+        counts = ", ".join(f"{name} {count:,}" for name, count in failed.items())
+        sentences.append(f"Failed questions count as wrong, and so sway these gains: {counts}.")
     if len(gains) > 1 and any(map(direction, gains.values())):
         sentences.append(
             f"The intervals do not allow for trying {len(gains)} methods, so one may clear zero "
