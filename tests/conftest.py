@@ -49,3 +49,22 @@ def tricd():
         return Outcome(stop.value.code or 0, out.getvalue(), err.getvalue())
 
     return run
+
+
+@dataclass
+class Tiny:
+    model: Path
+    dino: Path
+
+    @property
+    def flags(self):
+        return ["--model", self.model, "--saliency-model", self.dino, "--dtype", "float32"]
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """A saved random-weight model and saliency model, for commands."""
+    from tests.tiny_models import save_tiny_dino, save_tiny_model
+
+    folder = tmp_path_factory.mktemp("tiny")
+    return Tiny(save_tiny_model("smolvlm", folder / "model"), save_tiny_dino(folder / "dino"))

@@ -22,6 +22,7 @@ _EXPORTS = {
     "decoding.wrapper": ("TriCD",),
     "errors": ("TriCDError",),
     "policy.policy": ("TriCDPolicy",),
+    "training.train": ("train_policy",),
     "video.reading": ("Video", "read_video"),
     "video.tools": ("Blur", "Noise", "Sample", "TemporalTool", "Tool", "register_tool"),
 }

@@ -1,7 +1,6 @@
 """The `tricd` command."""
 
 import importlib
-import importlib.util
 import sys
 
 import typer
@@ -22,11 +21,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.callback()(lambda: None)
 
 for name in COMMANDS:
-    if importlib.util.find_spec(f"tricd_hf.cli.{name}") is None:
-        continue
     command = importlib.import_module(f"tricd_hf.cli.{name}").command
     if isinstance(command, typer.Typer):
         app.add_typer(command, name=name)

@@ -1,5 +1,6 @@
 """`tricd eval`"""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +9,7 @@ from typer import Argument, Option
 from tricd_hf.cli import flags
 from tricd_hf.cli.groups import with_groups
 from tricd_hf.cli.model_flags import DecodingFlags, ModelFlags, Prompt, prompt_template
+from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.jobs import Engine
 
 
@@ -46,10 +48,11 @@ def command(
     decoding: DecodingFlags,
 ) -> None:
     """Run a model over questions, with plain decoding and TriCD unless --method says otherwise."""
-    from tricd_hf.cli.eval_results import check_validation, show_run, show_suite
+    from tricd_hf.cli.eval_results import show_run, show_suite
     from tricd_hf.data.benchmarks.protocol import PROTOCOL
     from tricd_hf.evaluation.processes import Processes
     from tricd_hf.evaluation.runner import Source, run, run_suite
+    from tricd_hf.evaluation.validation import check_validation
 
     suite, processes = questions == PROTOCOL, Processes()
     settings = model.settings(
@@ -60,8 +63,9 @@ def command(
         protocol=protocol or (PROTOCOL if suite else None),
         seed=decoding.seed,
     )
-    if validation is not None:
-        check_validation(validation)
+    if suite and validation:
+        raise TriCDError("--validation serves one question set. Use it with `tricd report` later.")
+    check_validation(validation)
     source = Source(questions, split, limit, data_dir, allow_missing)
     asked = [] if suite else source.load()
     methods = list(dict.fromkeys(decoding.methods or ["plain", *([] if endpoint else ["tricd"])]))
@@ -80,6 +84,7 @@ def command(
         if processes.is_main:
             show_suite(folders, skipped, as_json)
     else:
+        check_validation(validation, asdict(engine.settings), asked)
         folder = run(source, asked, engine, methods, out)
         if processes.is_main:
             show_run(folder, validation, as_json)

@@ -4,16 +4,12 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from tricd_hf.cli.output import show, show_json
-from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.folder import RunFolder
 from tricd_hf.evaluation.report.page import REPORT, write_page
 from tricd_hf.evaluation.report.several import suite_scores, suite_table
 from tricd_hf.evaluation.report.summary import Summary, scores, summarise
 from tricd_hf.evaluation.report.terminal import rendered, run_parts
-from tricd_hf.evaluation.validation import check_validation
 from tricd_hf.progress import note
-
-__all__ = ["check_validation", "show_run", "show_suite"]
 
 
 def show_run(folder: RunFolder, validation: Path | None, as_json: bool) -> None:
@@ -29,8 +25,6 @@ def show_run(folder: RunFolder, validation: Path | None, as_json: bool) -> None:
 def show_suite(folders: Mapping[str, RunFolder], skipped: Mapping[str, str], as_json: bool) -> None:
     """`folders` maps a benchmark's name to its run, and `skipped` to why it has none."""
     reasons = [f"Skipped {name}: {why}" for name, why in skipped.items()]
-    if not folders:
-        raise TriCDError("\n".join(["No benchmark could be run.", *reasons]))
     for folder in folders.values():
         _write_report(folder)
     suite = suite_scores(folders)

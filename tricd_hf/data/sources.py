@@ -37,7 +37,8 @@ def load_questions(
     The same `split` and `limit` always select the same questions, with or without videos.
     """
     split = {"val": "validation"}.get(split.lower(), split.lower())
-    if split not in (*SPLITS, "all"):
+    # A benchmark's parts count as splits, and its loader checks them.
+    if split not in (*SPLITS, "all") and str(source).lower() not in NAMES:
         raise TriCDError(f"There is no split {split!r}. Choose {', '.join(SPLITS)} or all.")
     if limit is not None and limit < 1:
         raise TriCDError(f"The limit is {limit}. Ask for at least one question.")

@@ -39,7 +39,7 @@ class LocalModel:
     ) -> None:
         self.device = choose_device(device)
         dtype = choose_dtype(settings.dtype, self.device)
-        read_config(settings.model, settings.revision)
+        self.model_type = read_config(settings.model, settings.revision)["model_type"]
         self._revision_asked = settings.revision
         self.settings = replace(
             settings,

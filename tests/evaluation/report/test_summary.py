@@ -200,5 +200,3 @@ def test_the_suite_follows_the_protocol_and_names_what_is_missing(tmp_path, caps
     assert "Missing: vsibench, videommmu, tempcompass, videomme" in out
     assert "Skipped videomme: its videos are missing" in out
     assert all((folder.path / "report.html").is_file() for folder in folders.values())
-    with pytest.raises(TriCDError, match="its videos are missing"):
-        show_suite({}, skipped, True)

@@ -1,0 +1,133 @@
+import json
+import logging
+
+import pytest
+import torch
+from huggingface_hub import ModelCard
+
+from tests import hub_server
+from tests.tiny_models import WIDTH, tiny_model
+from tricd_hf import TriCDError, TriCDPolicy
+from tricd_hf.policy.config import PAPER_SIZES, PolicyConfig
+
+hub = hub_server.hub
+TOOLS = ({"name": "reverse"}, {"name": "blur", "kernel": 31}, {"name": "noise", "sigma": 5.0})
+
+
+def new_policy(objective="reinforce", **fields):
+    torch.manual_seed(0)
+    described = {"base_model": "owner/base", "model_type": "smolvlm", "hidden_size": WIDTH}
+    return TriCDPolicy(PolicyConfig(objective=objective, tools=TOOLS, **described | fields))
+
+
+@pytest.fixture
+def saved(tmp_path):
+    new_policy().save_pretrained(tmp_path)
+    return tmp_path
+
+
+@pytest.mark.parametrize("objective", ["reinforce", "expected", "fixed"])
+def test_a_saved_policy_chooses_alike(tmp_path, objective):
+    policy = new_policy(objective)
+    policy.save_pretrained(tmp_path)
+    hidden, state = torch.randn(9, WIDTH), torch.get_rng_state()
+    loaded = TriCDPolicy.from_pretrained(tmp_path)
+    assert torch.equal(state, torch.get_rng_state())
+    assert loaded.choose(hidden) == policy.choose(hidden)
+    assert loaded.tools[1].kernel == 31
+    assert {p.name for p in tmp_path.iterdir()} == {"config.json", "model.safetensors", "README.md"}
+
+
+@pytest.mark.parametrize(
+    ("probabilities", "tools"),
+    [([0.39, 0.25, 0.36], ["reverse", "noise"]), ([0.2, 0.1, 0.7], ["noise"])],
+)
+def test_tools_are_taken_up_to_the_threshold(probabilities, tools):
+    choice = new_policy().decide(torch.tensor(probabilities).log(), torch.zeros(1))
+    names = [tool.name for tool in choice["tools"]]
+    assert names == tools
+    assert choice["beta"] == 0.5
+
+
+def test_padding_changes_nothing():
+    policy, hidden = new_policy("expected").eval(), torch.randn(2, 9, WIDTH)
+    padded = policy(hidden, torch.arange(9) < torch.tensor([[4], [9]]))
+    alone = policy(hidden[:1, :4], torch.ones(1, 4, dtype=torch.bool))
+    for both, one in zip(padded, alone, strict=True):
+        torch.testing.assert_close(both[:1], one)
+
+
+def test_the_default_size_for_the_default_model_is_under_a_megabyte(tmp_path):
+    new_policy("expected", hidden_size=960).save_pretrained(tmp_path)
+    assert (tmp_path / "model.safetensors").stat().st_size < 800_000
+    with torch.device("meta"):
+        assert len(new_policy(sizes=PAPER_SIZES).controller.routing) == 2
+
+
+def test_saving_overwrites_only_when_asked(saved):
+    with pytest.raises(TriCDError, match="already exists"):
+        new_policy("fixed").save_pretrained(saved)
+    new_policy("fixed").save_pretrained(saved, overwrite=True)
+    assert TriCDPolicy.from_pretrained(saved).config.objective == "fixed"
+
+
+@pytest.mark.parametrize("file", ["config.json", "model.safetensors"])
+def test_a_cut_off_or_absent_file_is_named(saved, file):
+    (saved / file).write_bytes((saved / file).read_bytes()[:-40])
+    with pytest.raises(TriCDError, match=f"{file} is cut off"):
+        TriCDPolicy.from_pretrained(saved)
+    (saved / file).unlink()
+    with pytest.raises(TriCDError, match=f"has no {file}"):
+        TriCDPolicy.from_pretrained(saved)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"format_version": 2}, "Upgrade"),
+        ({"format_version": None}, "not a TriCD policy"),
+        ({"hidden_size": 64}, "does not fit"),
+        ({"objective": "fixed"}, "does not fit"),
+        ({"surprise": 1}, "surprise"),
+        ({"tools": [{"name": "smudge"}]}, "Unknown tool"),
+    ],
+)
+def test_loading_is_strict(saved, change, message):
+    config = saved / "config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | change))
+    with pytest.raises(TriCDError, match=message):
+        TriCDPolicy.from_pretrained(saved)
+
+
+@pytest.mark.parametrize("name", ["polcy", "./polcy", "runs/polcy", "a/b/c"])
+def test_a_mistyped_path_never_goes_to_the_hub(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "runs").mkdir()
+    monkeypatch.setattr("tricd_hf.policy.storage.snapshot_download", None)
+    with pytest.raises(FileNotFoundError, match="no policy at"):
+        TriCDPolicy.from_pretrained(name)
+
+
+def test_another_architecture_is_refused_and_another_checkpoint_warned_of(caplog):
+    model, _ = tiny_model("smolvlm")
+    with pytest.raises(TriCDError, match="qwen3_vl"):
+        new_policy(model_type="qwen3_vl").check_model(model)
+    with caplog.at_level(logging.WARNING):
+        model.name_or_path = "owner/base"
+        new_policy(training={}).check_model(model)
+        assert not caplog.text
+        new_policy().check_model(model)
+        assert "untrained" in caplog.text
+        model.name_or_path = "owner/fine-tuned"
+        new_policy(training={}).check_model(model)
+        assert "not for owner/fine-tuned" in caplog.text
+
+
+def test_the_round_trip_through_the_hub(hub):
+    hub.log_in()
+    policy = new_policy("expected")
+    policy.push_to_hub("owner/policy")
+    assert TriCDPolicy.from_pretrained("owner/policy").fingerprint() == policy.fingerprint()
+    assert ModelCard.load("owner/policy").data.base_model == "owner/base"
+    with pytest.raises(TriCDError, match="neither a folder here nor a repository"):
+        TriCDPolicy.from_pretrained("owner/other")

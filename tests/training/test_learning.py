@@ -1,0 +1,91 @@
+import numpy as np
+import pytest
+import torch
+
+from tests.training.planted import TOOLS, Planted
+from tricd_hf.decoding.views import Perturbed
+from tricd_hf.policy.config import Grid
+from tricd_hf.training import epochs
+from tricd_hf.training.options import Options
+from tricd_hf.training.results import results
+from tricd_hf.training.train import learn
+
+BASE = {"base_model": "planted", "model_type": "planted"}
+OPTIONS = {
+    "expected": {"epochs": 15, "grid": Grid(alphas_negative=(0.1, 0.3))},
+    "reinforce": {"epochs": 20, "learning_rate": 3e-3, "alpha_negative": 0.3},
+    "fixed": {},
+}
+
+
+def train(task, objective, folder, **changes):
+    options = Options.create(objective=objective, tools=TOOLS, **OPTIONS[objective] | changes)
+    policy, replies, learned = learn(task, task.examples, options, BASE, folder / "checkpoint")
+    return policy, results(task, task.examples.validation, replies, options), learned
+
+
+@pytest.mark.parametrize("objective", ["expected", "reinforce"])
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_it_learns_the_planted_task_and_not_shuffled_rewards(objective, shuffled, tmp_path):
+    policy, measured, learned = train(Planted(shuffled=shuffled), objective, tmp_path)
+    accuracy = measured["methods"]["policy"]["accuracy"]
+    reward = 2 * accuracy - 1  # the best possible is 1
+    assert reward < 0.3 if shuffled else reward >= 0.9
+    assert accuracy == max(epoch["validation_accuracy"] for epoch in learned["history"])
+    if not shuffled:
+        task = Planted()
+        for name in ("96", "97", "98"):
+            choice, (tool, beta) = policy.choose(task.states[name]), task.cures[name]
+            assert [used.name for used in choice["tools"]] == [tool]
+            assert abs(choice["beta"] - beta) < 0.5
+
+
+@pytest.mark.parametrize("objective", ["expected", "reinforce"])
+def test_training_resumes_with_the_same_result(objective, tmp_path, monkeypatch):
+    whole, _, expected = train(Planted(), objective, tmp_path / "whole", epochs=4)
+    run_epoch = epochs._epoch
+
+    def dying(objective, optimizer, order, epoch):
+        reward = run_epoch(objective, optimizer, order, epoch)
+        if epoch == 2:
+            raise KeyboardInterrupt
+        return reward
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(epochs, "_epoch", dying)
+        train(Planted(), objective, tmp_path, epochs=4)
+    torch.manual_seed(99)
+    resumed, _, learned = train(Planted(), objective, tmp_path, epochs=4)
+    assert learned == expected
+    assert resumed.fingerprint() == whole.fingerprint()
+
+
+def test_fixed_finds_the_tool_that_helps_most(tmp_path):
+    task = Planted()
+    task.cures = dict.fromkeys(task.cures, ("blur", 1.0))
+    policy, measured, learned = train(task, "fixed", tmp_path)
+    assert [tool.name for tool in policy.choose(None)["tools"]] == ["blur"]
+    assert learned["cross_validated_gain"] == measured["methods"]["policy"]["accuracy"] == 1
+
+
+def test_fixed_concludes_plain_where_tools_only_add_noise(tmp_path):
+    class Noisy(Planted):
+        def logits(self, question, view):
+            own = np.random.default_rng(int(question.id)).normal(size=2)
+            own[question.labels.index(question.answer)] += 1
+            if not isinstance(view, Perturbed):
+                return own
+            return own + view.tools[0].rng(int(question.id)).normal(size=2)
+
+    policy, measured, _ = train(Noisy(train=400), "fixed", tmp_path)
+    choice = policy.choose(None)
+    assert (choice["tools"], choice["alpha_negative"], choice["alpha_positive"]) == ((), 0, 0)
+    assert "no better than plain" in measured["verdict"]
+
+
+def test_the_paper_s_preset():
+    options = Options.create("paper")
+    assert (options.objective, options.learning_rate, options.batch_size) == ("reinforce", 1e-4, 32)
+    assert (options.sizes.width, options.sizes.queries, options.sizes.gate) == (1024, 16, (256, 64))
+    assert (options.weighting, options.plausibility, len(options.tools)) == ("linear", 0, 8)
+    assert "dinov3" in options.saliency_model

@@ -1,0 +1,137 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+from PIL import Image
+
+from tests.question_sets import rows_of, write_noise, write_set
+from tricd_hf import TriCDPolicy
+from tricd_hf.data.sources import load_questions
+from tricd_hf.decoding.views import Original
+from tricd_hf.evaluation import local
+from tricd_hf.evaluation.settings import Settings
+from tricd_hf.training import evidence, train
+from tricd_hf.training.examples import load_examples
+from tricd_hf.training.store import Store
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("data")
+    write_set(folder, videos=4, name="train.jsonl")
+    write_set(folder, videos=3, name="validation.jsonl", first=4)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def arguments(tiny, data):
+    def make(out, *more, store=data / "store"):
+        files = (data / "train.jsonl", "--validation", data / "validation.jsonl")
+        small = ("--frames", 4, "--tools", "reverse,blur", "--epochs", 2, "--batch-size", 4)
+        return ["train", *files, "--out", out, "--store", store, *tiny.flags, *small, *more]
+
+    return make
+
+
+@pytest.mark.parametrize("objective", ["expected", "reinforce", "fixed"])
+def test_the_store_predicts_what_eval_answers(
+    tricd, arguments, tiny, data, tmp_path, monkeypatch, objective
+):
+    predicted, results = {}, train.results
+
+    def watched(evidence, questions, replies, options):
+        predicted.update({name.split(":")[-1]: reply for name, reply in replies.items()})
+        return results(evidence, questions, replies, options)
+
+    monkeypatch.setattr(train, "results", watched)
+    policy, run = tmp_path / "policy", tmp_path / "run"
+    trained = tricd(*arguments(policy, "--objective", objective, "--json")).json
+    flags = ("--model", tiny.model, "--dtype", "float32", "--frames", 4, "--policy", policy)
+    scored = tricd("eval", data / "validation.jsonl", "--out", run, *flags, "--json").json
+    rows = rows_of(run / "tricd.jsonl")
+    assert {name: row["prediction"].lower() for name, row in rows.items()} == {
+        name: reply.lower() for name, reply in predicted.items()
+    }
+    assert trained["methods"]["policy"]["accuracy"] == scored["tricd"]["accuracy"]
+    assert trained["methods"]["plain"]["accuracy"] == scored["plain"]["accuracy"]
+    assert f"{scored['tricd']['accuracy']:.1%}" in (policy / "README.md").read_text()
+    if objective != "fixed":
+        assert any(row["tools"] for row in rows.values())
+        assert Image.open(policy / "curves.png").format == "PNG"
+
+
+def test_a_filled_store_needs_no_model(tricd, arguments, tmp_path, monkeypatch):
+    store = tmp_path / "store"
+    first = tricd(*arguments(tmp_path / "first", store=store))
+    assert "of disk" in first.err
+    assert all(name in first.out for name in ("best fixed tool", "random tools", "fitted offset"))
+    monkeypatch.setattr(local, "load_model", lambda *a, **k: pytest.fail("the model was loaded"))
+    assert tricd(*arguments(tmp_path / "second", "--learning-rate", 0.01, store=store)).code == 0
+    assert tricd(*arguments(tmp_path / "first", store=store)).out == first.out
+    assert (
+        "other settings: epochs 2 (now 3)"
+        in tricd(*arguments(tmp_path / "first", "--epochs", 3)).err
+    )
+
+
+KILL_AFTER_ONE_EPOCH = """
+import os, signal
+from tricd_hf.training import epochs
+save = epochs._save
+epochs._save = lambda *state: (save(*state), os.kill(os.getpid(), signal.SIGKILL))
+"""
+
+
+def test_two_processes_fill_the_store_and_a_kill_changes_nothing(tricd, arguments, tmp_path):
+    plugin, store = tmp_path / "kill.py", tmp_path / "store"
+    plugin.write_text(KILL_AFTER_ONE_EPOCH)
+    command = arguments(tmp_path / "killed", store=store)
+    launcher = ["-m", "torch.distributed.run", "--standalone", "--local-addr", "127.0.0.1"]
+    both = [*launcher, "--nproc-per-node", 2, "-m", "tricd_hf", *command, "--plugin", plugin]
+    killed = subprocess.run([sys.executable, *map(str, both)], capture_output=True, timeout=600)
+    assert (tmp_path / "killed" / train.CHECKPOINT).exists(), killed.stderr
+    resumed = tricd(*command)
+    assert (resumed.code, "Storing" in resumed.err) == (0, False)
+    assert tricd(*arguments(tmp_path / "whole", store=store)).code == 0
+    killed, whole = (TriCDPolicy.from_pretrained(tmp_path / name) for name in ("killed", "whole"))
+    history = [policy.config.training["history"] for policy in (killed, whole)]
+    assert history[0] == [pytest.approx(epoch, abs=1e-5) for epoch in history[1]]
+
+
+def test_the_store_is_keyed_by_content_and_not_by_name(tiny, data, tmp_path):
+    source = shutil.copytree(data, tmp_path / "moved", ignore=shutil.ignore_patterns("store"))
+    here, there = (load_questions(folder / "train.jsonl")[0] for folder in (data, source))
+
+    def lacks(question, **changes):
+        model = local.LocalModel(Settings(str(tiny.model), **{"frames": 2} | changes))
+        found = evidence.ModelEvidence(model, Store(tmp_path / "store", model.settings))
+        lacking = bool(found.lacking([question], Original()))
+        found.fill([question], Original())
+        return lacking
+
+    assert [lacks(here), lacks(here), lacks(there)] == [True, False, False]
+    assert lacks(here, frames=3)
+    assert lacks(here, prompt="Well: {question}")
+    write_noise(there.video, seed=99)
+    assert lacks(there)
+
+
+@pytest.mark.parametrize(("videos", "held_out"), [(2, 1), (10, 2)])
+def test_a_file_gives_up_a_fifth_of_its_videos(tmp_path, videos, held_out):
+    examples = load_examples([str(write_set(tmp_path, videos))], [], None, None, None, seed=0)
+    train_videos, held = ({q.video for q in part} for part in (examples.train, examples.validation))
+    assert (len(train_videos), len(held), train_videos & held) == (
+        videos - held_out,
+        held_out,
+        set(),
+    )
+
+
+def test_mistakes_are_named(tricd, arguments, data, tmp_path):
+    leaking = tricd(*arguments(tmp_path / "out", "--validation", data / "train.jsonl"))
+    assert "both the training and the validation" in leaking.err
+    assert "Unknown objective" in tricd(*arguments(tmp_path / "out", "--objective", "luck")).err
+    (tmp_path / "config.json").write_text(json.dumps({"mine": True}))
+    assert "holds other files" in tricd(*arguments(tmp_path)).err

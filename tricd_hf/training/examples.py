@@ -1,0 +1,90 @@
+"""The questions to train on, and those held out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from tricd_hf.data.question import Question
+from tricd_hf.data.sources import has_splits, load_questions
+from tricd_hf.errors import TriCDError
+from tricd_hf.evaluation.jobs import require_videos
+from tricd_hf.progress import note
+
+HELD_OUT_SHARE = 0.2
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Each id starts with the number of its source, and `domain` is the source's name."""
+
+    train: list[Question]
+    validation: list[Question]
+
+
+def load_examples(
+    sources: Sequence[str],
+    validation_sources: Sequence[str],
+    data_dir: Path | None,
+    limit: int | None,
+    validation_limit: int | None,
+    seed: int,
+) -> Examples:
+    def load(number: int, source: str, split: str, most: int | None) -> list[Question]:
+        split = split if has_splits(source) else "test"
+        asked = load_questions(source, split=split, data_dir=data_dir, limit=most, videos=True)
+        usable = [question for question in asked if question.labels]
+        if len(usable) < len(asked):
+            note(f"Leaving out {len(asked) - len(usable):,} open questions of {source}.")
+        return [
+            replace(
+                question,
+                id=f"{number}:{split}:{question.id}",
+                video_id=f"{number}:{question.video_id}",
+                domain=Path(source).name,
+                extra={k: v for k, v in question.extra.items() if k in ("benchmark", "hint")},
+            )
+            for question in usable
+        ]
+
+    train: list[Question] = []
+    validation: list[Question] = []
+    for number, source in enumerate(sources):
+        questions = load(number, source, "train", limit)
+        if validation_sources:
+            train += questions
+        elif has_splits(source):
+            train += questions
+            validation += load(number, source, "validation", validation_limit)
+        else:
+            held = _held_out_videos(questions, source, seed)
+            train += [question for question in questions if question.video not in held]
+            validation += [question for question in questions if question.video in held]
+    for number, source in enumerate(validation_sources, start=len(sources)):
+        validation += load(number, source, "validation", validation_limit)
+
+    if not train or not validation:
+        raise TriCDError("Training needs yes/no or multiple-choice questions, also to validate on.")
+    require_videos(train + validation)
+    if shared := _videos(train) & _videos(validation):
+        raise TriCDError(
+            f"{len(shared):,} videos, such as {min(shared)}, are in both the training and the "
+            "validation questions. Split by video: tricd build split."
+        )
+    return Examples(train, validation)
+
+
+def _videos(questions: Sequence[Question]) -> set[Path]:
+    return {question.video.resolve() for question in questions if question.video}
+
+
+def _held_out_videos(questions: Sequence[Question], source: str, seed: int) -> set[Path | None]:
+    videos = list(dict.fromkeys(question.video for question in questions))
+    if len(videos) < 2:
+        raise TriCDError(
+            f"{source} has yes/no or multiple-choice questions on fewer than two videos, so none "
+            "can be held out. Add videos, or give --validation."
+        )
+    order = np.random.default_rng(seed).permutation(len(videos))
+    return {videos[index] for index in order[: max(1, round(HELD_OUT_SHARE * len(videos)))]}

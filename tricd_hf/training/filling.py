@@ -1,0 +1,88 @@
+"""Filling the store, video by video, after saying what that will take."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from rich.filesize import decimal
+
+from tricd_hf.data.question import Question
+from tricd_hf.decoding.prompts import reply_labels
+from tricd_hf.decoding.views import Original, Perturbed, View
+from tricd_hf.evaluation.jobs import by_video, read_ahead
+from tricd_hf.evaluation.processes import Processes
+from tricd_hf.progress import note, track
+from tricd_hf.training.evidence import ModelEvidence
+from tricd_hf.video.tools import TemporalTool
+
+
+@dataclass(frozen=True)
+class Need:
+    """The views that one video's questions lack."""
+
+    questions: list[Question]
+    views: list[View]
+
+
+def needs(
+    evidence: ModelEvidence, questions: Sequence[Question], views: Sequence[View]
+) -> list[Need]:
+    wanted = list(dict.fromkeys([Original(), *views]))
+    found = [
+        Need(group, [view for view in wanted if evidence.lacking(group, view)])
+        for group in by_video(questions)
+    ]
+    return [need for need in found if need.views]
+
+
+def fill(evidence: ModelEvidence, work: Sequence[Need], draws: int, processes: Processes) -> None:
+    """`draws` is how many more times training itself may run the model, for the estimate."""
+    if not work:
+        return
+    mine = processes.share_of(work)
+    if processes.is_main:
+        note(_estimate(evidence, work, draws, processes.count))
+    read = read_ahead(mine, lambda need: evidence.model.settings.read_video(need.questions[0]))
+    for need, video in track(read, "Storing", len(mine)) if processes.is_main else read:
+        for view in need.views:
+            evidence.fill(need.questions, view, video.result())
+
+
+def _estimate(evidence: ModelEvidence, work: Sequence[Need], draws: int, processes: int) -> str:
+    """From the time that the first video's original branch takes."""
+    questions, settings = work[0].questions, evidence.model.settings
+    session = evidence.session(questions[0])
+    assert session.video is not None
+    prompts = [session.prompt(settings.text(q), reply_labels(q)) for q in questions]
+    start = time.perf_counter()
+    features = session.video.features.cpu()
+    encoding = time.perf_counter() - start
+    session.read(prompts, Original())
+    prefix, each = prompts[0].question_start, sum(len(p.suffix) for p in prompts) / len(prompts)
+    per_token = (time.perf_counter() - start - encoding) / (prefix + each * len(prompts))
+
+    def encodes(view: View) -> bool:
+        tools = view.tools if isinstance(view, Perturbed) else ()
+        in_pairs = len(session.video.clip.pixels) > session.video.clip.grid[0]  # type: ignore[union-attr]
+        return any(in_pairs or not isinstance(tool, TemporalTool) for tool in tools)
+
+    seconds = stored_tokens = 0.0
+    for need in work:
+        tokens = prefix + each * len(need.questions)
+        seconds += encoding * (1 + sum(map(encodes, need.views)))
+        seconds += per_token * tokens * len(need.views)
+        stored_tokens += tokens * (Original() in need.views)
+    size = decimal(round(stored_tokens * features.shape[-1] * features.element_size()))
+    text = (
+        f"Storing {sum(len(need.views) for need in work):,} branches of {len(work):,} videos in "
+        f"{evidence.store.path} will take about {_clock(seconds / processes)} and {size} of disk."
+    )
+    if draws:
+        training = draws * (encoding + 2 * per_token * (prefix + each))
+        text += f" Training then runs the model on {draws:,} draws: about {_clock(training)} more."
+    return text
+
+
+def _clock(seconds: float) -> str:
+    return f"{timedelta(seconds=round(seconds))} (h:mm:ss)"

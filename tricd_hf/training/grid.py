@@ -1,0 +1,35 @@
+"""Every pairing of negative and positive settings at once, from stored logits."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+
+from tricd_hf.data.question import Question
+from tricd_hf.decoding.labels import mix_labels
+from tricd_hf.decoding.methods import Method
+from tricd_hf.decoding.views import Original, View
+from tricd_hf.training.evidence import Evidence
+
+
+def views_of(methods: Sequence[Method], role: str) -> list[View]:
+    """Each method's view in the role "negative" or "positive"; the original where it has none."""
+    return [method.branches().get(role, (0, Original()))[1] for method in methods]
+
+
+def correct_on_grid(
+    evidence: Evidence, question: Question, negatives: Sequence[Method], positives: Sequence[Method]
+) -> np.ndarray:
+    """[n, p]: whether the answer is right with n's negative branch and p's positive one."""
+    read = cache(lambda view: evidence.logits(question, view))
+    mixed = mix_labels(
+        {
+            "original": read(Original()),
+            "negative": np.stack([read(view) for view in views_of(negatives, "negative")])[:, None],
+            "positive": np.stack([read(view) for view in views_of(positives, "positive")])[None],
+        },
+        np.array([method.alpha_positive for method in positives])[None, :, None],
+        np.array([method.alpha_negative for method in negatives])[:, None, None],
+        negatives[0].plausibility,
+    )
+    return mixed.argmax(-1) == question.labels.index(question.answer)

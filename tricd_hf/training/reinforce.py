@@ -1,0 +1,49 @@
+"""The paper's Algorithm 3."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import compress
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.distributions import Bernoulli, Normal
+
+from tricd_hf.data.question import Question
+from tricd_hf.evaluation.jobs import by_video
+from tricd_hf.training.epochs import Objective
+from tricd_hf.training.evidence import reply
+
+BASELINE_DECAY = 0.95
+BETA_NOISE = 0.1
+
+
+@dataclass
+class Reinforce(Objective):
+    def optimizer(self) -> torch.optim.Optimizer:
+        return torch.optim.Adam(self.policy.parameters(), self.options.learning_rate)
+
+    def order(self, questions: Sequence[Question], rng: np.random.Generator) -> list[Question]:
+        """A video's questions stay together, so that it is encoded once an epoch."""
+        groups = by_video(questions)
+        return [question for index in rng.permutation(len(groups)) for question in groups[index]]
+
+    def loss(
+        self, questions: Sequence[Question], negative: Tensor, positive: Tensor, progress: float
+    ) -> tuple[Tensor, list[float]]:
+        tools, beta = Bernoulli(logits=negative), Normal(positive[:, 0].sigmoid(), BETA_NOISE)
+        masks, betas = tools.sample(), beta.sample()
+        rewards, advantages = [], []
+        # Loading a model for a missing branch must not change the draws that follow.
+        with torch.random.fork_rng(devices=[]):
+            for question, mask, value in zip(questions, masks, betas.clamp(0, 1), strict=True):
+                drawn = tuple(compress(self.policy.tools, mask.tolist()))
+                # To two decimals, so that the store can serve a beta again.
+                method = self.options.method(tools=drawn, beta=round(float(value), 2))
+                reward = 1.0 if reply(self.evidence, question, method) == question.answer else -1.0
+                baseline = self.state.get("baseline", 0.0)
+                self.state["baseline"] = BASELINE_DECAY * baseline + (1 - BASELINE_DECAY) * reward
+                rewards.append(reward)
+                advantages.append(reward - self.state["baseline"])
+        log_probability = tools.log_prob(masks).sum(-1) + beta.log_prob(betas)
+        return -(log_probability * negative.new_tensor(advantages)).sum(), rewards
