@@ -1,0 +1,257 @@
+"""A client of an OpenAI-compatible server, which any number of threads may share."""
+
+import base64
+import io
+import random
+import re
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+from PIL import Image
+
+from tricd_hf.errors import TriCDError, import_extra
+from tricd_hf.evaluation.address import KEY_VARIABLE, Address
+from tricd_hf.progress import note
+from tricd_hf.video.reading import Video
+
+RETRIES, RATE_LIMIT_RETRIES = 4, 8
+FIRST_WAIT, LONGEST_WAIT = 0.5, 600.0  # seconds
+FAILURES_IN_A_ROW = 10
+
+_BAD_KEY = re.compile(r"api[ _-]?key", re.IGNORECASE)
+_BAD_MODEL = re.compile(
+    r"model_not_found|(unknown|invalid|no such) model|pinned to"
+    r"|\bmodel\b\W+\S* ?(was |is )?(not found|does not exist)",
+    re.IGNORECASE,
+)
+_NO_IMAGES = re.compile(
+    r"not a multimodal|image_url is only supported|at most \d+ image|not support image",
+    re.IGNORECASE,
+)
+
+
+class RequestError(TriCDError):
+    """This request failed. Others may succeed."""
+
+
+class EndpointError(TriCDError):
+    """No request can succeed."""
+
+
+class _TransientError(RequestError):
+    """The same request may succeed later."""
+
+    def __init__(self, message: str, wait: float | None = None, rate_limit: bool = False) -> None:
+        super().__init__(message)
+        self.wait, self.rate_limit = wait, rate_limit
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    new_tokens: int | None
+    stopped: bool
+
+
+def image_parts(video: Video) -> list[dict[str, Any]]:
+    """The frames as JPEG, in order: the one form of video that every server takes."""
+    parts = []
+    for frame in video.frames:
+        file = io.BytesIO()
+        Image.fromarray(frame).save(file, "JPEG", quality=90)
+        url = "data:image/jpeg;base64," + base64.b64encode(file.getvalue()).decode()
+        parts.append({"type": "image_url", "image_url": {"url": url}})
+    return parts
+
+
+class Client:
+    def __init__(self, endpoint: str, model: str) -> None:
+        self._address = address = Address(endpoint)
+        self.url, self.model = address.url, model
+        self._openai = import_extra("openai", "endpoint")
+        # The library's own retries cannot be stopped, and let other threads run into a rate limit.
+        self._api = self._openai.OpenAI(
+            base_url=address.url,
+            api_key=address.key or "EMPTY",
+            default_headers=address.headers,
+            default_query=address.query,
+            max_retries=0,
+        )
+        self._refused: set[str] = set()  # parameters that this server does not take
+        self._has_answered = False
+        self._failures = 0
+        self._paused_until = 0.0
+        self._stopped = threading.Event()
+        self._reason = "The run was stopped."
+        self._lock = threading.Lock()
+
+    def reply(
+        self, text: str, images: Sequence[Mapping], max_new_tokens: int, temperature: float = 0
+    ) -> Reply:
+        """After one EndpointError, every call raises it without sending anything."""
+        content = [*images, {"type": "text", "text": text}] if images else text
+        retries = 0
+        while True:
+            self._wait(0)
+            try:
+                return self._request(content, max_new_tokens, temperature)
+            except _TransientError as error:
+                if retries >= (RATE_LIMIT_RETRIES if error.rate_limit else RETRIES):
+                    raise self._failure(f"{error} (tried {retries + 1} times)") from None
+                wait = error.wait or FIRST_WAIT * 2**retries * random.uniform(1, 1.25)
+                if error.rate_limit:
+                    with self._lock:
+                        self._paused_until = max(self._paused_until, time.monotonic() + wait)
+            retries += 1
+            self._wait(wait)
+
+    def models(self) -> list[str]:
+        """The names that the server lists, if it does."""
+        try:
+            listed = self._api.with_options(timeout=10).models.list().data
+            return [self._address.clean_error(model.id) for model in listed]
+        except (self._openai.OpenAIError, AttributeError, TypeError, ValueError):
+            return []
+
+    def ask_for_model(self) -> str:
+        names = self.models()
+        listed = f" It lists {', '.join(names[:8])}{', ...' * (len(names) > 8)}." if names else ""
+        return f"Give --model the name that the server uses.{listed}"
+
+    def stop(self) -> None:
+        """End all waiting, and send no more."""
+        self._stopped.set()
+
+    @property
+    def stopped(self) -> bool:
+        return self._stopped.is_set()
+
+    def raise_if_stopped(self) -> None:
+        if self.stopped:
+            raise EndpointError(self._reason)
+
+    def _wait(self, seconds: float) -> None:
+        until = time.monotonic() + seconds
+        while (left := max(until, self._paused_until) - time.monotonic()) > 0:
+            if self._stopped.wait(left):
+                break
+        self.raise_if_stopped()
+
+    def _request(self, content: Any, max_new_tokens: int, temperature: float) -> Reply:
+        options = {"max_tokens": max_new_tokens, "temperature": temperature}
+        if "max_tokens" in self._refused:
+            options["max_completion_tokens"] = max_new_tokens
+        options = {name: value for name, value in options.items() if name not in self._refused}
+        try:
+            response = self._api.chat.completions.create(
+                model=self.model, messages=[{"role": "user", "content": content}], **options
+            )
+        except self._openai.APIStatusError as error:
+            if not self._learn_refusal(error, options):
+                raise self._status_error(error) from None
+            return self._request(content, max_new_tokens, temperature)
+        except self._openai.APIConnectionError as error:
+            raise self._connection_error(error) from None
+        except ValueError:  # a body that is not the JSON it claims to be
+            response = None
+        return self._read(response)
+
+    def _read(self, response: Any) -> Reply:
+        if isinstance(response, str) and not self._has_answered:
+            raise self._doom(f"{self.url} is not an OpenAI-compatible API. Most end in /v1.")
+        try:
+            choice = response.choices[0]
+            text = (choice.message.content or choice.message.refusal or "").strip()
+        except (AttributeError, IndexError, TypeError):
+            raise _TransientError("The server's answer holds no reply.") from None
+        self._has_answered = True
+        if not text and choice.finish_reason == "length":
+            raise self._failure("The model used all its tokens to reason. Raise --max-new-tokens.")
+        if not text and choice.finish_reason == "content_filter":
+            raise RequestError("The server's content filter withheld the reply.")
+        self._failures = 0
+        new_tokens = getattr(response.usage, "completion_tokens", None)
+        return Reply(self._address.clean_reply(text), new_tokens, choice.finish_reason != "length")
+
+    def _learn_refusal(self, error: Any, sent: Mapping[str, Any]) -> bool:
+        named = {name for name in ("max_tokens", "temperature") if name in str(error.body)}
+        if error.status_code not in (400, 422) or not (named := named & sent.keys()):
+            return False
+        # "max_tokens is too large" is about this request, and not about the parameter.
+        if re.search(r"too (large|long)|exceed|context", str(error.body)):
+            return False
+        with self._lock:
+            if "temperature" in named - self._refused:
+                note(f"{self.model} takes no temperature, so its replies may vary between runs.")
+            self._refused |= named
+        return True
+
+    def _status_error(self, error: Any) -> TriCDError:
+        status, body = error.status_code, error.body
+        told = body.get("message") or body.get("detail") or body if isinstance(body, dict) else body
+        told = f"HTTP {status}: {self._address.clean_error(str(told or 'no reason given'))}"
+        if status == 401 or (status in (400, 403) and _BAD_KEY.search(told)):
+            # Servers quote parts of a wrong key, so their words are left out.
+            cause = "refused the key" if self._address.key else "needs a key"
+            return self._doom(f"{self.url} {cause} (HTTP {status}). Set {KEY_VARIABLE} to its key.")
+        if status < 500 and _BAD_MODEL.search(str(error.body)):
+            return self._doom(f"{self.url} has no model {self.model!r}. {self.ask_for_model()}")
+        if status in (404, 405):
+            return self._doom(f"{self.url}: {told}\nCheck --model, and the URL: most end in /v1.")
+        if status == 402 or "insufficient_quota" in str(error.body):
+            return self._doom(f"{self.url}: {told}\nAdd credit, and run the same command again.")
+        if status == 403 and not self._has_answered:
+            return self._doom(f"{self.url}: {told}\nCheck that {KEY_VARIABLE} may use this model.")
+        if _NO_IMAGES.search(told):
+            return self._doom(
+                f"{self.url}: {told}\nUse a model that takes images, or fewer --frames."
+            )
+        if status not in (408, 409, 429) and status < 500:
+            return RequestError(told)
+        wait = _retry_after(error.response.headers)
+        if wait and wait > LONGEST_WAIT:
+            return self._doom(
+                f"{self.url} asks for a pause of {wait / 60:,.0f} minutes. "
+                "Run the same command again after it."
+            )
+        return _TransientError(told, wait, rate_limit=status == 429)
+
+    def _connection_error(self, error: Any) -> TriCDError:
+        cause = error.__cause__ or error
+        told = self._address.clean_error(str(cause) or type(cause).__name__)
+        # By name, as the library's versions are built on different HTTP packages.
+        if type(cause).__name__.startswith("Connect") and not self._has_answered:
+            return self._doom(f"Cannot connect to {self.url} ({told}). Start it, or check the URL.")
+        return _TransientError(f"The connection failed: {told}")
+
+    def _failure(self, message: str) -> TriCDError:
+        with self._lock:
+            self._failures += 1
+            if self._failures < FAILURES_IN_A_ROW:
+                return RequestError(message)
+        return self._doom(
+            f"{FAILURES_IN_A_ROW} requests in a row to {self.url} failed. The last: {message}\n"
+            "Once that is mended, run the command again."
+        )
+
+    def _doom(self, reason: str) -> EndpointError:
+        with self._lock:
+            if not self.stopped:
+                self._reason = reason
+                self.stop()
+        return EndpointError(self._reason)
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    """The seconds that a server asks to wait, in any of the three ways to say so."""
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
+        with suppress(KeyError, ValueError):
+            return max(0.0, float(headers[name]) * unit)
+    with suppress(KeyError, ValueError):
+        return max(0.0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
+    return None
