@@ -1,0 +1,93 @@
+from random import Random
+
+import pytest
+from sklearn.metrics import cohen_kappa_score
+
+from tests.authoring.footage import write_rows
+from tricd_hf.authoring.agreement import agreement
+from tricd_hf.authoring.decisions import apply_decisions, read_decisions
+from tricd_hf.data.question import Question
+from tricd_hf.errors import TriCDError
+
+MARKS = {"label_source": "model-labelled", "also_right": ["dark"]}
+QUESTIONS = [
+    Question("1", "Is it?", "yes", extra=MARKS),
+    Question("2", "What?", "A", options=("red", "blue", "green"), task="s_mcqa", extra=MARKS),
+    Question("3", "Is it?", "no", extra=MARKS),
+    Question("4", "Is it?", "no", extra=MARKS),
+]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_kappa_equals_scikit_learns_whatever_the_order_and_format(tricd, tmp_path, seed):
+    rng = Random(seed)
+    a = [rng.random() < 0.7 for _ in range(60)]
+    b = [valid if rng.random() < 0.8 else not valid for valid in a]
+    first = write_rows(
+        tmp_path / "a.jsonl", [{"id": n, "valid": v} for n, v in enumerate([*a, True])]
+    )
+    spellings = {True: ["Yes", "TRUE", "1", "1.0"], False: ["no", "False", "0"]}
+    lines = [f"{rng.choice(spellings[valid])};{n}" for n, valid in enumerate(b)]
+    (tmp_path / "b.csv").write_text("\n".join(["Valid;ID", ";60", *rng.sample(lines, 60)]))
+    result = tricd("build", "agreement", first, tmp_path / "b.csv", "--json").json
+    assert result["kappa"] == pytest.approx(cohen_kappa_score(a, b))
+    assert result["interval"][0] < result["kappa"] < result["interval"][1]
+    assert [row["id"] for row in result["disagreements"]] == [
+        str(n) for n in range(60) if a[n] != b[n]
+    ]
+    assert (result["total"], result["only_in_a"], result["only_in_b"]) == (60, 1, 0)
+
+
+def test_kappa_is_undefined_when_all_verdicts_are_alike(tricd, tmp_path):
+    file = write_rows(tmp_path / "a.jsonl", [{"id": n, "valid": True} for n in range(3)])
+    assert tricd("build", "agreement", file, file, "--json").json["kappa"] is None
+    assert "undefined" in tricd("build", "agreement", file, file).out
+    with pytest.raises(TriCDError, match="share no id"):
+        agreement(file, write_rows(tmp_path / "b.jsonl", [{"id": "x", "valid": True}]))
+
+
+@pytest.mark.parametrize(
+    ("text", "told"),
+    [
+        ("1,maybe", "row 2: 'maybe' is neither"),
+        ("1,yes\n1,no", "row 3: the id '1' is in row 2"),
+        (",yes", "the id is empty"),
+        ("1,", "holds no decisions"),
+    ],
+)
+def test_unclear_decisions_are_refused(tmp_path, text, told):
+    (file := tmp_path / "decisions.csv").write_text(f"id,valid\n{text}")
+    with pytest.raises(TriCDError, match=told):
+        read_decisions(file)
+
+
+def test_decisions_from_a_spreadsheet(tmp_path):
+    (file := tmp_path / "decisions.csv").write_text(
+        'id,valid,corrected answer,corrected types\n1,yes\n2,yes,blue,"object, scene"\n3,no\n4,'
+    )
+    (accepted, corrected, undecided), counts = apply_decisions(QUESTIONS, [file])
+    assert counts == {"accepted": 1, "corrected": 1, "rejected": 1, "undecided": 1}
+    assert accepted.extra == MARKS | {"label_source": "reviewed"}
+    assert (corrected.answer, corrected.task) == ("B", "c_mcqa")
+    assert corrected.extra == {"label_source": "reviewed"}
+    assert undecided == QUESTIONS[3]
+
+
+@pytest.mark.parametrize(
+    ("row", "told"),
+    [
+        ({"id": "9"}, "no question has the id '9'"),
+        ({"id": "1", "fingerprint": "stale"}, "has changed since its review"),
+        ({"id": "1", "corrected_answer": "B"}, "does not fit"),
+        ({"id": "2", "corrected_answer": "D"}, "none of the options"),
+        ({"id": "2", "corrected_video": "x.mp4"}, "not video"),
+        ({"id": "2", "format_version": 2}, "Upgrade"),
+        ({"id": "3"}, "an earlier file decides otherwise"),
+    ],
+)
+def test_decisions_that_do_not_fit_are_refused(tmp_path, row, told):
+    earlier = write_rows(tmp_path / "a.jsonl", [{"id": "3", "valid": False}])
+    with pytest.raises(TriCDError, match=f"b.jsonl, row 1: .*{told}"):
+        apply_decisions(
+            QUESTIONS, [earlier, write_rows(tmp_path / "b.jsonl", [row | {"valid": 1}])]
+        )

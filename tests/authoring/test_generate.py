@@ -1,0 +1,186 @@
+import json
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from tests.authoring.footage import captioned, truthful, wants_draft, write_rows
+from tests.chat_server import chat_server, failure
+from tricd_hf.authoring.captions import Clip, read_captions
+from tricd_hf.authoring.plan import plan
+from tricd_hf.data.question import TASKS, TYPES, Question
+from tricd_hf.data.question_file import read_questions
+from tricd_hf.errors import TriCDError
+
+
+@pytest.fixture
+def server(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-test-0123456789")
+    with chat_server(truthful) as running:
+        yield running
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "set" / "questions.jsonl"
+
+
+@pytest.fixture
+def generate(tricd, server, tmp_path, out):
+    captions = captioned(tmp_path, 3)
+
+    def run(*flags):
+        server.requests.clear()
+        served = ["--endpoint", server.url, "--model", "served", "--frames", 2, "--per-video", 4]
+        return tricd("build", "generate", captions, "--out", out, *served, "--json", *flags)
+
+    return run
+
+
+def drafts_asked(server):
+    return [request for request in server.requests if wants_draft(request)]
+
+
+@pytest.mark.parametrize(("videos", "per_video"), [(30, 1), (7, 5), (96, 8)])
+def test_the_plan_is_balanced(videos, per_video):
+    clips = [Clip(Question("", "", "", video_id=str(n)), "A caption") for n in range(videos)]
+    slots = [slot for own in plan(clips, per_video, 0, {}) for slot in own]
+
+    def spread(values, kinds):
+        counts = Counter(values)
+        return max(counts[kind] for kind in kinds) - min(counts[kind] for kind in kinds)
+
+    assert spread((slot.task for slot in slots), TASKS) <= 1
+    for task in TASKS:
+        own = [slot for slot in slots if slot.task == task]
+        assert {len(slot.types) for slot in own} == {1 if task[0] == "s" else 2}
+        assert spread((kind for slot in own for kind in slot.types), TYPES) <= 1
+        assert spread((slot.answer for slot in own), "ABC" if "mc" in task else ["yes", "no"]) <= 1
+    for kind in TYPES:
+        assert spread((slot.answer for slot in slots if kind in slot.types), ["yes", "no"]) <= 6
+
+
+def test_rows_carry_the_planned_answer_and_are_marked(generate, server, out):
+    result = generate().json
+    questions = read_questions(out)
+    assert (result["planned"], result["written"], result["passed"]) == (12, 12, 1)
+    assert Counter(question.task for question in questions) == dict.fromkeys(TASKS, 3)
+    for question in questions:
+        assert question.video.exists() and question.rationale and question.types
+        assert question.extra["label_source"] == "model-labelled"
+        if question.options:
+            assert question.options[question.labels.index(question.answer)] == "real one"
+            assert question.extra["also_right"] == ["real two"]
+        else:
+            assert (question.answer == "yes") == ("real" in question.question)
+    assert all(len(r.images) == 2 and "Bars count in" in r.text for r in server.requests)
+
+
+def test_bad_drafts_are_retried_then_counted(generate, server):
+    def respond(request):
+        if wants_draft(request) and "clip0" in request.text:
+            return "Sorry." if "rejected" not in request.text else '{"question": ""}'
+        if (
+            wants_draft(request)
+            and "clip1" in request.text
+            and "as it is not JSON" not in request.text
+        ):
+            return "{"
+        return truthful(request)
+
+    server.respond = respond
+    result = generate().json
+    assert (result["written"], result["left_out"]) == (8, 4)
+    assert result["rejected_drafts"] == {"is not JSON": 8, "does not fit the schema": 8}
+    assert generate().json == result and not server.requests
+
+    server.respond = truthful
+    assert generate("--retries", 3).json["written"] == 12
+    assert len(drafts_asked(server)) == 4
+
+
+def test_a_label_or_spare_that_the_writer_does_not_confirm_is_dropped(generate, server, out):
+    def respond(request):
+        agrees = wants_draft(request) or "real one" in request.text
+        return truthful(request) if agrees else "Yes"
+
+    server.respond = respond
+    result = generate("--retries", 0).json
+    assert "no" not in result["answers"]
+    assert result["rejected_drafts"] == {"gets another answer from the writer": 3}
+    assert not any("also_right" in question.extra for question in read_questions(out))
+
+
+def test_a_stopped_run_pays_for_no_draft_twice(generate, server, out):
+    server.respond = lambda r: truthful(r) if len(server.requests) < 12 else failure(401, "Expired")
+    stopped = generate("--concurrency", 1)
+    assert stopped.code == 1 and "OPENAI_API_KEY" in stopped.err
+    assert not wants_draft(server.requests[-1]), "it stopped between a draft and its verdict"
+    paid, before = len(drafts_asked(server)), read_questions(out)
+    with (out.with_suffix(".work") / "attempts.jsonl").open("a") as journal:
+        journal.write('{"id": "cut sh')
+
+    server.respond = truthful
+    assert generate().json["written"] == 12
+    assert paid + len(drafts_asked(server)) == 12
+    assert read_questions(out)[: len(before)] == before
+
+
+def test_errors_use_up_no_attempt_and_other_videos_cost_nothing_again(generate, server, tmp_path):
+    (tmp_path / "0.mp4").write_bytes(b"not a video")
+    server.respond = lambda r: failure(400, "No") if "clip1" in r.text else truthful(r)
+    result = generate().json
+    assert (result["written"], result["left_out"], len(result["errors"])) == (4, 0, 8)
+
+    captions = tmp_path / "captions.jsonl"
+    captions.write_text(captions.read_text().partition("\n")[2])
+    server.respond = truthful
+    assert generate().json["written"] == 8
+    assert all("clip1" in request.text for request in server.requests)
+
+
+def test_other_settings_and_edited_output_are_refused(generate, server, out):
+    server.respond = lambda request: failure(404, "The model `typo` does not exist")
+    assert "It lists served" in generate("--model", "typo").err
+    server.respond = truthful
+    assert generate().code == 0
+    assert "language 'English' (now 'Chinese')" in generate("--language", "zh").err
+    out.write_text(edited := out.read_text().replace("bar", "stripe"))
+    assert "--overwrite" in generate().err and out.read_text() == edited
+
+
+def test_the_language_is_asked_for_and_checked(generate, server, out):
+    outcome = generate("--language", "zh", "--retries", 0)
+    assert outcome.code == 1 and "No question passed" in outcome.err and not out.exists()
+    assert json.loads(outcome.out)["rejected_drafts"] == {"is in another language": 12}
+    assert "in Chinese" in server.requests[0].text
+
+
+def test_captions_of_one_video_are_joined(tmp_path):
+    file = tmp_path / "captions.csv"
+    file.write_text(
+        "My clips\nVideo;Caption;End\nv\\a.mp4;One.;\n\nv/a.mp4;Two.;\nv/a.mp4;Part.;0:02"
+    )
+    whole, part = read_captions(file)
+    assert (whole.caption, whole.blank.video) == ("One. Two.", tmp_path / "v" / "a.mp4")
+    assert (part.caption, part.blank.end) == ("Part.", 2)
+    with pytest.raises(TriCDError, match="row 1: the video or the caption is empty"):
+        read_captions(write_rows(tmp_path / "empty.jsonl", [{"video": "a.mp4", "caption": " "}]))
+
+
+def test_the_example_runs_the_whole_chain(server, tmp_path):
+    script = Path(__file__).parents[2] / "examples" / "build_benchmark.py"
+    out = tmp_path / "benchmark"
+    out.mkdir()
+    captions = captioned(tmp_path, 4)
+    rejected = f"{read_captions(captions)[0].name}-1"
+    write_rows(out / "review-decisions.jsonl", [{"id": rejected, "valid": False}])
+    command = [sys.executable, script, captions, out, "served", "--endpoint", server.url]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert "31 questions about 4 videos" in done.stdout
+    assert "Videos shared between splits: 0" in done.stdout
+    assert sum(q.adversarial for q in read_questions(out / "injected.jsonl")) == 4
+    assert (out / "review.html").exists()

@@ -1,0 +1,93 @@
+import json
+
+import pytest
+import torch
+
+from tests.authoring.footage import captioned
+from tests.tiny_models import tiny_model
+from tricd_hf.authoring.drafts import Order, RejectedError
+from tricd_hf.authoring.languages import ENGLISH
+from tricd_hf.authoring.local_writer import LocalDesk
+from tricd_hf.authoring.plan import Slot
+from tricd_hf.authoring.steering import OneSentence, after_thinking
+from tricd_hf.backbones.smolvlm import SmolVLM
+
+
+@pytest.fixture(scope="module")
+def tokenizer():
+    return tiny_model("smolvlm")[1].tokenizer
+
+
+def steered(tokenizer, wish, prompt="Assistant:", **rules):
+    """What a model writes that wants to write `wish`, a byte a token, and else likes "x"."""
+    ids, wanted = tokenizer.encode(prompt), tokenizer.encode(wish)
+    steer, reply = OneSentence(tokenizer, tokenizer.eos_token_id, **rules), []
+    for token in wanted:
+        scores = torch.zeros(1, len(tokenizer))
+        scores[0, tokenizer.encode("x")], scores[0, token] = 1, 2
+        reply.append(int(steer(torch.tensor([ids + reply]), scores).argmax()))
+        if reply[-1] == tokenizer.eos_token_id:
+            break
+    return tokenizer.decode(reply, skip_special_tokens=True)
+
+
+def test_steering(tokenizer):
+    assert steered(tokenizer, " It is 3.5 m. More") == " It is 3.5 m."
+    assert steered(tokenizer, " One\nTwo") == " One\n"
+    assert steered(tokenizer, " Do we? No", openings=["Is", "Do"]) == " Do we?"
+    assert steered(tokenizer, " Oh it?", openings=["Is"]) == " Is it?"
+    assert steered(tokenizer, "Oh it?", "assistant\n", openings=["Is"]) == "Is it?"
+    assert steered(tokenizer, " a red car", unlike=["A red car."]) == " a red xar"
+    assert steered(tokenizer, " a big car", unlike=["A red car."]) == " a big car"
+    reasoning = steered(tokenizer, "Let me see" + "Red. Or", "<think>\n")
+    assert (reasoning[:8], after_thinking(reasoning)) == ("</think>", "Red.")
+
+
+def scripted(task, answer, *replies):
+    desk, remaining = LocalDesk(None, 64), list(replies)
+    desk._write = lambda *unused, **options: (remaining.pop(0), True)
+    return desk.draft(Order(Slot("id", task, ("attribute",), answer), "A red car.", ENGLISH))
+
+
+def test_fields_make_a_draft():
+    assert scripted("s_ynqa", "no", "The car is red.", "The car is blue.", "Is the car blue?") == {
+        "question": "Is the car blue?",
+        "rationale": "The car is red.",
+    }
+    replies = ["What color is it?", "red.", "Blue", "Wrong answer: green.", "It is red.", "Dark"]
+    draft = scripted("s_mcqa", "B", *replies)
+    assert (draft["right"], draft["wrong"], draft["also_right"]) == (
+        "Red",
+        ["Blue", "Green"],
+        "Dark",
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "reason"),
+    [
+        (("s_ynqa", "no", "A man walks.", "A man runs.", "Is a man walking?"), "rationale affirms"),
+        (("s_mcqa", "A", "What a day."), "is not one question"),
+        (("s_mcqa", "A", "What color is it?", "Red", "red."), "say the same"),
+    ],
+)
+def test_a_draft_ends_at_its_first_fault(arguments, reason):
+    with pytest.raises(RejectedError, match=reason):
+        scripted(*arguments)
+
+
+def test_a_clip_is_encoded_once_and_noise_passes_no_check(tricd, tiny, tmp_path, monkeypatch):
+    encodings, encode = [], SmolVLM.encode
+    monkeypatch.setattr(SmolVLM, "encode", lambda *given: encodings.append(1) or encode(*given))
+    captions, journals = captioned(tmp_path, 2), []
+    for name in ("first", "second"):
+        flags = ["--model", tiny.model, "--frames", 1, "--per-video", 2, "--max-new-tokens", 12]
+        out = tmp_path / f"{name}.jsonl"
+        outcome = tricd(
+            "build", "generate", captions, "--out", out, *flags, "--retries", 1, "--json"
+        )
+        assert outcome.code == 1 and "larger --model" in outcome.err
+        assert sum(json.loads(outcome.out)["rejected_drafts"].values()) == 8
+        journals.append((tmp_path / f"{name}.work" / "attempts.jsonl").read_text())
+    assert len(encodings) == 4
+    assert journals[0] == journals[1], "sampled retries follow the seed"

@@ -1,0 +1,159 @@
+"""What a question set is made of, and what can be scored on it without the videos."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from tricd_hf.authoring import marks
+from tricd_hf.authoring.languages import words
+from tricd_hf.authoring.split import footage
+from tricd_hf.data.adversarial import adversarial_option
+from tricd_hf.data.question import Question
+from tricd_hf.data.sources import NAMED_SETS, SPLITS, has_splits, load_questions
+from tricd_hf.data.tables import READERS
+from tricd_hf.errors import TriCDError
+from tricd_hf.scoring.bootstrap import interval
+
+# On fewer, a lucky rule has an interval of no width.
+FEWEST_TO_JUDGE = 20
+
+
+def load_parts(
+    sources: Sequence[str], split: str, data_dir: Path | None
+) -> dict[str, list[Question]]:
+    """Each file or split by its name. A folder stands for its train, validation and test files."""
+    parts = {}
+    for source in sources:
+        if has_splits(source) and split.lower() == "all":
+            parts |= {
+                name: load_questions(source, split=name, data_dir=data_dir) for name in SPLITS
+            }
+        elif source.lower() not in NAMED_SETS and Path(source).is_dir():
+            files = [Path(source, name + suffix) for name in SPLITS for suffix in READERS]
+            if not (files := [file for file in files if file.exists()]):
+                raise TriCDError(f"{source} has no train, validation or test file. Name the files.")
+            parts |= {str(file): load_questions(file, data_dir=data_dir) for file in files}
+        else:
+            parts[source] = load_questions(source, split=split, data_dir=data_dir)
+    return parts
+
+
+def audit(parts: Mapping[str, Sequence[Question]]) -> dict[str, Any]:
+    questions = [question for part in parts.values() for question in part]
+    homes = [name for name, part in parts.items() for _ in part]
+    videos = footage(questions)
+    homes_of: dict[str, dict[str, None]] = defaultdict(dict)
+    for video, home in zip(videos, homes, strict=True):
+        homes_of[video][home] = None
+    videos_in = Counter(home for found in homes_of.values() for home in found)
+    closed = [question for question in questions if question.labels]
+    return {
+        "total": len(questions),
+        "videos": len(homes_of),
+        "splits": {n: {"total": len(part), "videos": videos_in[n]} for n, part in parts.items()},
+        **_make_up(questions),
+        "by_domain": {
+            domain: _make_up(group)
+            for domain, group in sorted(_grouped(questions, lambda q: q.domain or "none").items())
+        },
+        "answers": dict(sorted(Counter(question.answer for question in closed).items())),
+        "label_sources": dict(
+            Counter(str(q.extra.get(marks.LABEL_SOURCE) or "not stated") for q in questions)
+        ),
+        "blind_rules": _blind_rules(closed),
+        "duplicates": _duplicates(questions, videos),
+        "shared_videos": {
+            video: list(found) for video, found in homes_of.items() if len(found) > 1
+        },
+    }
+
+
+def _grouped(items: Iterable[Any], key: Callable[[Any], Hashable]) -> dict[Any, list[Any]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return groups
+
+
+def _make_up(questions: Sequence[Question]) -> dict[str, Any]:
+    tasks = _grouped(questions, lambda question: question.task or question.kind)
+    return {
+        "by_task": {
+            task: {
+                "total": len(group),
+                "adversarial": sum(_adversarial_letter(q) is not None for q in group),
+                "types": dict(Counter(kind for question in group for kind in question.types)),
+            }
+            for task, group in sorted(tasks.items())
+        }
+    }
+
+
+def _adversarial_letter(question: Question) -> str | None:
+    added, options = question.extra.get(marks.ADDED_OPTION), question.options
+    position = options.index(added) if added in options else adversarial_option(options)
+    return None if position is None else question.labels[position]
+
+
+def _blind_rules(questions: Sequence[Question]) -> dict[str, dict[str, Any]]:
+    """Each rule on the questions that it applies to."""
+    yes_no = [question for question in questions if not question.options]
+    choices = [question for question in questions if question.options]
+    letters = Counter(question.answer for question in choices)
+    commonest = max(sorted(letters), key=letters.__getitem__, default="")
+
+    def longest(question: Question) -> list[str]:
+        lengths = dict(zip(question.labels, map(len, question.options), strict=True))
+        return [letter for letter, length in lengths.items() if length == max(lengths.values())]
+
+    rules: dict[str, tuple[list[Question], Callable[[Question], list]]] = {
+        "always_no": (yes_no, lambda question: ["no"]),
+        "always_yes": (yes_no, lambda question: ["yes"]),
+        "commonest_letter": (choices, lambda question: [commonest]),
+        "longest_option": (choices, longest),
+        "adversarial_option": (
+            [question for question in choices if _adversarial_letter(question)],
+            lambda question: [_adversarial_letter(question)],
+        ),
+    }
+    scores = {name: _score(asked, guess) for name, (asked, guess) in rules.items() if asked}
+    if choices:
+        scores["commonest_letter"]["letter"] = commonest
+    return scores
+
+
+def _score(questions: Sequence[Question], guess: Callable[[Question], list]) -> dict[str, Any]:
+    """A rule that is left with several options gets what a draw among them would."""
+    credits = [fmean(letter == q.answer for letter in guess(q)) for q in questions]
+    chance = fmean(1 / len(question.labels) for question in questions)
+    low, high = interval(questions, credits)
+    correct = round(sum(credits), 2)
+    return {
+        "correct": int(correct) if correct.is_integer() else correct,
+        "total": len(questions),
+        "accuracy": fmean(credits),
+        "interval": [low, high],
+        "chance": chance,
+        "beats_chance": len(questions) >= FEWEST_TO_JUDGE and low > chance + 1e-9,
+    }
+
+
+def _duplicates(questions: Sequence[Question], videos: Sequence[str]) -> list[dict[str, Any]]:
+    """The same words about the same part of a video, with the same options in any order."""
+
+    def wording(pair: tuple[Question, str]) -> Hashable:
+        question, video = pair
+        options = frozenset(option.casefold() for option in question.options)
+        return video, question.start, question.end, tuple(words(question.question)), options
+
+    def answer(question: Question) -> str:
+        texts = dict(zip(question.labels, question.options, strict=False))
+        return texts.get(question.answer, question.answer).casefold()
+
+    return [
+        {"ids": [q.id for q, _ in group], "conflict": len({answer(q) for q, _ in group}) > 1}
+        for group in _grouped(zip(questions, videos, strict=True), wording).values()
+        if len(group) > 1
+    ]

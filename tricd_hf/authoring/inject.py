@@ -1,0 +1,147 @@
+"""Adding "All others are correct" and "None of the others is correct" without a shortcut.
+
+The added option takes the place of another, so a question keeps its size:
+
+    added option    is it the answer?    the other options
+    all, none       no                   the right one, and all wrong ones but one
+    none            yes                  the wrong ones
+    all             yes                  the right one, and spare true answers from `also_right`
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from random import Random
+from typing import Any
+
+from tricd_hf.authoring import marks
+from tricd_hf.authoring.languages import Language, guess_language, language_named, words
+from tricd_hf.data import cells
+from tricd_hf.data.adversarial import adversarial_option
+from tricd_hf.data.probes.scenes import deal
+from tricd_hf.data.question import Question
+from tricd_hf.errors import TriCDError
+
+_NAMES_LETTERS = re.compile(r"(?<![A-Za-z])[A-Z] ?(and|or|&|,|和|与|或|、) ?[A-Z](?![A-Za-z])")
+# Without the right option of "Which of these comes first?", another one would come first.
+_AMONG = re.compile(r"\bof (these|the following)\b|[以下]列|以下", re.IGNORECASE)
+_RANKS = re.compile(
+    r"\b(first|last|least|most(?! (likely|accurate))|(?!best|rest|forest|chest)\w{3,}est)\b"
+    r"|最(?!准确|符合|能|可能|恰当)",
+    re.IGNORECASE,
+)
+
+
+def inject(
+    questions: Sequence[Question],
+    share: float,
+    seed: int,
+    *,
+    language: Language | None = None,
+) -> tuple[list[Question], dict[str, Any]]:
+    """The questions, `share` of whose multiple-choice ones have such an option, and the counts."""
+    choices = [question for question in questions if question.options]
+    had = sum(map(_is_adversarial, choices))
+    fit = [question for question in choices if _is_fit(question)]
+    rng = Random(seed)
+    chosen = rng.sample(fit, min(len(fit), max(0, round(share * len(choices)) - had)))
+    # "All" goes only to questions where it could be the answer, also when it is not.
+    spared = [
+        question for question in chosen if len(_spares(question)) >= len(question.options) - 2
+    ]
+    gets_all = {question.id for question in spared[: len(chosen) // 2]}
+
+    groups: dict[tuple[str, int], list[Question]] = defaultdict(list)
+    for question in chosen:
+        groups["all" if question.id in gets_all else "none", len(question.options)].append(question)
+    changed: dict[str, Question] = {}
+    counts: dict[str, Counter[str]] = {"all": Counter(), "none": Counter()}
+    for (kind, size), group in groups.items():
+        rng.shuffle(group)
+        for question, (added, answer) in zip(group, _places(rng, size), strict=False):
+            text = _wording(question, kind, language)
+            changed[question.id] = _with_option(question, kind, text, added, answer, rng)
+            counts[kind].update(added=1, is_answer=added == answer)
+    summary = {
+        "multiple_choice": len(choices),
+        "already_adversarial": had,
+        "unfit": len(choices) - had - len(fit),
+        "injected": len(changed),
+        **{
+            kind: {key: int(n[key]) for key in ("added", "is_answer")} for kind, n in counts.items()
+        },
+    }
+    return [changed.get(question.id, question) for question in questions], summary
+
+
+def _is_adversarial(question: Question) -> bool:
+    return question.adversarial or adversarial_option(question.options) is not None
+
+
+def _is_fit(question: Question) -> bool:
+    options = question.options
+    return not (
+        len(options) < 3
+        or _is_adversarial(question)
+        or len({tuple(words(option)) for option in options}) < len(options)
+        or any(map(_NAMES_LETTERS.search, (question.question, *options)))
+        or (_AMONG.search(question.question) and _RANKS.search(question.question))
+    )
+
+
+def _spares(question: Question) -> list[str]:
+    listed = cells.names(question.extra.get(marks.ALSO_RIGHT), separators="|\n")
+    taken = [words(option) for option in question.options]
+    return [spare for spare in listed if words(spare) not in taken]
+
+
+def _places(rng: Random, size: int) -> Iterator[tuple[int, int]]:
+    """Places of the added option and of the answer.
+
+    They meet once in every `size` draws, and every pair comes once in `size` squared.
+    """
+    added_by_distance = [deal(rng, range(size)) for _ in range(size)]
+    for distance in deal(rng, range(size)):
+        added = next(added_by_distance[distance])
+        yield added, (added + distance) % size
+
+
+def _wording(question: Question, kind: str, language: Language | None) -> str:
+    if language is None:
+        named = cells.text(question.extra.get(marks.LANGUAGE))
+        language = language_named(named) if named else guess_language(question.question)
+    if not language.all_correct:
+        raise TriCDError(
+            f"There is no wording for the language of question {question.id}. "
+            "Give your own with --all-text and --none-text."
+        )
+    return language.all_correct if kind == "all" else language.none_correct
+
+
+def _with_option(
+    question: Question, kind: str, text: str, added: int, answer: int, rng: Random
+) -> Question:
+    wrong = list(question.options)
+    right = wrong.pop(question.labels.index(question.answer))
+    extra = {
+        **question.extra,
+        marks.ADDED_OPTION: text,
+        "original_options": list(question.options),
+        "original_answer": question.answer,
+    }
+    placed = {answer: right, added: text}
+    others = wrong
+    if added == answer and kind == "all":
+        others = [right, *_spares(question)[: len(wrong) - 1]]
+        if extra.get(marks.LABEL_SOURCE) == marks.REVIEWED:  # No reviewer has seen the spares.
+            extra[marks.LABEL_SOURCE] = marks.MODEL_LABELLED
+    rest = iter(rng.sample(others, len(others)))
+    options = [placed.get(place) or next(rest) for place in range(len(question.options))]
+    return replace(
+        question,
+        options=tuple(options),
+        answer=question.labels[answer],
+        adversarial=True,
+        extra=extra,
+    )

@@ -1,0 +1,67 @@
+"""Dividing questions by video, so that no split has seen another's footage."""
+
+import re
+from collections.abc import Sequence
+from fractions import Fraction
+from functools import cache
+from pathlib import Path
+from random import Random
+
+from tricd_hf.data.question import Question
+from tricd_hf.data.sources import SPLITS
+from tricd_hf.errors import TriCDError
+
+
+def footage(questions: Sequence[Question]) -> list[str]:
+    """A name for each question's video. Questions that share a file or a `video_id` share it."""
+    parents: dict[str, str] = {}
+
+    def root(name: str) -> str:
+        while name in parents:
+            name = parents[name]
+        return name
+
+    real_path = cache(Path.resolve)
+    names = [q.video_id or str(q.video or q.id) for q in questions]
+    first_with_file: dict[Path, str] = {}
+    for question, name in zip(questions, names, strict=True):
+        if question.video is not None:
+            other = first_with_file.setdefault(real_path(question.video), name)
+            low, high = sorted((root(name), root(other)))
+            if low != high:
+                parents[high] = low
+    return [root(name) for name in names]
+
+
+def split(questions: Sequence[Question], ratio: str, seed: int) -> dict[str, list[Question]]:
+    """The splits that `ratio`, such as 7:2:1, gives a share. The order of rows does not matter."""
+    names = footage(questions)
+    videos = sorted(set(names))
+    Random(seed).shuffle(videos)
+    sizes = _sizes(len(videos), _shares(ratio))
+    homes = dict(zip(videos, (name for name in sizes for _ in range(sizes[name])), strict=True))
+    parts: dict[str, list[Question]] = {name: [] for name in sizes}
+    for question, name in zip(questions, names, strict=True):
+        parts[homes[name]].append(question)
+    return parts
+
+
+def _shares(ratio: str) -> dict[str, Fraction]:
+    parts = [part.strip() for part in re.split("[:/]", ratio)]
+    numbers = [Fraction(part) for part in parts if re.fullmatch(r"\d*\.?\d+", part)]
+    if not (len(parts) == len(numbers) == len(SPLITS) and any(numbers)):
+        raise TriCDError(f"--ratio {ratio} is not train:validation:test. Write it like 7:2:1.")
+    return {name: n / sum(numbers) for name, n in zip(SPLITS, numbers, strict=True) if n}
+
+
+def _sizes(videos: int, shares: dict[str, Fraction]) -> dict[str, int]:
+    """As near to the shares as whole numbers get, with at least one video each."""
+    if videos < len(shares):
+        raise TriCDError(
+            f"{len(shares)} splits need as many videos, and there are {videos}. "
+            "Add videos, or give a split a 0 in --ratio."
+        )
+    sizes = dict.fromkeys(shares, 1)
+    for _ in range(videos - len(shares)):
+        sizes[max(shares, key=lambda name: shares[name] * videos - sizes[name])] += 1
+    return sizes
