@@ -40,6 +40,14 @@ class Clip:
         return steps * rows * columns + self.trailing
 
 
+@dataclass
+class _EncoderOutput(BaseModelOutputWithPooling):
+    """accelerate rebuilds an output from its fields as it moves it, so all must be fields."""
+
+    pooler_output: Any = None
+    deepstack_features: list[list[Tensor]] | None = None
+
+
 class Family(ABC):
     """A model and its processor, seen through one interface.
 
@@ -115,9 +123,8 @@ class Family(ABC):
 
     def pack(self, features: Tensor, modality: str) -> Any:
         """An encoder's output, as `forward` takes it, from features."""
-        output = BaseModelOutputWithPooling(pooler_output=[features[0]])
-        output.deepstack_features = [[layer] for layer in features[1:]]
-        return output
+        deeper = [[layer] for layer in features[1:]]
+        return _EncoderOutput(pooler_output=[features[0]], deepstack_features=deeper)
 
     def positions(self, inputs: Inputs) -> Tensor:
         """The prompt's position ids, [..., rows, length], as `generate` makes them."""

@@ -48,7 +48,10 @@ def clips_of(family: Family, inputs: Inputs) -> list[Clip | None]:
         and family.processor.tokenizer.pad_token_id in ids[:, 0].tolist()
     ):
         raise TriCDError("`inputs` is padded but has no attention_mask. Pass the processor's.")
-    clips = family.clips(inputs) if inputs.get(family.pixel_key) is not None else []
+    try:
+        clips = family.clips(inputs) if inputs.get(family.pixel_key) is not None else []
+    except KeyError as key:
+        raise TriCDError(f"`inputs` has no {key}. Pass all that the processor returned.") from key
     if not any(clips):
         raise TriCDError(
             "`inputs` holds no video, so there is nothing to contrast. "

@@ -59,7 +59,7 @@ class Chat:
         gap = "" if prompt[-1].isspace() or prompt.endswith(">") else " "
         start = len(self._encode(prompt))
         replies = [self._encode(prompt + gap + label)[start:] for label in labels]
-        shared = list(commonprefix([reply[:-1] for reply in replies]))
+        shared = list(commonprefix([reply[:-1] for reply in replies]))  # noqa: RUF071
         own = [token for reply in replies for token in reply[len(shared) :][:1]]
         if len(set(own)) < len(labels):
             raise TriCDError(

@@ -44,7 +44,7 @@ class Contrast:
         self._log_cut_off = torch.tensor(cut_offs, device=device).log().repeat_interleave(copies)
         self._has_cut_off = any(cut_offs)
 
-        self.tracer = Tracer(plans, copies, end_tokens(model))
+        self.tracer = Tracer(plans, copies, end_tokens(model), model.generation_config.pad_token_id)
 
     def follow(self, generated: Tensor) -> None:
         """Take the tokens chosen so far, [rows, steps], whose rows beam search may have moved."""
@@ -153,7 +153,9 @@ class JoinedContrast(Contrast):
         super().follow(generated)
         if generated.shape[1]:
             newest = generated[:, -1:].to(self._follows.device)
-            self._batch.advance(torch.cat([newest, newest[self._follows]]) if self._joined else newest)
+            self._batch.advance(
+                torch.cat([newest, newest[self._follows]]) if self._joined else newest
+            )
 
     def _has_choice(self, implausible: Tensor) -> bool:
         return self._joined or super()._has_choice(implausible)

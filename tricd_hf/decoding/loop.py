@@ -31,7 +31,9 @@ class Loop(GenerationMixin):
     def __getattr__(self, name: str) -> Any:
         return getattr(self._model, name)
 
-    def run(self, input_ids: Tensor, logits_processor: Sequence[Any] | None = None, **options: Any) -> Any:
+    def run(
+        self, input_ids: Tensor, logits_processor: Sequence[Any] | None = None, **options: Any
+    ) -> Any:
         if options.get("cache_implementation") == "paged":
             raise refusals.compiled_cache()
         self._prompt_length = input_ids.shape[1]

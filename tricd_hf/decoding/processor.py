@@ -139,6 +139,8 @@ class TriCDProcessor(LogitsProcessor):
             raise refusals.other_inputs("prompt")
         if not (seen.encoded or {}).get(self._family.modality) or not self._same_video(seen):
             raise refusals.other_inputs("video")
+        if not self._same_positions(seen, copies):
+            raise refusals.other_inputs("attention_mask (or position_ids)")
         batch = Batch(self._family, self._tokens, self._clips, seen.encoded, copies)
         hidden = None if seen.hidden is None else seen.hidden[::copies]
         return Contrast(batch, batch.plans(self._recipe, hidden), copies, self._family.model)
@@ -152,6 +154,12 @@ class TriCDProcessor(LogitsProcessor):
             and bool((theirs.flatten() - ours.to(theirs)).abs_().max() <= _ROUNDING)
             for theirs in seen.tower_inputs
         )
+
+    def _same_positions(self, seen: Pass, copies: int) -> bool:
+        if seen.positions is None:
+            return True
+        ours = self._tokens.positions.repeat_interleave(copies, dim=-2)
+        return bool((ours.to(seen.positions.device) == seen.positions).all())
 
     def close(self) -> None:
         """Remove the hooks and free the caches now, rather than when this object is collected."""

@@ -18,6 +18,7 @@ class Pass:
     """One forward call of the model. It holds no KV cache."""
 
     ids: Tensor | None  # None with inputs_embeds
+    positions: Tensor | None
     cache_type: type | None
     cached_length: Any  # after the call; an int, or a tensor that is read only if needed
     logits: Tensor  # [rows, positions, vocabulary]
@@ -81,7 +82,8 @@ def _saw_model(seen: _Seen, arguments: tuple, keywords: dict[str, Any], output: 
     seen.last = None
     if logits is not None and not logits.requires_grad:  # else it is not `generate` that calls
         seen.last = Pass(
-            ids=keywords.get("input_ids"),
+            ids=arguments[0] if arguments else keywords.get("input_ids"),
+            positions=keywords.get("position_ids"),
             cache_type=None if cache is None else type(cache),
             cached_length=cache.get_seq_length() if hasattr(cache, "get_seq_length") else None,
             logits=logits,

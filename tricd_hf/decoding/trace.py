@@ -26,11 +26,14 @@ class Trace:
 class Tracer:
     """Collects traces while `generate` runs, without waiting for the device."""
 
-    def __init__(self, plans: Sequence[Method], copies: int, end_tokens: Sequence[int]) -> None:
+    def __init__(
+        self, plans: Sequence[Method], copies: int, end_tokens: Sequence[int], pad_token: int | None
+    ) -> None:
         self.weights: dict[int, Tensor] = {}
         self._plans = plans
         self._copies = copies
         self._end_tokens = torch.tensor(end_tokens, dtype=torch.long)
+        self._pad_token = -1 if pad_token is None or pad_token in end_tokens else pad_token
         self._changed = torch.zeros(len(plans) * copies, 0, dtype=torch.bool)
         self._generated = self._changed.long()
 
@@ -43,9 +46,13 @@ class Tracer:
 
     def traces(self) -> list[Trace]:
         # A row goes on being scored after its end token, while others finish.
-        ended = torch.isin(self._generated.cpu(), self._end_tokens).cumsum(1) > 0
+        # Where a stop string or the caller's own end token ended it, only the padding tells.
+        generated = self._generated.cpu()
+        padding = generated == self._pad_token
+        ended = (torch.isin(generated, self._end_tokens) | padding).cumsum(1) > 0
         changed = self._changed.to("cpu", copy=True)
         changed[:, 1:] &= ~ended
+        changed[:, :-1] &= ~padding
         return [
             Trace(
                 tools=[tool.name for tool in plan.tools_in_use()],

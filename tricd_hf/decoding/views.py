@@ -10,7 +10,7 @@ from torch import Tensor
 
 from tricd_hf.decoding.encoded import EncodedVideo
 from tricd_hf.errors import TriCDError
-from tricd_hf.video.tools import TemporalTool, Tool
+from tricd_hf.video.tools import TemporalTool, Tool, refuse_hidden_settings
 from tricd_hf.video.weights import WEIGHTINGS
 
 
@@ -19,6 +19,9 @@ class View(ABC):
     """Equal views give equal features, so methods and questions share their branches."""
 
     needs_patches: ClassVar[bool] = False
+
+    def __init_subclass__(cls) -> None:
+        refuse_hidden_settings(cls)
 
     @abstractmethod
     def features(self, video: EncodedVideo) -> Tensor:

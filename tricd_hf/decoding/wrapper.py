@@ -28,6 +28,7 @@ from tricd_hf.decoding.recipe import PolicyLike, Recipe
 from tricd_hf.decoding.session import Session, fingerprint
 from tricd_hf.decoding.trace import Trace, Tracer
 from tricd_hf.decoding.views import Original
+from tricd_hf.errors import TriCDError
 from tricd_hf.video.reading import Video, read_video
 
 VideoLike = str | PathLike[str] | Video
@@ -147,6 +148,10 @@ class TriCD(nn.Module, GenerationMixin):
             num_frames: As in `read_video`, like `fps` and `max_pixels`.
             generation: Further arguments of `generate`, such as `do_sample` or `streamer`.
         """
+        if options and generation:
+            raise TypeError(
+                f"With options nothing is generated, so {min(generation)!r} is unknown."
+            )
         texts = [question] if isinstance(question, str) else question
         questions = [free_question(text, options) for text in texts]
         with self._asking:
@@ -168,6 +173,10 @@ class TriCD(nn.Module, GenerationMixin):
     def _session(
         self, video: VideoLike, num_frames: int | None, fps: float | None, max_pixels: int | None
     ) -> Session:
+        if not isinstance(video, str | PathLike | Video):
+            raise TriCDError(
+                f"`video` must be a path, or what read_video returned, not {type(video).__name__}."
+            )
         if not isinstance(video, Video):
             video = read_video(Path(video), num_frames, fps=fps, max_pixels=max_pixels)
         key = (fingerprint(video), max_pixels, self.device, self.dtype)

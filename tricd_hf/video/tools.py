@@ -3,13 +3,22 @@
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from typing import Any, ClassVar, TypeVar
 
 import cv2
 import numpy as np
 
 from tricd_hf.errors import TriCDError
+
+
+def refuse_hidden_settings(kind: type) -> None:
+    """Equal tools and views share their results, and only dataclass fields are compared."""
+    if "__init__" in vars(kind) and "__dataclass_fields__" not in vars(kind):
+        raise TriCDError(
+            f"{kind.__name__} has an __init__ of its own. "
+            "Make it a @dataclass(frozen=True), with its settings as fields."
+        )
 
 
 @dataclass(frozen=True)
@@ -21,6 +30,9 @@ class Tool(ABC):
     """What it does and what that exposes. A policy reads it through the frozen model."""
     normalised: ClassVar[bool] = False
     """Whether it takes and returns the model's normalised float pixels instead."""
+
+    def __init_subclass__(cls) -> None:
+        refuse_hidden_settings(cls)
 
     @abstractmethod
     def __call__(self, frames: np.ndarray, rng: np.random.Generator) -> np.ndarray: ...
@@ -75,6 +87,10 @@ def as_tools(tools: ToolLike | Iterable[ToolLike]) -> tuple[Tool, ...]:
 def _as_tool(tool: ToolLike) -> Tool:
     if isinstance(tool, Tool):
         return tool
+    if isinstance(tool, type):
+        raise TriCDError(
+            f"A tool is a name or an instance, such as {tool.__name__}(), not a class."
+        )
     settings = dict(tool) if isinstance(tool, Mapping) else {"name": tool}
     name = settings.pop("name", None)
     if name not in TOOLS:
@@ -82,6 +98,9 @@ def _as_tool(tool: ToolLike) -> Tool:
             f"Unknown tool {name!r}. Choose from {', '.join(TOOLS)}, "
             "or add your own with register_tool (--plugin in a command)."
         )
+    known = [field.name for field in fields(TOOLS[name])]
+    if unknown := sorted(set(settings) - set(known)):
+        raise TriCDError(f"The tool {name!r} has no setting {unknown[0]!r}. Its settings: {known}.")
     return TOOLS[name](**settings)
 
 
