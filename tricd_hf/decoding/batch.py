@@ -87,7 +87,9 @@ class Batch:
             if output is not None
         }
         self.videos = [
-            clip and EncodedVideo(family, clip, features[:, clip.offset : clip.offset + clip.size])
+            EncodedVideo(family, clip, features[:, clip.offset : clip.offset + clip.size])
+            if clip
+            else None
             for clip, features in zip(clips, self._features[family.modality], strict=True)
         ]
 

@@ -78,7 +78,8 @@ def _saw_decoder(seen: _Seen, arguments: tuple, keywords: dict[str, Any], output
 
 
 def _saw_model(seen: _Seen, arguments: tuple, keywords: dict[str, Any], output: Any) -> None:
-    logits, cache = getattr(output, "logits", None), keywords.get("cache")
+    logits = getattr(output, "logits", None)
+    cache: Any = keywords.get("cache")
     seen.last = None
     if logits is not None and not logits.requires_grad:  # else it is not `generate` that calls
         seen.last = Pass(

@@ -119,7 +119,7 @@ class TriCD(nn.Module, GenerationMixin):
         return JoinedContrast(batch, plans, rows // len(clips), model, original)
 
     @overload
-    def ask(self, video: VideoLike, question: str, **options: Any) -> Answer: ...  # type: ignore[overload-overlap]
+    def ask(self, video: VideoLike, question: str, **options: Any) -> Answer: ...
 
     @overload
     def ask(self, video: VideoLike, question: Sequence[str], **options: Any) -> list[Answer]: ...
