@@ -48,7 +48,10 @@ def fault(question, right=None, *wrong, kind="object", language="en"):
         (["Isn't the car red?"], "is not a yes/no question"),
         (["Is the car not red?"], "is worded in the negative"),
         (["is a DOG brown ?"], "repeats a question"),
-        (["What walks by?", "A dog", "The small dog", "A cat"], "has options that say the same"),
+        (
+            ["What walks by?", "A small dog", "The small wet dog", "A cat"],
+            "has options that say the same",
+        ),
         (["What walks by?", "Dog", "Cat", "None of the above"], "has an option that is no answer"),
         (["What walks by?", "A small brown wet dog", "Cat", "Cow"], "stands out by length"),
         (["What walks by?", "Dog", "Cat"], "does not fit the schema"),

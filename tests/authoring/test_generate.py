@@ -87,7 +87,7 @@ def test_bad_drafts_are_retried_then_counted(generate, server):
             and "clip1" in request.text
             and "as it is not JSON" not in request.text
         ):
-            return "{"
+            return r'{"question": "half an emoji: \ud83d"}'
         return truthful(request)
 
     server.respond = respond

@@ -1,16 +1,20 @@
 import json
 
+import numpy as np
 import pytest
 import torch
 
 from tests.authoring.footage import captioned
-from tests.tiny_models import tiny_model
+from tests.tiny_models import frame_size, tiny_model
 from tricd_hf.authoring.drafts import Order, RejectedError
 from tricd_hf.authoring.languages import ENGLISH
 from tricd_hf.authoring.local_writer import LocalDesk
 from tricd_hf.authoring.plan import Slot
 from tricd_hf.authoring.steering import OneSentence, after_thinking
+from tricd_hf.backbones.registry import family_of
 from tricd_hf.backbones.smolvlm import SmolVLM
+from tricd_hf.decoding.session import Session
+from tricd_hf.video.reading import Video
 
 
 @pytest.fixture(scope="module")
@@ -91,3 +95,13 @@ def test_a_clip_is_encoded_once_and_noise_passes_no_check(tricd, tiny, tmp_path,
         journals.append((tmp_path / f"{name}.work" / "attempts.jsonl").read_text())
     assert len(encodings) == 4
     assert journals[0] == journals[1], "sampled retries follow the seed"
+
+
+@pytest.mark.parametrize("name", ["qwen3_5", "llava_onevision"])
+def test_other_families_start_with_the_given_words(name):
+    video = Video(np.zeros((2, *frame_size(name), 3), np.uint8), (0, 1), 2, 1, 2)
+    desk = LocalDesk(Session(family_of(*tiny_model(name)), video), 24)
+    order = Order(Slot("id", "s_mcqa", ("camera",), "A"), "A car.", ENGLISH)
+    with pytest.raises(RejectedError) as raised:
+        desk.draft(order)
+    assert raised.value.evidence.startswith("How does the camera")

@@ -97,7 +97,7 @@ def test_audit_of_a_set_that_can_be_counted_by_eye(tricd, tmp_path):
 
 def test_probes_have_no_shortcut(tricd):
     result = tricd("build", "audit", "probes", "--split", "test", "--json").json
-    assert [rule["beats_chance"] for rule in result["blind_rules"].values()] == [False] * 5
+    assert [rule["is_shortcut"] for rule in result["blind_rules"].values()] == [False] * 5
 
 
 def test_omnivchall_has_one_and_the_papers_table_9(tricd, shared):

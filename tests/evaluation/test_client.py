@@ -160,6 +160,11 @@ def test_echoed_secrets_are_removed():
     assert not [part for part in ("sk-test", "query-secret", "p@ss", login) if part in shown]
 
 
+def test_half_an_emoji_can_be_stored():
+    with chat_server(lambda request: "Yes \ud83d") as server:
+        assert ask(Client(server.url, "served")).encode() == b"Yes ?"
+
+
 def test_a_stand_in_key_does_not_eat_answers(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "no\n")
     with chat_server(lambda request: "no") as server:

@@ -18,13 +18,14 @@ from tricd_hf.scoring.bootstrap import interval
 
 # On fewer, a lucky rule has an interval of no width.
 FEWEST_TO_JUDGE = 20
+SMALLEST_SHORTCUT = 0.03
 
 
 def load_parts(
     sources: Sequence[str], split: str, data_dir: Path | None
 ) -> dict[str, list[Question]]:
     """Each file or split by its name. A folder stands for its train, validation and test files."""
-    parts = {}
+    parts: dict[str, list[Question]] = {}
     for source in sources:
         if has_splits(source) and split.lower() == "all":
             parts |= {
@@ -129,14 +130,16 @@ def _score(questions: Sequence[Question], guess: Callable[[Question], list]) -> 
     credits = [fmean(letter == q.answer for letter in guess(q)) for q in questions]
     chance = fmean(1 / len(question.labels) for question in questions)
     low, high = interval(questions, credits)
-    correct = round(sum(credits), 2)
+    accuracy, correct = fmean(credits), round(sum(credits), 2)
     return {
         "correct": int(correct) if correct.is_integer() else correct,
         "total": len(questions),
-        "accuracy": fmean(credits),
+        "accuracy": accuracy,
         "interval": [low, high],
         "chance": chance,
-        "beats_chance": len(questions) >= FEWEST_TO_JUDGE and low > chance + 1e-9,
+        "is_shortcut": len(questions) >= FEWEST_TO_JUDGE
+        and low > chance
+        and accuracy - chance >= SMALLEST_SHORTCUT,
     }
 
 

@@ -89,10 +89,10 @@ def _rules(rules: Mapping[str, Any]) -> list[RenderableType]:
     shortcuts = [
         f"Shortcut: {names[key]} is right in {scores[key]} questions, without the video."
         for key, rule in rules.items()
-        if rule["beats_chance"]
+        if rule["is_shortcut"]
     ]
     header = ("blind rule", "right", "accuracy", "95% interval", "chance")
-    return [table(header, [rows]), *(shortcuts or ["No blind rule is shown to beat chance."])]
+    return [table(header, [rows]), *(shortcuts or ["No blind rule clearly beats chance."])]
 
 
 def _listed(title: str, lines: Sequence[str]) -> list[RenderableType]:

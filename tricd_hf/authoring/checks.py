@@ -99,9 +99,14 @@ def check_options(question: str, right: str, wrong: Sequence[str]) -> None:
 
 
 def _alike(one: list[str], other: list[str]) -> bool:
-    """If "a cat" is right, "a small cat" cannot serve as wrong, nor the other way round."""
+    """If "a small cat" is right, "a small toy cat" cannot serve as wrong, nor the other way."""
     short, long = sorted((one, other), key=len)
     # One Chinese sign more may well negate.
-    return short == long or (
-        " ".join(long).isascii() and "not" not in long and contains(long, short)
-    )
+    may_negate = "not" in long or not " ".join(long).isascii()
+    return short == long or (not may_negate and within(long, short))
+
+
+def within(whole: Sequence[str], part: Sequence[str]) -> bool:
+    """Whether `whole` has all words of `part`, in their order."""
+    rest = iter(whole)
+    return all(word in rest for word in part)

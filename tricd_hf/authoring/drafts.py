@@ -10,7 +10,8 @@ from tricd_hf.authoring.captions import Clip
 from tricd_hf.authoring.languages import Language
 from tricd_hf.authoring.plan import LETTERS, Slot
 
-T, U = TypeVar("T"), TypeVar("U")
+T = TypeVar("T")
+U = TypeVar("U")
 
 FOCUS = {
     "object": "which things are present",

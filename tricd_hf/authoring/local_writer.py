@@ -13,7 +13,7 @@ from typing import Any
 import torch
 
 from tricd_hf.authoring.captions import Clip
-from tricd_hf.authoring.checks import check_options, check_question, content
+from tricd_hf.authoring.checks import check_options, check_question, content, within
 from tricd_hf.authoring.drafts import RETRY_TEMPERATURE, Order, RejectedError, T, U
 from tricd_hf.authoring.languages import ENGLISH
 from tricd_hf.authoring.plan import LETTERS
@@ -77,8 +77,8 @@ class LocalDesk:
             claim = self._field(order, prompt, fact.split()[:1], unlike=[fact])
         question = self._field(order, f"Rewrite as a yes/no question: {claim}", _POLAR)
         check_question(question, order)
-        stems = iter(word[:4] for word in content(fact))
-        if order.slot.answer == "no" and all(word[:4] in stems for word in content(question)):
+        stems = [[word[:4] for word in content(text)] for text in (fact, question)]
+        if order.slot.answer == "no" and within(*stems):
             raise RejectedError("asks what its rationale affirms", [question, fact])
         return {"question": question, "rationale": fact}
 

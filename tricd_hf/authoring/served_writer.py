@@ -4,6 +4,8 @@ import json
 from collections.abc import Callable, Generator, Iterable
 from typing import Any
 
+from pydantic_core import from_json
+
 from tricd_hf.authoring.captions import Clip
 from tricd_hf.authoring.drafts import FOCUS, RETRY_TEMPERATURE, Order, RejectedError, T, U
 from tricd_hf.evaluation.endpoint import as_finished, connect, read_frames
@@ -47,7 +49,9 @@ class ServedDesk:
         reply = self._reply(_prompt(order), RETRY_TEMPERATURE if order.faults else 0)
         text = without_reasoning(reply)
         try:  # Models put code fences and sentences around their JSON.
-            return json.JSONDecoder().raw_decode(text, text.index("{"))[0]
+            start = text.index("{")
+            _, end = json.JSONDecoder().raw_decode(text, start)
+            return from_json(text[start:end], allow_inf_nan=False)  # refuses what cannot be stored
         except (ValueError, RecursionError):
             raise RejectedError("is not JSON", reply) from None
 

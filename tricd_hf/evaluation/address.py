@@ -41,6 +41,7 @@ class Address:
         self._secrets = sorted(filter(None, spellings), key=len, reverse=True)
 
     def clean_reply(self, text: str) -> str:
+        text = text.encode(errors="replace").decode()  # Half an emoji cannot be stored.
         for secret in self._secrets:
             if len(secret) >= SHORTEST_REAL_KEY:
                 text = text.replace(secret, "***")

@@ -17,7 +17,8 @@ from tricd_hf.evaluation.jobs import Job, Result, Row, failed_row
 from tricd_hf.evaluation.settings import Settings
 from tricd_hf.video.picture import contact_sheet
 
-T, U = TypeVar("T"), TypeVar("U")
+T = TypeVar("T")
+U = TypeVar("U")
 
 SEES_VIDEO = {"plain": True, "blind": False}
 # Raw frames are far larger than their JPEGs, so few videos are decoded at a time.
