@@ -32,7 +32,7 @@ def shape_of(model: str) -> str:
         if shape in model.lower():
             return shape
     raise TriCDError(
-        f"No shape is bundled for {model}. With --random-weights, use --model {' or '.join(SHAPES)}."
+        f"--random-weights has no shape for {model}. Use --model {' or '.join(SHAPES)}."
     )
 
 

@@ -13,7 +13,8 @@ from tricd_hf.errors import MissingFileError
 if TYPE_CHECKING:
     from tricd_hf.evaluation.settings import Settings
 
-T, U = TypeVar("T"), TypeVar("U")
+T = TypeVar("T")
+U = TypeVar("U")
 Row = dict[str, Any]
 
 

@@ -103,21 +103,25 @@ class LocalModel:
     ) -> tuple[dict[str, list[Row]], bytes | None]:
         """A broken video or a lack of memory fails only these questions."""
         try:
-            video = reading.result() if reading else None
-            session = Session(family, video, self.settings.max_pixels)
-            answers = self._answer(session, job, {name: self.recipes[name] for name in names})
-            rows = {name: [_row(*pair) for pair in answers[name]] for name in names}
-            return rows, video and _preview(session, video, [self.recipes[n] for n in names])
+            return self._rows(family, job, names, reading.result() if reading else None)
         except (TriCDError, OSError) as error:
             reason = str(error)
         except (MemoryError, RuntimeError) as error:
             if not is_out_of_memory(error):
                 raise
             reason = "Out of memory. Use fewer frames (--frames) or smaller ones (--max-pixels)."
-        session = None
         gc.collect()
         torch.cuda.empty_cache()
         return {name: [failed_row(q, reason) for q in job.questions] for name in names}, None
+
+    def _rows(
+        self, family: Family, job: Job, names: list[str], video: Video | None
+    ) -> tuple[dict[str, list[Row]], bytes | None]:
+        session = Session(family, video, self.settings.max_pixels)
+        recipes = {name: self.recipes[name] for name in names}
+        answers = self._answer(session, job, recipes)
+        rows = {name: [_row(*pair) for pair in answers[name]] for name in names}
+        return rows, _preview(session, video, list(recipes.values())) if video else None
 
     def _answer(
         self, session: Session, job: Job, recipes: Mapping[str, Recipe]

@@ -78,7 +78,8 @@ class Settings:
         )
         if not (self.protocol and self.max_pixels):
             return video
-        height, width = video_toc.frame_size(*video.frames.shape[1:3], self.max_pixels)
+        height, width = video.frames.shape[1:3]
+        height, width = video_toc.frame_size(height, width, self.max_pixels)
         sized = [
             cv2.resize(f, (width, height), interpolation=cv2.INTER_CUBIC) for f in video.frames
         ]

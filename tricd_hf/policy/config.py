@@ -23,7 +23,7 @@ class Sizes(_Strict):
     queries: PositiveInt = 4
     blocks: PositiveInt = 1
     """In each of the controller's two stages."""
-    dropout: float = Field(0.1, ge=0, lt=1)
+    dropout: float = Field(default=0.1, ge=0, lt=1)
     gate: tuple[PositiveInt, ...] = (16,)
     description_tokens: PositiveInt = 4
     """Each tool's description is averaged to this many vectors."""
@@ -67,7 +67,7 @@ class PolicyConfig(_Strict):
     sizes: Sizes = Sizes()
     context: Literal["prompt", "question"] = "prompt"
     """Which hidden states the network reads: all, or only those after the video."""
-    threshold: float = Field(0.4, gt=0, le=1)
+    threshold: float = Field(default=0.4, gt=0, le=1)
     """A `reinforce` policy takes the top tools up to this cumulative probability."""
     grid: Grid = Grid()
     training: dict[str, Any] | None = None

@@ -47,7 +47,7 @@ class Objective(ABC):
     def loss(
         self, questions: Sequence[Question], negative: Tensor, positive: Tensor, progress: float
     ) -> tuple[Tensor, list[float]]:
-        """The summed loss and each reward, from the policy's logits. `progress` runs from 0 to 1."""
+        """The summed loss and each reward, from the policy's logits. `progress` ends at 1."""
 
     def logits(
         self, questions: Sequence[Question]
@@ -61,7 +61,8 @@ class Objective(ABC):
                 lengths = torch.tensor([len(state) for state in states])
                 mask = torch.arange(int(lengths.max())) < lengths[:, None]
                 hidden = pad_sequence(states, batch_first=True)
-                yield questions[first:end], *self.policy(hidden.to(device), mask.to(device))
+                negative, positive = self.policy(hidden.to(device), mask.to(device))
+                yield questions[first:end], negative, positive
                 first, states = end, []
 
     @torch.no_grad()

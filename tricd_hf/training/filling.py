@@ -62,9 +62,10 @@ def _estimate(evidence: ModelEvidence, work: Sequence[Need], draws: int, process
     prefix, each = prompts[0].question_start, sum(len(p.suffix) for p in prompts) / len(prompts)
     per_token = (time.perf_counter() - start - encoding) / (prefix + each * len(prompts))
 
+    in_pairs = len(session.video.clip.pixels) > session.video.clip.grid[0]
+
     def encodes(view: View) -> bool:
         tools = view.tools if isinstance(view, Perturbed) else ()
-        in_pairs = len(session.video.clip.pixels) > session.video.clip.grid[0]  # type: ignore[union-attr]
         return any(in_pairs or not isinstance(tool, TemporalTool) for tool in tools)
 
     seconds = stored_tokens = 0.0

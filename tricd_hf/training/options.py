@@ -46,12 +46,17 @@ class Options:
             raise TriCDError(
                 f"Unknown objective {objective!r}. Choose from {', '.join(_BY_OBJECTIVE)}."
             )
-        values = {"objective": objective, "tools": PAPER_TOOLS, **_BY_OBJECTIVE[objective]}
+        values: dict[str, Any] = {
+            "objective": objective,
+            "tools": PAPER_TOOLS,
+            **_BY_OBJECTIVE[objective],
+        }
         if preset:
             values |= {**_BY_OBJECTIVE["reinforce"], **defaults.PAPER_SETTINGS}
             values["sizes"] = PAPER_SIZES
         values |= given
-        return cls(**values | {"tools": as_tools(values["tools"])})
+        values["tools"] = as_tools(values["tools"])
+        return cls(**values)
 
     def __post_init__(self) -> None:
         self.method()

@@ -182,7 +182,7 @@ def learn(
     device: str = "cpu",
 ) -> tuple[TriCDPolicy, dict[str, str], dict[str, Any]]:
     """The policy, its replies to the validation questions, and how learning went."""
-    described = base | {
+    described: dict[str, Any] = base | {
         "hidden_size": evidence.hidden(examples.train[0], "question").shape[1],
         "objective": options.objective,
         "tools": [tool.to_dict() for tool in as_tools(options.tools)],

@@ -14,7 +14,6 @@ from tests.stored_runs import (
     text_row,
 )
 from tricd_hf.cli.eval_results import show_run, show_suite
-from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.jobs import failed_row
 from tricd_hf.evaluation.report.summary import summarise
 from tricd_hf.scoring.compare import compare

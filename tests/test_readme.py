@@ -1,0 +1,65 @@
+"""The README's code and the remaining examples, on a tiny model."""
+
+import re
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+from unittest import mock
+
+import pytest
+
+from tests.question_sets import write_noise, write_set
+from tricd_hf import defaults
+from tricd_hf.decoding.methods import METHODS
+from tricd_hf.video import spatial
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def python_in(page):
+    return re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
+
+
+def test_the_readme_s_and_the_api_page_s_code_runs(tiny, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(spatial, "DEFAULT_SALIENCY_MODEL", tiny.dino)
+    for name in ("my.mp4", "clip.mp4"):
+        write_noise(tmp_path / name, 0)
+    three_lines, script = python_in(ROOT / "README.md")
+    names = {}
+    exec(script.replace(defaults.MODEL, str(tiny.model)), names)
+    assert names["output"].shape[1] == names["inputs"]["input_ids"].shape[1] + 32
+    names["model"].generation_config.max_new_tokens = 4
+    exec(three_lines, names)
+    assert capsys.readouterr().out.endswith(f"{names['tricd'].trace[0].changed_steps}\n")
+    for block in ["from tricd_hf import Blur, TriCD", *python_in(ROOT / "docs" / "api.md")]:
+        exec(block, names)
+    assert names["tricd"].trace[0].tools == ["reverse", "blur"]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        file = page.parent / target if target else page
+        assert file.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", file.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_one_method_a_tool():
+    with mock.patch.dict(METHODS):
+        runpy.run_path(str(ROOT / "examples" / "one_method_a_tool.py"))
+        assert [tool.name for tool in METHODS["only-blur"].tools] == ["blur"]
+
+
+def test_free_text(tiny, tmp_path):
+    script = ROOT / "examples" / "free_text.py"
+    flags = [*tiny.flags, "--max-new-tokens", "3"]
+    command = [sys.executable, script, write_set(tmp_path), tmp_path / "out", *flags]
+    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert "tricd-cut: 3.0 ± 0.0 tokens, 0.0 ± 0.0% repeated, 3 of 3 did not stop" in printed
+    with mock.patch.dict(METHODS):
+        assert runpy.run_path(str(script))["repetition"]("a b c a b c") == 0.25
