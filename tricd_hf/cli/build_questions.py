@@ -116,7 +116,7 @@ def split(
     else:
         show(
             *(
-                f"{files[s]}: {n['total']:,} questions, {n['videos']:,} videos"
+                f"{files[s]}: questions {n['total']:,}, videos {n['videos']:,}"
                 for s, n in sizes.items()
             )
         )
