@@ -11,7 +11,7 @@ from statistics import mean, stdev
 
 from tricd_hf import Method, register_method
 
-PROMPT = "Describe what happens in this video."
+PROMPT = "Describe this video in one sentence."
 CUT_OFFS = {"tricd-uncut": 0.0, "tricd-cut": 0.1}
 
 
