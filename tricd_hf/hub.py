@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from tricd_hf.errors import MissingFileError, TriCDError
 
 _NO_NETWORK = {"LocalEntryNotFoundError", "OfflineModeIsEnabled", "ConnectError", "ConnectTimeout"}
 _NOT_FOUND = {"RepositoryNotFoundError", "RevisionNotFoundError", "HFValidationError"}
+_WHOLE_CHECKPOINT = "Copy or download the whole checkpoint again, in safetensors."
 
 
 def looks_like_path(name: str) -> bool:
@@ -22,17 +24,36 @@ def looks_like_path(name: str) -> bool:
 
 
 @contextmanager
-def explained(name: str) -> Iterator[None]:
-    """Turn what goes wrong while `name` is downloaded or read into a `TriCDError`."""
+def explained(name: str, *also: type[Exception]) -> Iterator[None]:
+    """Turn what goes wrong while `name` is downloaded or read into a `TriCDError`.
+
+    `also` are further errors that, in this block, can only mean a fault in its files.
+    """
     try:
         yield
     except TriCDError:
         raise
     except Exception as error:
         kinds = _kinds_of(error)
-        if not kinds & {"OSError", "SafetensorError", *_NO_NETWORK, *_NOT_FOUND}:
+        known = {"OSError", "SafetensorError", *_NO_NETWORK, *_NOT_FOUND}
+        if not (kinds & known or isinstance(error, also)):
             raise
         raise _explain(name, kinds, error) from error
+
+
+def load_whole(auto_class: Any, name: str, **options: Any) -> Any:
+    """`from_pretrained`, but without the random weights that it puts in place of absent ones."""
+    checks = {"output_loading_info": True, "ignore_mismatched_sizes": True}
+    with explained(name):
+        model, report = auto_class.from_pretrained(
+            name, **{"use_safetensors": True, **options, **checks}
+        )
+    if lacking := {*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])}:
+        raise TriCDError(
+            f"{name} lacks {len(lacking):,} of the weights that its config.json describes, "
+            f"such as {min(lacking)}. {_WHOLE_CHECKPOINT}"
+        )
+    return model
 
 
 def _kinds_of(error: BaseException | None) -> set[str]:
@@ -49,6 +70,8 @@ def _explain(name: str, kinds: set[str], error: Exception) -> TriCDError:
             f"{name} is gated. Accept its terms at https://huggingface.co/{name}, "
             "then run `hf auth login`."
         )
+    if Path(name).is_file():
+        return TriCDError(f"{name} is a file. Give the folder that holds the model, or a Hub id.")
     if not Path(name).exists():
         if looks_like_path(name):
             return MissingFileError(f"There is no folder {name}. Check the path.")
@@ -63,4 +86,6 @@ def _explain(name: str, kinds: set[str], error: Exception) -> TriCDError:
                 "Check the name, the network and HF_HUB_OFFLINE, or give a local folder."
             )
     reason = str(error).strip().partition("\n")[0]
+    if Path(name).is_dir() and not getattr(error, "errno", None):
+        reason = f"{reason.partition('. ')[0].rstrip(' .:')}. {_WHOLE_CHECKPOINT}"
     return TriCDError(f"Cannot load {name}: {reason}")

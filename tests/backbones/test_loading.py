@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 
 from tests import hub_server
 from tests.decoding import oracle
@@ -143,3 +143,39 @@ def test_the_docs_recipe_converts_videollama3_s_original_names(tmp_path, monkeyp
     exec(code_in("models.md", "key_mapping"), {})
     converted, _ = load_model("VideoLLaMA3-7B-native", device="cpu", dtype="float32")
     torch.testing.assert_close(converted.state_dict(), weights)
+
+
+@pytest.mark.parametrize("fault", ["absent", "misshapen"])
+@pytest.mark.parametrize("kind", ["model", "saliency model"])
+def test_no_weight_is_ever_left_random(tmp_path, kind, fault):
+    folder = save_tiny_model("smolvlm", tmp_path) if kind == "model" else save_tiny_dino(tmp_path)
+    weights = load_file(folder / "model.safetensors")
+    name = max(name for name in weights if "norm" in name)
+    weights = {other: values.clone() for other, values in weights.items() if other != name}
+    if fault == "misshapen":
+        weights[name] = torch.ones(1)
+    save_file(weights, folder / "model.safetensors")
+    with pytest.raises(TriCDError, match="lacks 1 of the weights"):
+        (load_model if kind == "model" else spatial.saliency_model)(str(folder))
+
+
+def test_a_file_or_half_a_folder_is_no_model(tmp_path):
+    with pytest.raises(TriCDError, match="whole checkpoint"):
+        spatial.saliency_model(str(tmp_path))
+    save_tiny_model("smolvlm", tmp_path)
+    with pytest.raises(TriCDError, match=r"is a file\. Give the folder"):
+        load_model(str(tmp_path / "model.safetensors"))
+    (tmp_path / "tokenizer.json").unlink()
+    with pytest.raises(TriCDError, match=r"tokenizer.*whole checkpoint"):
+        load_model(str(tmp_path))
+
+
+def test_the_older_name_of_dtype_counts(tiny):
+    assert load_model(str(tiny.model), torch_dtype=torch.float16)[0].dtype == torch.float16
+
+
+def test_the_wrapper_checks_its_settings_before_the_long_load(tmp_path):
+    with pytest.raises(TriCDError, match="a control"):
+        TriCD.from_pretrained(tmp_path / "model", method="blind")
+    with pytest.raises(TriCDError, match=r"no folder .*dino"):
+        TriCD.from_pretrained(tmp_path / "model", saliency_model=tmp_path / "dino")

@@ -2,11 +2,14 @@ import subprocess
 import sys
 
 import pytest
+import torch
 from PIL import Image
 
 from tests.question_sets import write_noise
-from tricd_hf import TriCD
+from tricd_hf import TriCD, TriCDPolicy
+from tricd_hf.decoding import answering
 from tricd_hf.evaluation import local
+from tricd_hf.policy.config import PolicyConfig
 
 
 @pytest.fixture(scope="module")
@@ -50,6 +53,9 @@ def test_options_show_probabilities_and_stay_text(tricd, tiny, clip, tmp_path):
         (("--beta", 1.5), "beta"),
         (("--method", "magic"), "magic"),
         (("--option", "only"), "2 to 26"),
+        (("--option", "a", "--option", " "), "option is empty"),
+        (("--option", "a", "--option", "caf\udce9"), "UTF-8"),
+        (("--fps", "inf"), "--fps"),
         (("--frames", 2, "--fps", 1), "not both"),
         (("--policy", "./nowhere"), "nowhere"),
         (("--plugin", "nowhere.py"), "nowhere.py"),
@@ -78,7 +84,29 @@ def test_a_missing_video_is_found_without_torch(tmp_path):
 
 def test_the_demo_draws_asks_and_overwrites_nothing(tricd, tiny, tmp_path):
     command = ("demo", "--out", tmp_path, "--max-new-tokens", 2, *tiny.flags)
+    assert "smudge" in tricd(*command, "--tool", "smudge").err
     result = tricd(*command, "--json").json
     assert result["answer"] in "AB"
     assert Image.open(result["picture"]).format == "PNG"
     assert "already exists" in tricd(*command).err
+
+
+def test_a_policy_for_another_model_is_refused_before_loading(
+    tricd, tiny, clip, tmp_path, monkeypatch
+):
+    base = {"base_model": "owner/wide", "model_type": "smolvlm", "hidden_size": 4096}
+    TriCDPolicy(PolicyConfig(objective="fixed", tools=(), **base)).save_pretrained(tmp_path)
+    monkeypatch.setattr(local, "load_model", lambda *a, **k: pytest.fail("the model was loaded"))
+    assert "is for owner/wide" in tricd("ask", clip, "?", *tiny.flags, "--policy", tmp_path).err
+
+
+def test_beta_is_shown_only_where_it_counts(tricd, tiny, clip):
+    methods = ("--method", "tricd", "--method", "dino-heal", "--max-new-tokens", 1)
+    shown = tricd("ask", clip, "?", *tiny.flags, *methods).out
+    assert shown.split()[-4:] == ["beta", "-", "0.50", "-"]
+
+
+def test_a_lack_of_memory_has_no_traceback(tricd, tiny, clip, monkeypatch):
+    monkeypatch.setattr(answering, "write", lambda *a: torch.empty(2**50))
+    outcome = tricd("ask", clip, "?", *tiny.flags)
+    assert (outcome.code, "Out of memory. Use fewer frames" in outcome.err) == (1, True)

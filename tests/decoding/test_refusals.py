@@ -7,7 +7,7 @@ import transformers as hf
 
 from tests.decoding.rig import Prompt, as_video, both_routes, every_family, rig_of, unlike_families
 from tests.tiny_models import tiny_model
-from tricd_hf import TriCD, TriCDError, TriCDProcessor
+from tricd_hf import Method, TriCD, TriCDError, TriCDProcessor
 
 
 @pytest.fixture
@@ -206,3 +206,30 @@ def test_ask_names_a_bad_file_or_question(rig, tmp_path):
         rig.wrapped().ask(as_video(np.zeros((2, 64, 64, 3), np.uint8)), " ")
     with pytest.raises(TriCDError, match="a path, or what read_video returned"):
         rig.wrapped().ask(np.zeros((2, 64, 64, 3), np.uint8), "What?")
+
+
+def test_a_wrapper_is_not_wrapped_again_and_takes_inputs_unpacked(rig, inputs):
+    wrapped = rig.wrapped()
+    with pytest.raises(TriCDError, match="contrasts already"):
+        TriCDProcessor(wrapped, rig.processor, inputs)
+    with pytest.raises(TriCDError, match=r"generate\(\*\*inputs\)"):
+        wrapped.generate(inputs)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"num_frames": 2},
+        {"num_return_sequences": 2, "do_sample": True},
+        {"return_dict_in_generate": True},
+    ],
+)
+def test_ask_drops_no_argument_silently(rig, options):
+    with pytest.raises(TriCDError, match=next(iter(options))):
+        rig.wrapped().ask(as_video(rig.prompt().frames), "?", **options)
+
+
+def test_a_misspelt_pin_is_refused():
+    assert Method("mine", pinned="tools").pinned == ("tools",)
+    with pytest.raises(TriCDError, match="Cannot pin 'alpha'"):
+        Method("mine", pinned=("alpha",))

@@ -117,3 +117,11 @@ def test_a_session_keeps_a_bounded_number_of_prefixes(monkeypatch):
     first = choose(session, QUESTIONS[:1], recipes)
     assert len(session._prefixes) == len(session._features) == 3
     assert choose(session, QUESTIONS[:1], recipes) == first
+
+
+def test_a_stop_string_ends_an_answer():
+    rig = rig_of("smolvlm")
+    wrapped, video = rig.wrapped(), as_video(rig.prompt().frames)
+    (letter,) = rig.processor.tokenizer.encode("x", add_special_tokens=False)
+    answer = wrapped.ask(video, "?", sequence_bias=[[[letter], 1e4]], stop_strings=["xx"])
+    assert (answer.text, answer.stopped) == ("xx", True)

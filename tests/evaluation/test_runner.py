@@ -2,6 +2,7 @@ import errno
 import gc
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -17,6 +18,7 @@ from tricd_hf.decoding.encoded import EncodedVideo
 from tricd_hf.decoding.methods import METHODS
 from tricd_hf.decoding.session import Session
 from tricd_hf.evaluation import folder, local
+from tricd_hf.video.tools import Reverse
 
 BOTH = ("plain", "tricd")
 
@@ -218,7 +220,7 @@ def test_one_process_takes_over_the_shards_of_several(
         (("--frames", 2), "frames 4 (now 2)"),
         (("--tool", "blur"), "tools"),
         (("--seed", 1), "seed"),
-        (("--limit", 2), "questions"),
+        (("--limit", 2), "other questions (another source"),
         (("--generate",), "generate"),
         (("--prompt", "{question}"), "prompt"),
     ],
@@ -263,12 +265,13 @@ def test_a_fault_fails_only_its_video_and_is_tried_again(
         elif fault == "missing":
             video.unlink()
         else:
-            choose, calls = answering.choose, iter(range(3))
-            patch.setattr(
-                answering,
-                "choose",
-                lambda *a: torch.empty(2**50) if next(calls) == 1 else choose(*a),
-            )
+            answer = local.LocalModel._answer
+
+            def greedy(model, session, job, recipes):
+                torch.empty(2**50 if job.questions[0].id == "v1-0" else 0)
+                return answer(model, session, job, recipes)
+
+            patch.setattr(local.LocalModel, "_answer", greedy)
         result = tricd(*command).json["tricd"]
     assert (result["total"], result["failed"]) == (12, 4)
     failed = {name: row for name, row in rows_of(out / "tricd.jsonl").items() if "error" in row}
@@ -310,3 +313,56 @@ def test_probes_are_the_default(tricd, tiny, tmp_path):
     command = ("eval", "--out", tmp_path / "run", "--limit", 4, "--data-dir", tmp_path / "clips")
     result = tricd(*command, *tiny.flags, "--json").json
     assert [(name, scores["total"]) for name, scores in result.items()] == [(m, 4) for m in BOTH]
+
+
+def test_one_method_s_fault_spares_the_others_and_binds_nothing(
+    tricd, arguments, unbroken, tmp_path, monkeypatch
+):
+    with monkeypatch.context() as patch:
+        patch.setattr(Reverse, "order", lambda *a: torch.empty(2**50))
+        result = tricd(*arguments(tmp_path, "--beta", 0.1, "--json")).json
+    assert (result["plain"]["failed"], result["tricd"]["failed"]) == (0, 12)
+    assert tricd(*arguments(tmp_path)).code == 0
+    assert_same_answers(tmp_path, unbroken)
+
+
+def test_a_run_without_any_answer_fails_and_can_be_cured(
+    tricd, arguments, unbroken, tmp_path, monkeypatch
+):
+    mistyped = tricd(*arguments(tmp_path, "--saliency-model", tmp_path / "nowhere"))
+    assert "There is no folder" in mistyped.err
+    with monkeypatch.context() as patch:
+        patch.setattr(answering, "choose", lambda *a: torch.empty(2**50))
+        failed = tricd(*arguments(tmp_path, "--frames", 6, methods=["plain", "vcd"]))
+    assert (failed.code, failed.out) == (1, "")
+    assert "Every question failed" in failed.err and "fewer frames" in failed.err
+    assert tricd(*arguments(tmp_path)).code == 0
+    assert not (tmp_path / "vcd.jsonl").exists()
+    assert_same_answers(tmp_path, unbroken)
+
+
+def test_a_folder_spelt_another_way_is_the_same_model(tricd, arguments, tiny, unbroken, no_model):
+    spelt = ("--model", f"{tiny.model}/", "--saliency-model", os.path.relpath(tiny.dino))
+    assert tricd(*arguments(unbroken, *spelt)).code == 0
+
+
+def test_flags_without_effect_are_named(tricd, arguments, unbroken, no_model):
+    flags = ("--split", "validation", "--policy", "mine")
+    outcome = tricd(*arguments(unbroken, *flags, methods=["plain"]))
+    assert "--split has no effect" in outcome.err
+    assert "--policy has no effect on plain" in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("questions.json", "[{"),
+        ("tricd.jsonl", '{"answer": "A"}\n'),
+        ("run.json", '{"format_version": "new"}'),
+    ],
+)
+def test_a_damaged_file_of_a_run_is_named(tricd, unbroken, tmp_path, name, text):
+    run = shutil.copytree(unbroken, tmp_path / "run")
+    (run / name).write_text(text)
+    outcome = tricd("report", run)
+    assert (outcome.code, name in outcome.err) == (1, True)

@@ -131,3 +131,7 @@ def test_the_round_trip_through_the_hub(hub):
     assert ModelCard.load("owner/policy").data.base_model == "owner/base"
     with pytest.raises(TriCDError, match="neither a folder here nor a repository"):
         TriCDPolicy.from_pretrained("owner/other")
+
+
+def test_whoever_can_read_the_config_can_read_the_weights(saved):
+    assert (saved / "model.safetensors").stat().st_mode == (saved / "config.json").stat().st_mode

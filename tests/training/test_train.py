@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from tests.question_sets import rows_of, write_noise, write_set
-from tricd_hf import TriCDPolicy
+from tricd_hf import TriCDError, TriCDPolicy, train_policy
 from tricd_hf.data.sources import load_questions
 from tricd_hf.decoding.views import Original
 from tricd_hf.evaluation import local
@@ -135,3 +135,44 @@ def test_mistakes_are_named(tricd, arguments, data, tmp_path):
     assert "Unknown objective" in tricd(*arguments(tmp_path / "out", "--objective", "luck")).err
     (tmp_path / "config.json").write_text(json.dumps({"mine": True}))
     assert "holds other files" in tricd(*arguments(tmp_path)).err
+
+
+def test_broken_videos_are_all_listed_before_the_model_loads(tricd, tiny, tmp_path, monkeypatch):
+    source = write_set(tmp_path)
+    for name in ("0.mp4", "2.mp4"):
+        (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:200])
+    monkeypatch.setattr(local, "load_model", lambda *a, **k: pytest.fail("the model was loaded"))
+    folders = ("--out", tmp_path / "policy", "--store", tmp_path / "store")
+    outcome = tricd("train", source, *folders, *tiny.flags)
+    assert [name in outcome.err for name in ("0.mp4", "1.mp4", "2.mp4")] == [True, False, True]
+
+
+def test_a_start_that_failed_can_be_cured(tricd, arguments, tiny, data, tmp_path):
+    out = tmp_path / "policy"
+    assert "no folder" in tricd(*arguments(out, "--saliency-model", tmp_path / "nowhere")).err
+    twice = ("--validation", data / "validation.jsonl")
+    cured = tricd(*arguments(out, *twice, "--alpha-negative", 2))
+    assert "12 validation questions" in cured.out
+    assert "both alphas" in cured.out
+    assert "takes no notice of --alpha-negative" in cured.err
+    asked = tricd("ask", data / "0.mp4", "?", *tiny.flags, "--policy", out, "--max-new-tokens", 1)
+    assert "trained with --frames 4," in asked.err
+
+
+def test_reinforce_gives_its_time_also_with_a_filled_store(tricd, arguments, tmp_path):
+    assert tricd(*arguments(tmp_path / "first")).code == 0
+    told = tricd(*arguments(tmp_path / "second", "--objective", "reinforce", "--epochs", 1)).err
+    assert ("Storing" in told, "on 28 draws" in told) == (False, True)
+
+
+def test_divergence_is_named(tricd, arguments, tmp_path):
+    assert "Lower --learning-rate" in tricd(*arguments(tmp_path, "--learning-rate", 1e9)).err
+
+
+def test_python_takes_paths_and_plain_dictionaries(tiny, data, tmp_path):
+    options = {"store": data / "store", "frames": 4, "dtype": "float32", "tools": ["reverse"]}
+    options |= {"saliency_model": tiny.dino, "sizes": {"width": 8}, "epochs": 1}
+    policy = train_policy(data / "train.jsonl", tmp_path, model=tiny.model, **options)
+    assert policy.config.sizes.width == 8
+    with pytest.raises(TriCDError, match="Hub id or a folder, not a TriCDPolicy"):
+        train_policy(data / "train.jsonl", tmp_path, model=policy)

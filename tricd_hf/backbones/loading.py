@@ -7,7 +7,7 @@ from transformers import AutoModelForImageTextToText, AutoProcessor, PretrainedC
 
 from tricd_hf.backbones.registry import family_class
 from tricd_hf.errors import TriCDError
-from tricd_hf.hub import explained
+from tricd_hf.hub import explained, load_whole
 
 DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 
@@ -71,12 +71,13 @@ def load_model(
 ) -> tuple[Any, Any]:
     """The model and its processor. `options` go to the model's `from_pretrained`."""
     device_map = options.pop("device_map", None) or choose_device(device)
-    dtype = choose_dtype(dtype, device_map if isinstance(device_map, str) else "auto")
+    older_name = options.pop("torch_dtype", None)  # transformers would let `dtype` win over it
+    dtype = choose_dtype(dtype or older_name, device_map if isinstance(device_map, str) else "auto")
     revision = options.get("revision")
     read_config(name, revision)
-    with explained(name):
+    with explained(name, ValueError):
         processor = AutoProcessor.from_pretrained(name, revision=revision, trust_remote_code=False)
-        model = AutoModelForImageTextToText.from_pretrained(
-            name, dtype=dtype, device_map=device_map, **{"use_safetensors": True, **options}
-        )
+    model = load_whole(
+        AutoModelForImageTextToText, name, dtype=dtype, device_map=device_map, **options
+    )
     return model.eval(), processor

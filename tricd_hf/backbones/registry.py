@@ -63,6 +63,8 @@ def family_class(model_type: str) -> type[Family]:
 def family_of(model: Any, processor: Any) -> Family:
     """The family around the model that really generates, beneath PEFT's and torch's wrappers."""
     model = getattr(model, "_orig_mod", model)
+    if isinstance(getattr(model, "_family", None), Family):
+        raise TriCDError("`model` is a TriCD wrapper, which contrasts already. Pass its `.model`.")
     if hasattr(model, "get_base_model"):
         if model.active_peft_config.is_prompt_learning:
             raise TriCDError(

@@ -99,6 +99,12 @@ def as_dict(answers: Mapping[str, "Answer"]) -> dict[str, Any]:
 
 
 def as_table(answers: Mapping[str, "Answer"], options: Sequence[str]) -> Table:
+    from tricd_hf.decoding.views import Weighted
+
+    def beta(answer: "Answer") -> str:
+        views = [view for _, view in answer.method.branches().values()]
+        return f"{answer.beta:.2f}" if any(isinstance(view, Weighted) for view in views) else "-"
+
     table = Table("", *answers, box=box.SIMPLE_HEAD, pad_edge=False)
     given = list(answers.values())
     table.add_row("answer", *(a.text if a.stopped else f"{a.text} [cut off]" for a in given))
@@ -106,5 +112,5 @@ def as_table(answers: Mapping[str, "Answer"], options: Sequence[str]) -> Table:
         table.add_row(f"{label}. {option}", *(f"{a.probabilities[label]:.1%}" for a in given))
     table.add_section()
     table.add_row("tools", *(", ".join(a.tools) or "-" for a in given))
-    table.add_row("beta", *(f"{a.beta:.2f}" if a.method.alpha_positive else "-" for a in given))
+    table.add_row("beta", *map(beta, given))
     return table

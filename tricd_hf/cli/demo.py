@@ -11,7 +11,7 @@ from tricd_hf.cli.ask import as_dict, as_table, main_answer, open_video
 from tricd_hf.cli.groups import with_groups
 from tricd_hf.cli.model_flags import DecodingFlags, ModelFlags
 from tricd_hf.cli.output import show, show_json
-from tricd_hf.files import refuse_existing
+from tricd_hf.files import refuse_existing, replacing
 from tricd_hf.progress import working
 
 OPEN_QUESTION = "Describe the video in one short sentence."
@@ -35,8 +35,9 @@ def command(
     clip, picture = folder / "clip.mp4", folder / "picture.png"
     for path in (clip, picture):
         refuse_existing(path, overwrite)
-    question = demo_clip(clip)
-    asker = open_video(clip, model, decoding)
+    with replacing(clip) as scratch:  # a mistaken flag leaves no clip in the next try's way
+        question = demo_clip(scratch)
+        asker = open_video(scratch, model, decoding)
     with working("Answering"):
         chosen = asker.ask(question.question, question.options)
         described = asker.ask(OPEN_QUESTION)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from tricd_hf.cli.output import show, show_json
+from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.folder import RunFolder
 from tricd_hf.evaluation.report.page import REPORT, write_page
 from tricd_hf.evaluation.report.several import suite_scores, suite_table
@@ -14,6 +15,12 @@ from tricd_hf.progress import note
 
 def show_run(folder: RunFolder, validation: Path | None, as_json: bool) -> None:
     summary = _write_report(folder, validation)
+    if not folder.has_answers(*folder.methods):
+        first = next(iter(folder.rows(folder.methods[0]).values()))
+        raise TriCDError(
+            f"Every question failed, and {folder.path / REPORT} says why. The first:\n"
+            f"{first['error']}"
+        )
     if as_json:
         show_json(scores(folder))
         if summary["failures"]:

@@ -2,6 +2,8 @@
 
 import os
 import runpy
+import sys
+import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -72,7 +74,16 @@ def load_plugins(files: Sequence[Path] | None) -> None:
     for file in files or ():
         if not file.is_file():
             raise MissingFileError(f"The plugin {file} does not exist. Check the path.")
-        runpy.run_path(str(file), run_name=f"tricd_plugin_{file.stem}")
+        sys.path.append(str(file.resolve().parent))  # as a script can import its neighbours
+        try:
+            runpy.run_path(str(file), run_name=f"tricd_plugin_{file.stem}")
+        except Exception as error:
+            frames = traceback.extract_tb(error.__traceback__)
+            lines = [f" at line {frame.lineno}" for frame in frames if frame.filename == str(file)]
+            raise TriCDError(
+                f"The plugin {file} failed{''.join(lines[-1:])}: {type(error).__name__}: {error}\n"
+                f"Mend it; `python {file}` shows the whole traceback."
+            ) from error
 
 
 def prompt_template(prompt: str | None) -> str | None:
@@ -89,7 +100,7 @@ def prompt_template(prompt: str | None) -> str | None:
 
 def tool_names(tools: Sequence[str] | None) -> list[str] | None:
     names = [name.strip() for value in tools or () for name in value.split(",")]
-    return [name for name in names if name not in ("none", "")] if tools else None
+    return [name for name in names if name.lower() not in ("none", "")] if tools else None
 
 
 @dataclass(frozen=True)
@@ -149,7 +160,7 @@ class DecodingFlags:
             if all(name in method.pinned for method in methods):
                 note(f"--{name.replace('_', '-')} has no effect on {', '.join(names)}.")
         settings = (defaults.PAPER_SETTINGS if model.preset else {}) | given
-        return [
+        recipes = [
             Recipe.create(
                 model.model,
                 method,
@@ -158,3 +169,6 @@ class DecodingFlags:
             )
             for method in methods
         ]
+        if self.policy.lower() not in ("auto", "none") and all(r.policy is None for r in recipes):
+            note(f"--policy has no effect on {', '.join(names)}.")
+        return recipes

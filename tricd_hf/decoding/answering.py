@@ -111,7 +111,14 @@ def write(
     session: Session, text: str, recipe: Recipe, max_new_tokens: int, **options: Any
 ) -> Answer:
     """Generate a reply. It is greedy, whatever the checkpoint says, unless `options` differ."""
-    model = session.family.model
+    if options.get("num_return_sequences", 1) != 1 or options.get("return_dict_in_generate"):
+        raise TriCDError(
+            "`ask` returns one text a question. For num_return_sequences or "
+            "return_dict_in_generate, call `generate`."
+        )
+    model, tokenizer = session.family.model, session.family.processor.tokenizer
+    if options.get("stop_strings"):
+        options.setdefault("tokenizer", tokenizer)
     prompt = session.prompt(text)
     original, hidden = session.run(prompt, Original())
     plan = recipe.plan(prompt.ids, hidden, prompt.question_start)
@@ -126,5 +133,6 @@ def write(
         ids, attention_mask=torch.ones_like(ids), max_new_tokens=max_new_tokens, **options
     )
     reply = output[0, ids.shape[1] :].tolist()
-    decoded = session.family.processor.tokenizer.decode(reply, skip_special_tokens=True)
-    return Answer(decoded.strip(), plan, new_tokens=len(reply), stopped=reply[-1] in ends)
+    decoded = tokenizer.decode(reply, skip_special_tokens=True)
+    stopped = reply[-1] in ends or len(reply) < max_new_tokens
+    return Answer(decoded.strip(), plan, new_tokens=len(reply), stopped=stopped)

@@ -47,6 +47,10 @@ class Method:
         _check_range("alpha_negative", self.alpha_negative, math.inf)
         _check_range("beta", self.beta, 1)
         _check_range("plausibility", self.plausibility, 1)
+        pinned = (self.pinned,) if isinstance(self.pinned, str) else tuple(self.pinned)
+        object.__setattr__(self, "pinned", pinned)
+        if unknown := sorted(set(pinned) - set(SETTINGS)):
+            raise TriCDError(f"Cannot pin {unknown[0]!r}. Choose from {', '.join(SETTINGS)}.")
         if self.weighting not in WEIGHTINGS:
             raise TriCDError(
                 f"Unknown weighting {self.weighting!r}. Choose from {', '.join(WEIGHTINGS)}."

@@ -17,6 +17,7 @@ _INSTRUCTIONS: dict[Kind, tuple[str, str]] = {
     "text": ("Answer with a word or a short phrase.", "请用一个词或短语回答。"),
 }
 _FIELD = re.compile(r"\{(\w+)\}")
+_SURROGATE = re.compile("[\ud800-\udfff]")  # how Python keeps an argument's undecodable bytes
 _HAN, _LATIN_WORD = re.compile(r"[\u4e00-\u9fff]"), re.compile(r"[A-Za-z]+")
 
 
@@ -60,9 +61,13 @@ def free_question(text: str, options: Sequence[str] = ()) -> tuple[str, list[str
     """The prompt and the labels for a question whose answer is not known."""
     if not text.strip():
         raise TriCDError("The question is empty.")
+    if _SURROGATE.search("".join([text, *map(str, options)])):
+        raise TriCDError("The question or an option is not UTF-8 text. Convert it to UTF-8.")
     if not options:
         return text, []
     if isinstance(options, str) or not 2 <= len(options) <= len(ascii_uppercase):
         raise TriCDError(f"Multiple choice needs a list of 2 to 26 options, not {options!r}.")
+    if not all(str(option).strip() for option in options):
+        raise TriCDError("An option is empty. Give it a text, or leave it out.")
     question = Question(id="", question=text, answer="A", options=tuple(options))
     return prompt_text(question), reply_labels(question)

@@ -11,6 +11,7 @@ from torch import Tensor
 from tricd_hf.decoding.methods import MIXING, SETTINGS, Method, as_method
 from tricd_hf.policy.policy import TriCDPolicy
 from tricd_hf.policy.shipped import FIXED_TOOLS_CHOSEN_FOR, shipped_policy
+from tricd_hf.video.spatial import saliency_model
 
 logger = logging.getLogger(__name__)
 
@@ -43,6 +44,11 @@ class Recipe:
             policy = TriCDPolicy.from_pretrained(policy)
         assert policy is None or isinstance(policy, TriCDPolicy)
         return cls(method, policy, arguments)
+
+    def fetch(self) -> None:
+        """Load the saliency model, if needed, ahead of the large one: the paper's is gated."""
+        if self.uses_dino:
+            saliency_model(self.saliency_model)
 
     def check(self, model: Any) -> Self:
         """Refuse a policy for another model, and say when the tools were chosen for none."""

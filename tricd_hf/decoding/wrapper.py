@@ -2,7 +2,7 @@
 
 import inspect
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self, overload
@@ -71,6 +71,8 @@ class TriCD(nn.Module, GenerationMixin):
         """Load a model. Besides the settings it takes `device`, `dtype` and transformers' own."""
         settings = {key: options.pop(key) for key in SETTINGS if key in options}
         recipe = Recipe.create(str(name), method, policy, **settings)  # before the long load
+        refusals.refuse_blind(recipe)
+        recipe.fetch()
         return cls(*load_model(str(name), **options), method, recipe.policy, **settings)
 
     def __getattr__(self, name: str) -> Any:
@@ -92,6 +94,8 @@ class TriCD(nn.Module, GenerationMixin):
     def generate(self, inputs: Tensor | None = None, **options: Any) -> Any:
         """As the model's `generate`, for what the processor returned."""
         model = self._family.model
+        if isinstance(inputs, Mapping):
+            raise TriCDError("Unpack what the processor returned: generate(**inputs).")
         if inputs is not None:
             options["input_ids"] = inputs
         for name in ("cache", "past_key_values"):
@@ -179,6 +183,8 @@ class TriCD(nn.Module, GenerationMixin):
             )
         if not isinstance(video, Video):
             video = read_video(Path(video), num_frames, fps=fps, max_pixels=max_pixels)
+        elif num_frames is not None or fps is not None:
+            raise TriCDError("This Video is read already. Give num_frames or fps to read_video.")
         key = (fingerprint(video), max_pixels, self.device, self.dtype)
         if key not in self._sessions:
             self.forget()

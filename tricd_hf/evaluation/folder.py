@@ -28,6 +28,8 @@ from tricd_hf.files import (
 FORMAT_VERSION = 1
 RECORD, QUESTIONS = "run.json", "questions.json"
 _LIBRARIES = ("tricd_hf", "torch", "transformers", "av", "numpy")
+_OTHER_QUESTIONS = "other questions (another source, --split or --limit, or an edited file)"
+_DIGESTS = {"questions": _OTHER_QUESTIONS, "questions_digest": _OTHER_QUESTIONS}
 
 
 @contextmanager
@@ -55,11 +57,21 @@ def questions_digest(questions: Sequence[Question]) -> str:
 
 def refuse_changes(folder: Path, before: Mapping[str, Any], now: Mapping[str, Any]) -> None:
     now = json.loads(json.dumps(now))
-    if changed := [name for name in now if before.get(name) != now[name]]:
-        were = ", ".join(f"{name} {before.get(name)!r} (now {now[name]!r})" for name in changed)
+    if changed := [name for name in now if not _same(name, before.get(name), now[name])]:
+        were = ", ".join(
+            _DIGESTS.get(name) or f"{name} {before.get(name)!r} (now {now[name]!r})"
+            for name in changed
+        )
         raise TriCDError(
             f"{folder} was made with other settings: {were}. Repeat those, or choose another --out."
         )
+
+
+def _same(name: str, before: Any, now: Any) -> bool:
+    """A model's folder may be spelt in several ways."""
+    if name in ("model", "saliency_model") and before and now and Path(now).is_dir():
+        return Path(before).resolve() == Path(now).resolve()
+    return before == now
 
 
 class RunFolder:
@@ -76,7 +88,7 @@ class RunFolder:
             )
         try:
             record = json.loads(file.read_bytes())
-            found = record["format_version"]
+            found = int(record["format_version"])
         except (ValueError, KeyError, TypeError) as error:
             raise TriCDError(f"{file} is damaged, or is not the record of a run.") from error
         if found > FORMAT_VERSION:
@@ -92,15 +104,25 @@ class RunFolder:
 
     @cached_property
     def questions(self) -> list[Question]:
-        rows = json.loads((self.path / QUESTIONS).read_bytes())
-        for row in rows:
-            row.update(options=tuple(row["options"]), types=tuple(row["types"]))
-            row["video"] = row["video"] and Path(row["video"])
-        return [Question(**row) for row in rows]
+        file = self.path / QUESTIONS
+        try:
+            rows = json.loads(file.read_bytes())
+            for row in rows:
+                row.update(options=tuple(row["options"]), types=tuple(row["types"]))
+                row["video"] = row["video"] and Path(row["video"])
+            return [Question(**row) for row in rows]
+        except (FileNotFoundError, ValueError, KeyError, TypeError) as error:
+            raise TriCDError(
+                f"{file} is missing or damaged. Repeat the eval command, which writes it anew."
+            ) from error
 
     def rows(self, method: str) -> dict[str, Row]:
         """The method's row for each id, also those that other processes have not handed in yet."""
-        return {row["id"]: row for file in self._files(method) for row in read_journal(file)}
+        return {row["id"]: row for row in self._journal(method)}
+
+    def has_answers(self, *methods: str) -> bool:
+        """Whether any of these methods has a row that did not fail."""
+        return any("error" not in row for method in methods for row in self._journal(method))
 
     def replies(self, method: str) -> dict[str, str]:
         return {name: row["prediction"] for name, row in self.rows(method).items()}
@@ -116,15 +138,22 @@ class RunFolder:
         methods: Mapping[str, Mapping[str, Any]],
         questions: Sequence[Question],
     ) -> None:
-        """Start the folder, or check that it holds this very run and add the new methods."""
+        """Start the folder, or check that it holds this very run and add the new methods.
+
+        Only answers bind, so that a start that failed can be repeated with its mistake cured.
+        """
         settings = {**settings, "questions": questions_digest(questions)}
-        if (self.path / RECORD).exists():
+        started = (self.path / RECORD).exists()
+        if started and self.has_answers(*self.methods):
             refuse_changes(self.path, self.record["settings"], settings)
-            for name in set(methods) & set(self.methods):
+            for name in filter(self.has_answers, set(methods) & set(self.methods)):
                 refuse_changes(self._file(name), self.record["methods"][name], methods[name])
             self.record["methods"].update(methods)
         else:
-            if any(not entry.name.startswith(".") for entry in self.path.iterdir()):
+            if started:
+                for file in (file for name in self.methods for file in self._files(name)):
+                    file.unlink(missing_ok=True)
+            elif any(not entry.name.startswith(".") for entry in self.path.iterdir()):
                 raise TriCDError(f"{self.path} holds other files. Choose a new or empty --out.")
             versions = {name: version(name) for name in _LIBRARIES}
             self.record = {
@@ -157,6 +186,15 @@ class RunFolder:
         for method, pending in result.job.pending.items():
             file = self._file(method, shard)
             append_journal(file, [row for row in result.rows[method] if row["id"] in pending])
+
+    def _journal(self, method: str) -> Iterator[Row]:
+        for file in self._files(method):
+            for row in read_journal(file):
+                if not (isinstance(row, dict) and {"id", "prediction"} <= set(row)):
+                    raise TriCDError(
+                        f"{file} has a row without an id or a prediction. Delete that line."
+                    )
+                yield row
 
     def _file(self, method: str, shard: int | None = None) -> Path:
         return self.path / (f"{method}.jsonl" if shard is None else f".{method}.shard{shard}.jsonl")

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 U = TypeVar("U")
 Row = dict[str, Any]
+OUT_OF_MEMORY = "Out of memory. Use fewer frames (--frames) or smaller ones (--max-pixels)."
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,13 @@ class Engine(Protocol):
 
 def failed_row(question: Question, reason: object) -> Row:
     return {"id": question.id, "prediction": "", "error": str(reason).strip().partition("\n")[0]}
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    # The CPU allocator and MPS raise a plain RuntimeError. torch's own class goes by its name,
+    # so that this module needs no torch.
+    told = any(sign in str(error) for sign in ("can't allocate memory", "out of memory"))
+    return told or isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError"
 
 
 def video_key(question: Question) -> str:

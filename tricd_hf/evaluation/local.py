@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any
 
 import torch
+from transformers import AutoConfig
 
 from tricd_hf.backbones.family import Family
 from tricd_hf.backbones.loading import choose_device, choose_dtype, load_model, read_config
@@ -23,11 +24,21 @@ from tricd_hf.decoding.prompts import reply_labels
 from tricd_hf.decoding.recipe import Recipe
 from tricd_hf.decoding.session import Session
 from tricd_hf.errors import TriCDError
-from tricd_hf.evaluation.jobs import Job, Result, Row, failed_row, read_ahead
+from tricd_hf.evaluation.jobs import (
+    OUT_OF_MEMORY,
+    Job,
+    Result,
+    Row,
+    failed_row,
+    is_out_of_memory,
+    read_ahead,
+)
 from tricd_hf.evaluation.settings import Settings
+from tricd_hf.policy.policy import TriCDPolicy
+from tricd_hf.progress import note
 from tricd_hf.video.picture import contact_sheet
 from tricd_hf.video.reading import Video
-from tricd_hf.video.spatial import DEFAULT_SALIENCY_MODEL, saliency_model
+from tricd_hf.video.spatial import DEFAULT_SALIENCY_MODEL
 from tricd_hf.video.tools import as_tools
 
 
@@ -39,7 +50,12 @@ class LocalModel:
     ) -> None:
         self.device = choose_device(device)
         dtype = choose_dtype(settings.dtype, self.device)
-        self.model_type = read_config(settings.model, settings.revision)["model_type"]
+        config = read_config(settings.model, settings.revision)
+        self.model_type = config["model_type"]
+        policies = [recipe.policy for recipe in recipes if recipe.policy is not None]
+        for policy in {policy.fingerprint(): policy for policy in policies}.values():
+            policy.check_architecture(AutoConfig.for_model(**config))
+            _note_other_input(policy, settings)
         self._revision_asked = settings.revision
         self.settings = replace(
             settings,
@@ -51,8 +67,7 @@ class LocalModel:
     @cached_property
     def family(self) -> Family:
         for recipe in self.recipes.values():
-            if recipe.uses_dino:  # fetched first: the paper's is gated
-                saliency_model(recipe.saliency_model)
+            recipe.fetch()
         settings = self.settings
         family = family_of(
             *load_model(
@@ -101,7 +116,7 @@ class LocalModel:
     def _try(
         self, family: Family, job: Job, names: list[str], reading: Future[Video] | None
     ) -> tuple[dict[str, list[Row]], bytes | None]:
-        """A broken video or a lack of memory fails only these questions."""
+        """A broken video or a lack of memory fails only these questions, and only its method."""
         try:
             return self._rows(family, job, names, reading.result() if reading else None)
         except (TriCDError, OSError) as error:
@@ -109,10 +124,14 @@ class LocalModel:
         except (MemoryError, RuntimeError) as error:
             if not is_out_of_memory(error):
                 raise
-            reason = "Out of memory. Use fewer frames (--frames) or smaller ones (--max-pixels)."
+            reason = OUT_OF_MEMORY
         gc.collect()
         torch.cuda.empty_cache()
-        return {name: [failed_row(q, reason) for q in job.questions] for name in names}, None
+        if len(names) == 1:
+            return {names[0]: [failed_row(question, reason) for question in job.questions]}, None
+        apart = [self._try(family, job, [name], reading) for name in names]
+        rows = {name: answered[name] for name, (answered, _) in zip(names, apart, strict=True)}
+        return rows, next((picture for _, picture in apart if picture), None)
 
     def _rows(
         self, family: Family, job: Job, names: list[str], video: Video | None
@@ -144,10 +163,14 @@ class LocalModel:
         return answers
 
 
-def is_out_of_memory(error: BaseException) -> bool:
-    # The CPU allocator and MPS raise a plain RuntimeError.
-    told = any(sign in str(error) for sign in ("can't allocate memory", "out of memory"))
-    return told or isinstance(error, MemoryError | torch.OutOfMemoryError)
+def _note_other_input(policy: TriCDPolicy, settings: Settings) -> None:
+    trained = policy.config.training or {}
+    if other := [
+        f"--{name.replace('_', '-')} {trained[name]!r}"
+        for name in ("frames", "fps", "max_pixels", "prompt")
+        if trained.get(name) not in (None, getattr(settings, name))
+    ]:
+        note(f"The policy was trained with {', '.join(other)}, and may do worse without.")
 
 
 def _row(question: Question, answer: Answer) -> Row:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tricd_hf.data.benchmarks.protocol import SUITE
 from tricd_hf.data.question import Question
-from tricd_hf.data.sources import load_questions
+from tricd_hf.data.sources import NAMED_SETS, load_questions
 from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.folder import RECORD, RunFolder, locked
 from tricd_hf.evaluation.jobs import Engine, Job, by_video, require_videos
@@ -33,6 +33,8 @@ class Source:
         questions = load_questions(
             self.questions, split=self.split, data_dir=self.data_dir, limit=self.limit, videos=True
         )
+        if self.split != "test" and self.questions.lower() not in NAMED_SETS:
+            note(f"--split has no effect on a file: all of {self.questions} is used.")
         if not self.allow_missing:
             require_videos(questions, ", or pass --allow-missing to count their questions as wrong")
         return questions

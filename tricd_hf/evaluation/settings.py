@@ -1,5 +1,6 @@
 """All that decides what a model is shown in a run, and how it replies."""
 
+import math
 from dataclasses import dataclass, replace
 
 import cv2
@@ -34,8 +35,8 @@ class Settings:
     def __post_init__(self) -> None:
         if self.frames is not None and self.fps is not None:
             raise TriCDError("Give --frames or --fps, not both.")
-        if self.fps is not None and not self.fps > 0:
-            raise TriCDError(f"--fps must be above 0, not {self.fps}.")
+        if self.fps is not None and not 0 < self.fps < math.inf:
+            raise TriCDError(f"--fps must be a number above 0, not {self.fps}.")
         for name, value in self._defaults().items():
             if not getattr(self, name):
                 object.__setattr__(self, name, value)

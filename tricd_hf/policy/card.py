@@ -29,7 +29,8 @@ def result_rows(methods: Mapping[str, Mapping[str, Any]]) -> list[tuple[str, ...
 def behaviour(config: PolicyConfig) -> str:
     tools, settings = ", ".join(tool["name"] for tool in config.tools), config.settings
     if config.objective != "fixed":
-        return f"For each question it chooses beta, and among these tools: {tools}."
+        chosen = "both alphas, beta" if config.objective == "expected" else "beta"
+        return f"For each question it chooses {chosen}, and among these tools: {tools}."
     if not (settings.alpha_negative or settings.alpha_positive):
         return "It decodes plainly: no fixed setting did reliably better."
     return (

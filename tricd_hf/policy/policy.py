@@ -112,16 +112,20 @@ class TriCDPolicy(nn.Module):
         tools = tuple(self.tools[index] for index in sorted(ranking[:count].tolist()))
         return {"tools": tools, "beta": float(positive.sigmoid())}
 
-    def check_model(self, model: Any) -> None:
-        """Refuse another architecture. Warn, once, of another checkpoint or a lack of training."""
-        config, name = self.config, model.name_or_path
-        found = (model.config.model_type, model.config.get_text_config().hidden_size)
+    def check_architecture(self, model_config: Any) -> None:
+        config = self.config
+        found = (model_config.model_type, model_config.get_text_config().hidden_size)
         if found != (config.model_type, config.hidden_size):
             raise TriCDError(
                 f"This policy is for {config.base_model} ({config.model_type}, width "
                 f"{config.hidden_size}), and the model is {found[0]} of width {found[1]}. "
                 "Train one for it with `tricd train`."
             )
+
+    def check_model(self, model: Any) -> None:
+        """Refuse another architecture. Warn, once, of another checkpoint or a lack of training."""
+        self.check_architecture(model.config)
+        config, name = self.config, model.name_or_path
         if name in self._checked:
             return
         self._checked.add(name)

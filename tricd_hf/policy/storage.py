@@ -7,7 +7,8 @@ from tempfile import TemporaryDirectory
 
 from huggingface_hub import HfApi, snapshot_download
 from safetensors import SafetensorError
-from safetensors.torch import load, save_file
+from safetensors.torch import load
+from safetensors.torch import save as to_bytes
 from torch import Tensor
 
 from tricd_hf.errors import MissingFileError, TriCDError
@@ -19,6 +20,12 @@ from tricd_hf.policy.config import PolicyConfig
 CONFIG, WEIGHTS, CARD = "config.json", "model.safetensors", "README.md"
 
 
+def write_tensors(path: Path, tensors: Mapping[str, Tensor]) -> None:
+    """safetensors' own `save_file` ignores the umask, so no other user could read the file."""
+    with replacing(path) as scratch:
+        scratch.write_bytes(to_bytes({name: t.cpu().contiguous() for name, t in tensors.items()}))
+
+
 def save(
     folder: Path, config: PolicyConfig, weights: Mapping[str, Tensor], overwrite: bool
 ) -> None:
@@ -27,8 +34,7 @@ def save(
         raise TriCDError(
             f"{folder / taken[0]} already exists. Choose another folder, or pass overwrite=True."
         )
-    with replacing(folder / WEIGHTS) as scratch:
-        save_file({name: values.cpu().contiguous() for name, values in weights.items()}, scratch)
+    write_tensors(folder / WEIGHTS, weights)
     write_text(folder / CARD, model_card(config))
     write_json(folder / CONFIG, config.model_dump())
 

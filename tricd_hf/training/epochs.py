@@ -16,6 +16,7 @@ from torch.nn.functional import adaptive_avg_pool1d
 from torch.nn.utils.rnn import pad_sequence
 
 from tricd_hf.data.question import Question
+from tricd_hf.errors import TriCDError
 from tricd_hf.files import replacing
 from tricd_hf.policy.policy import TriCDPolicy
 from tricd_hf.progress import track
@@ -62,6 +63,10 @@ class Objective(ABC):
                 mask = torch.arange(int(lengths.max())) < lengths[:, None]
                 hidden = pad_sequence(states, batch_first=True)
                 negative, positive = self.policy(hidden.to(device), mask.to(device))
+                if not (negative.isfinite().all() and positive.isfinite().all()):
+                    raise TriCDError(
+                        "Training diverged. Lower --learning-rate, and choose another --out."
+                    )
                 yield questions[first:end], negative, positive
                 first, states = end, []
 

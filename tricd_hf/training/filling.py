@@ -10,11 +10,15 @@ from rich.filesize import decimal
 from tricd_hf.data.question import Question
 from tricd_hf.decoding.prompts import reply_labels
 from tricd_hf.decoding.views import Original, Perturbed, View
+from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.jobs import by_video, read_ahead
 from tricd_hf.evaluation.processes import Processes
-from tricd_hf.progress import note, track
+from tricd_hf.progress import track
 from tricd_hf.training.evidence import ModelEvidence
+from tricd_hf.video.reading import video_length
 from tricd_hf.video.tools import TemporalTool
+
+_LOGITS_BYTES = 110  # of one question in one view, with their entry in the file's header
 
 
 @dataclass(frozen=True)
@@ -36,22 +40,42 @@ def needs(
     return [need for need in found if need.views]
 
 
-def fill(evidence: ModelEvidence, work: Sequence[Need], draws: int, processes: Processes) -> None:
-    """`draws` is how many more times training itself may run the model, for the estimate."""
+def require_readable(work: Sequence[Need]) -> None:
+    """List every broken video at once, rather than stop at each, hours into the work."""
+    faults = []
+    for video in dict.fromkeys(need.questions[0].video for need in work):
+        assert video is not None
+        try:
+            video_length(video)
+        except TriCDError as error:
+            faults.append(str(error))
+    if faults:
+        raise TriCDError("\n  ".join(["Replace these videos, or remove their questions:", *faults]))
+
+
+def fill(evidence: ModelEvidence, work: Sequence[Need], processes: Processes) -> None:
     if not work:
         return
     mine = processes.share_of(work)
-    if processes.is_main:
-        note(_estimate(evidence, work, draws, processes.count))
     read = read_ahead(mine, lambda need: evidence.model.settings.read_video(need.questions[0]))
     for need, video in track(read, "Storing", len(mine)) if processes.is_main else read:
         for view in need.views:
             evidence.fill(need.questions, view, video.result())
 
 
-def _estimate(evidence: ModelEvidence, work: Sequence[Need], draws: int, processes: int) -> str:
-    """From the time that the first video's original branch takes."""
-    questions, settings = work[0].questions, evidence.model.settings
+def estimate(
+    evidence: ModelEvidence,
+    work: Sequence[Need],
+    training: Sequence[Question],
+    draws: int,
+    processes: int,
+) -> str:
+    """From the time that the first video's original branch takes.
+
+    `draws` is how many more times training itself may run the model.
+    """
+    questions = work[0].questions if work else by_video(training)[0]
+    settings = evidence.model.settings
     session = evidence.session(questions[0])
     assert session.video is not None
     prompts = [session.prompt(settings.text(q), reply_labels(q)) for q in questions]
@@ -74,15 +98,17 @@ def _estimate(evidence: ModelEvidence, work: Sequence[Need], draws: int, process
         seconds += encoding * (1 + sum(map(encodes, need.views)))
         seconds += per_token * tokens * len(need.views)
         stored_tokens += tokens * (Original() in need.views)
-    size = decimal(round(stored_tokens * features.shape[-1] * features.element_size()))
+    logits = _LOGITS_BYTES * sum(len(need.questions) * len(need.views) for need in work)
+    size = decimal(round(stored_tokens * features.shape[-1] * features.element_size()) + logits)
     text = (
         f"Storing {sum(len(need.views) for need in work):,} branches of {len(work):,} videos in "
         f"{evidence.store.path} will take about {_clock(seconds / processes)} and {size} of disk."
     )
+    sentences = [text] if work else []
     if draws:
-        training = draws * (encoding + 2 * per_token * (prefix + each))
-        text += f" Training then runs the model on {draws:,} draws: about {_clock(training)} more."
-    return text
+        drawing = draws * (encoding + 2 * per_token * (prefix + each))
+        sentences.append(f"Training runs the model on {draws:,} draws: about {_clock(drawing)}.")
+    return " ".join(sentences)
 
 
 def _clock(seconds: float) -> str:

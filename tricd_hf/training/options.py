@@ -1,5 +1,6 @@
 """What a user can choose about training."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,7 @@ from tricd_hf.decoding.methods import Method
 from tricd_hf.errors import TriCDError
 from tricd_hf.policy import config
 from tricd_hf.policy.config import PAPER_SIZES, Grid, Sizes
+from tricd_hf.progress import note
 from tricd_hf.video.spatial import DEFAULT_SALIENCY_MODEL
 from tricd_hf.video.tools import PAPER_TOOLS, ToolLike, as_tools
 
@@ -15,6 +17,11 @@ _BY_OBJECTIVE: dict[str, dict[str, Any]] = {
     "expected": {"epochs": 60, "learning_rate": 2e-3, "plausibility": 0.1, "context": "question"},
     "reinforce": {"epochs": 3, "learning_rate": 1e-4, "plausibility": 0.0, "context": "prompt"},
     "fixed": {"epochs": 1, "learning_rate": 1.0, "plausibility": 0.1, "context": "prompt"},
+}
+_ALPHAS = ("alpha_positive", "alpha_negative")
+_NO_EFFECT = {
+    "expected": _ALPHAS,
+    "fixed": (*_ALPHAS, "weighting", "epochs", "learning_rate", "batch_size", "context"),
 }
 
 
@@ -46,6 +53,9 @@ class Options:
             raise TriCDError(
                 f"Unknown objective {objective!r}. Choose from {', '.join(_BY_OBJECTIVE)}."
             )
+        if unused := [name for name in _NO_EFFECT.get(objective, ()) if name in given]:
+            flags = ", ".join(f"--{name.replace('_', '-')}" for name in unused)
+            note(f"With --objective {objective}, the policy takes no notice of {flags}.")
         values: dict[str, Any] = {
             "objective": objective,
             "tools": PAPER_TOOLS,
@@ -56,6 +66,10 @@ class Options:
             values["sizes"] = PAPER_SIZES
         values |= given
         values["tools"] = as_tools(values["tools"])
+        values["sizes"] = Sizes.model_validate(values.get("sizes", {}))
+        values["grid"] = Grid.model_validate(values.get("grid", {}))
+        if "saliency_model" in given:
+            values["saliency_model"] = str(given["saliency_model"])
         return cls(**values)
 
     def __post_init__(self) -> None:
@@ -63,8 +77,8 @@ class Options:
         if not self.tools or len(set(self.tools)) < len(self.tools):
             raise TriCDError("A policy needs one or more tools to choose from, each named once.")
         for name in ("epochs", "learning_rate", "batch_size"):
-            if not getattr(self, name) > 0:
-                raise TriCDError(f"{name} must be above 0, not {getattr(self, name)}.")
+            if not 0 < getattr(self, name) < math.inf:
+                raise TriCDError(f"{name} must be a number above 0, not {getattr(self, name)}.")
         if self.context not in ("prompt", "question"):
             raise TriCDError(f"context must be prompt or question, not {self.context!r}.")
         if self.sizes.width % self.sizes.heads:

@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
 from torch import Tensor
 
 from tricd_hf.data.question import Question
 from tricd_hf.decoding.prompts import reply_labels
 from tricd_hf.decoding.views import Perturbed, View
 from tricd_hf.evaluation.settings import Settings
-from tricd_hf.files import replacing, write_json
+from tricd_hf.files import write_json
+from tricd_hf.policy.storage import write_tensors
 
 FORMAT_VERSION = 1
 _KEYED_BY = ("revision", "dtype", "frames", "fps", "max_pixels")
@@ -67,8 +67,7 @@ def add(file: Path, tensors: Mapping[str, Tensor]) -> None:
     kept = sorted(names_in(file) - set(tensors))
     merged = dict(zip(kept, read(file, kept), strict=True)) if kept else {}
     merged |= {name: values.detach().to("cpu", copy=True) for name, values in tensors.items()}
-    with replacing(file) as scratch:
-        save_file(merged, scratch)
+    write_tensors(file, merged)
 
 
 def _content_digest(video: Path) -> str:

@@ -22,6 +22,7 @@ from tricd_hf.files import write_json
 from tricd_hf.policy import config, storage
 from tricd_hf.policy.config import PolicyConfig
 from tricd_hf.policy.policy import TriCDPolicy
+from tricd_hf.progress import note
 from tricd_hf.training import filling, fixed
 from tricd_hf.training.curves import draw_curves
 from tricd_hf.training.epochs import fit
@@ -77,6 +78,11 @@ def train_policy(
             `alpha_positive`, `alpha_negative`, `weighting`, `plausibility`, `saliency_model`
             and `seed`.
     """
+    if not isinstance(model, str | PathLike):
+        raise TriCDError(
+            f"`model` must be a Hub id or a folder, not a {type(model).__name__}. "
+            "Write one with save_pretrained, for the processor too."
+        )
     chosen = Options.create(preset, objective=objective, **options)
     if preset and frames is None and fps is None:
         fps = defaults.PAPER_FPS
@@ -97,17 +103,24 @@ def train_policy(
             root = Path(store) if store else cached_assets_path("tricd_hf", "store")
             evidence = ModelEvidence(local, Store(root, local.settings))
             work = processes.on_main(lambda: _needs(evidence, examples, chosen))
-            if work:
+            draws = 0
+            if chosen.objective == "reinforce":
+                draws = chosen.epochs * (len(examples.train) + len(examples.validation))
+            if work or draws:
                 saliency_model(chosen.saliency_model)  # fetched first: the paper's is gated
-            draws = chosen.epochs * (len(examples.train) + len(examples.validation))
-            filling.fill(evidence, work, draws * (chosen.objective == "reinforce"), processes)
+                if processes.is_main:
+                    note(filling.estimate(evidence, work, examples.train, draws, processes.count))
+            filling.fill(evidence, work, processes)
             about = {"questions": [Path(source).name for source in sources], **record}
             processes.on_main(lambda: _train(evidence, examples, chosen, out, about))
     return TriCDPolicy.from_pretrained(out)
 
 
 def _listed(sources: Sources) -> list[str]:
-    return [str(sources)] if isinstance(sources, str | PathLike) else [str(s) for s in sources]
+    """Each once: questions that count twice would narrow the intervals."""
+    if isinstance(sources, str | PathLike):
+        return [str(sources)]
+    return list(dict.fromkeys(map(str, sources)))
 
 
 def _record(settings: Settings, options: Options, examples: Examples) -> dict[str, Any]:
@@ -126,9 +139,12 @@ def _record(settings: Settings, options: Options, examples: Examples) -> dict[st
 def _claim(out: Path, record: dict[str, Any], held: ExitStack) -> bool:
     """Take the folder for this training. Returns whether it holds the finished policy already."""
     held.enter_context(locked(out))
-    if (out / RECORD).exists():
+    names = {entry.name for entry in out.iterdir()}
+    others = {name for name in names - {RECORD} if not name.startswith(".")}
+    # A record alone binds nobody, so a start that failed can be repeated with its mistake cured.
+    if RECORD in names and (others or CHECKPOINT in names):
         refuse_changes(out, json.loads((out / RECORD).read_bytes()), record)
-    elif any(not entry.name.startswith(".") for entry in out.iterdir()):
+    elif others:
         raise TriCDError(f"{out} holds other files. Choose a new or empty --out.")
     else:
         (out / CHECKPOINT).unlink(missing_ok=True)
@@ -145,9 +161,10 @@ def _needs(evidence: ModelEvidence, examples: Examples, options: Options) -> lis
     actions = views_of(negatives, "negative") + views_of(positives, "positive")
     if options.objective == "reinforce":
         actions = []
-    return filling.needs(evidence, examples.train, actions) + filling.needs(
-        evidence, examples.validation, actions + controls
-    )
+    work = filling.needs(evidence, examples.train, actions)
+    work += filling.needs(evidence, examples.validation, actions + controls)
+    filling.require_readable(work)
+    return work
 
 
 def _train(

@@ -9,7 +9,7 @@ from transformers import AutoConfig, AutoModel, PreTrainedConfig, PreTrainedMode
 from transformers.image_utils import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 
 from tricd_hf.errors import TriCDError
-from tricd_hf.hub import explained
+from tricd_hf.hub import explained, load_whole
 from tricd_hf.video.maps import shrink, unit_range
 
 DEFAULT_SALIENCY_MODEL = "facebook/dinov2-with-registers-small"
@@ -57,13 +57,10 @@ def saliency_model(
 
 @cache
 def _load(model_id: str, device: torch.device) -> PreTrainedModel:
-    with explained(model_id):
+    with explained(model_id, ValueError):
         config = AutoConfig.from_pretrained(model_id, trust_remote_code=False)
-        _check_type(config, model_id)
-        model = AutoModel.from_pretrained(
-            model_id, config=config, dtype=torch.float32, use_safetensors=True
-        )
-    return model.to(device)
+    _check_type(config, model_id)
+    return load_whole(AutoModel, model_id, config=config, dtype=torch.float32).to(device)
 
 
 def _check_type(config: PreTrainedConfig | None, name: str) -> None:

@@ -1,0 +1,49 @@
+import sys
+
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause", "cure"),
+    [
+        (("ask", "a.mp4"), "question", "tricd ask --help"),
+        (("eval", "--out", "run", "--frames", 0), "--frames", "tricd eval --help"),
+        (("evaluate",), "evaluate", "tricd --help"),
+    ],
+)
+def test_a_mistake_in_the_flags_takes_two_lines(tricd, arguments, cause, cure):
+    outcome = tricd(*arguments)
+    first, second = outcome.err.splitlines()
+    assert (outcome.code, outcome.out) == (2, "")
+    assert cause in first.lower() and cure in second
+
+
+@pytest.mark.parametrize(("arguments", "code"), [((), 2), (("build",), 2), (("--help",), 0)])
+def test_help_is_no_error(tricd, arguments, code):
+    outcome = tricd(*arguments)
+    assert (outcome.code, outcome.err) == (code, "")
+    assert "Usage" in outcome.out
+
+
+def test_a_file_in_a_folder_s_place_is_named(tricd, tmp_path):
+    (tmp_path / "mine").write_text("kept")
+    outcome = tricd("demo", "--out", tmp_path / "mine")
+    assert f"{tmp_path / 'mine'}: a file stands where a folder is needed" in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("code", "named"),
+    [
+        ("x = (", "SyntaxError"),
+        ("import plugin_neighbour\nplugin_neighbour.absent", "at line 2: AttributeError"),
+    ],
+)
+def test_a_plugin_imports_its_neighbours_and_its_fault_is_placed(
+    tricd, tmp_path, monkeypatch, code, named
+):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    (tmp_path / "plugin_neighbour.py").write_text("")
+    (tmp_path / "mine.py").write_text(code)
+    outcome = tricd("ask", "a.mp4", "What?", "--plugin", tmp_path / "mine.py")
+    assert (outcome.code, len(outcome.err.splitlines())) == (1, 2)
+    assert "mine.py" in outcome.err and named in outcome.err
