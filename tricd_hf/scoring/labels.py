@@ -5,30 +5,46 @@ from collections.abc import Sequence
 from string import ascii_uppercase
 
 # Where a word stands alone: before the end, a new line or punctuation.
-_STOP = r"(?= ?(?:$|[\n,;:!。、()\[\]】—–]|\.(?![a-z]\.|\d)|- )| -)"
+_STOP = r"(?= ?(?:$|[\n,;:!。、()\[\]】—–✅❌]|\.(?![a-z]\.|\d)|- )| -)"
 # Words after which what follows is denied, doubted or only supposed.
 DOUBT = re.compile(
-    r"\b(?:not|no|never|cannot|unable|unsure|unclear|whether|if|unless|neither|either|or|maybe"
-    r"|perhaps|might|could|may|wrong|incorrect|false|except|rather|instead|than|doubt)\b|n't"
+    r"\b(?:not|no(?! doubt)|never|cannot|unable|unsure|unclear|whether|if|unless|neither|either|or"
+    r"|maybe|perhaps|might|could|may|wrong|incorrect|false|except|rather|instead|than|least"
+    r"|anything but|apart from|besides|(?<!no )(?<!without )(?<!without a )doubt)\b|n't"
     r"|[不没无非否或未错]|如果|假如|若|可能|排除|难以",
     re.IGNORECASE,
 )
-_OR = r" ?,? ?(?:/|\||&|(?:or|and|nor)(?: maybe| perhaps| possibly)?\b|或者?|还是|和|与|及) ?"
+_CANNOT_TELL = (
+    r"(?:(?:can't|cannot|can not|unable to|hard to|impossible to|no way to)(?: be)? "
+    r"(?:tell|say(?! that)|determine|know|count|estimate|answer|sure)|(?:not sure|don't know)\b"
+    r"|(?:无法|难以|不能)[^,。]{0,12}(?:判断|确定|回答)|不确定|不知道)"
+)
+_MAYBE = "(?:maybe|perhaps|possibly)"
+_OR = (
+    rf" ?[,(]? ?(?:/|\||&|(?:(?:or|and|nor)(?: {_MAYBE})?|{_MAYBE})\b"
+    r"|或者?是?|也可能是|还是|和|与|及) ?"
+)
 
 _YES = "yes|yeah|yep|true|correct|是的|是|对的|对|正确的?|没错|有的?|成立|属实|肯定的"
 _NO = (
     "no|nope|false|incorrect|not true|not correct|不是的?|不对的?|不正确的?|不成立|不属实"
     "|否定的|否|错误的?|错的?|没有|不"
+    "|(?:definitely|certainly|absolutely|probably) not|I don't think so"
 )
-_GOES_ON = r"(?= (?:it|there|the|this|that|he|she|they|because|since|as)\b| [\u4e00-\u9fff])"
+# "True that he sits, but..." concedes a point, and gives no answer.
+_GOES_ON = (
+    r"(?= (?:it|there|the|this|that(?![^.]* but\b)|he|she|they|because|since|as)\b"
+    r"| [\u4e00-\u9fff])"
+)
 _YES_NO = re.compile(
     rf"[(\[【]?(?:(?P<yes>{_YES})|{_NO})"
-    rf"(?:{_STOP}|{_GOES_ON}|(?<=yes)(?=[ \u4e00-\u9fff])|(?<=是的))",
+    rf"(?:{_STOP}|{_GOES_ON}|(?<=yes)(?! (?:only )?if\b)(?=[ \u4e00-\u9fff])|(?<=是的))",
     re.IGNORECASE,
 )
 # "yes or no", "A, B": a second answer cancels the first.
 _SECOND_YES_NO = re.compile(
-    rf"[)\]]?(?:{_OR}(?:{_YES}|{_NO})(?! ?[a-z])|[ ,.、\n]+(?P<word>yes|no|是|否){_STOP})",
+    rf"[)\]]?(?:{_OR}(?:{_YES}|{_NO})(?! ?[a-z])|[ ,.、\n]+(?P<word>yes|no|是|否){_STOP}"
+    rf"|, ?(?:I(?:'m| am)? |it(?:'s| is) |我)?{_CANNOT_TELL})",
     re.IGNORECASE,
 )
 
@@ -38,14 +54,25 @@ _LETTER = re.compile(
 )
 _SECOND_LETTER = re.compile(
     rf"\.?(?:{_OR}(?i:option |选项)?\(?(?!I [a-z])[A-Z](?![a-z'])"
-    rf"|[ ,、;]+\(?[A-Z](?:{_STOP}|{_OR}))"
+    rf"|(?:[ ,、;]+|: ?)\(?[A-Z](?:{_STOP}|{_OR}))"
 )
 # "A is wrong" names an option without choosing it.
 _REJECTED = re.compile(
     r"[ .:,()—–-]*(?:(?:this |it )?(?:is|are|seems) ?(?:not|n't|wrong|incorrect|false)\b"
-    r"|(?:wrong|incorrect)\b|是?(?:不正确|不对|不符|错误|错的)|❌|\?)",
+    r"|(?:wrong|incorrect|only if)\b|是?(?:不正确|不对|不符|错误|错的)|❌|\?)",
     re.IGNORECASE,
 )
+# Nor is an option chosen that is quoted and then said to be absent.
+_ABSENT = re.compile(
+    r"[ :,(—–-]+(?:(?:this|that|it|which) (?:does not|doesn't|never) (?:happen|occur|match)"
+    r"|not (?:shown|seen|visible)\b|no ?(?:[.)\n]|$)"
+    r"|(?:视频|画面)中?并?(?:没有|未)(?:出现|发生)(?:。|$))",
+    re.IGNORECASE,
+)
+# What opens a reply that only looks like the option "1" or "Right".
+_PREAMBLE = re.compile(r"(?s)1[.)] .*\s2[.)] |right, (?:let|so)\b")
+# "Light blue" is not the option "Blue".
+_QUALIFIER = re.compile(r"(?:\b(?:light|dark|pale|without|upper|lower|front|back) |[浅深])$")
 _LABELLED_LINE = re.compile(r"(?i:option |选项)?\(?([A-Z])(?:[.):、]|$)")
 
 _NUMBER_WORDS = (
@@ -53,8 +80,16 @@ _NUMBER_WORDS = (
     "|fifteen|sixteen|seventeen|eighteen|nineteen|twenty"
 )
 _NUMBER = re.compile(
-    r"(?<![A-Za-z0-9^.])[-−]?(?:\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?|\.\d+)"
-    rf"(?:e[+-]?\d+)?|(?<!no )(?<!the )(?<!this )\b(?:{_NUMBER_WORDS})\b(?! of\b)",
+    r"(?<![A-Za-z0-9^.])(?<!frame )(?<!第)"
+    r"[-−]?(?:\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?|\.\d+)"
+    rf"(?:e[+-]?\d+)?|(?<!no )(?<!the )(?<!this )\b(?:{_NUMBER_WORDS})\b"
+    r"(?! (?:of|moment|can|cannot|could|might|would)\b)",
+    re.IGNORECASE,
+)
+# A multiple, a power, a bound or a refusal: the digits that stand there are not the answer.
+_NOT_THE_NUMBER = re.compile(
+    r"\b(?:hundred|thousand|million|billion|dozen|half|not|than|at least|at most)\b|\dk\b|\d\^"
+    rf"|[万千百]|至少|{_CANNOT_TELL}",
     re.IGNORECASE,
 )
 
@@ -75,7 +110,7 @@ def number(text: str) -> str | None:
     found = {
         str(_NUMBER_WORDS.split("|").index(item)) if item.isalpha() else item for item in found
     }
-    if len(found) != 1 or re.search(r"(?i)\b(hundred|thousand|million|half|not)\b|[万千百]", text):
+    if len(found) != 1 or _NOT_THE_NUMBER.search(text):
         return None
     return found.pop()
 
@@ -111,9 +146,19 @@ class Choices:
         if letter is None or not sentence.endswith(named[letter]):
             return None
         before = sentence.removesuffix(named[letter])
-        if DOUBT.search(before) or any(option in before for option in named.values()):
+        if DOUBT.search(before) or _QUALIFIER.search(before):
             return None
-        return letter
+        return None if any(option in before for option in named.values()) else letter
+
+    def counted(self, sentence: str) -> str | None:
+        """Among options that are numbers, the one in "Three." or "There are 3 dogs."."""
+        count = number(sentence)
+        states = re.fullmatch(r"(?i)\w+\.?|there (?:is|are|was|were) [^,;]*", sentence)
+        if count is None or not states or DOUBT.search(sentence):
+            return None
+        if not all(_NUMBER.fullmatch(option) for option in self.texts.values()):
+            return None
+        return _only([letter for letter, option in self.texts.items() if number(option) == count])
 
     def lists_options(self, text: str) -> bool:
         """Whether the text goes through the options one by one, so that its first is no choice."""
@@ -141,6 +186,8 @@ class Choices:
         repeated = bool(own) and said.lower().startswith(own)
         if repeated:
             rest = said[len(own) :]
+            if _ABSENT.match(rest) and not re.search(r"\b(?:no|not|none)|[不没无]", own):
+                return None
         elif self._by_text(said) not in (None, letter):
             return None
         if _SECOND_LETTER.match(rest) or _REJECTED.match(rest) or self._lists_more(rest, letter):
@@ -164,7 +211,7 @@ class Choices:
                 if re.match(_ALONE, text[len(option) :])
             ]
         )
-        if letter is None:
+        if letter is None or _PREAMBLE.match(text):
             return None
         rest = text[len(self.texts[letter]) :]
         following = re.sub(rf"^(?:{_OR}|[ .,;、。\n]+)", "", rest)

@@ -25,6 +25,7 @@ _JSON_FIELDS = [
 ]
 _DECORATION = re.compile(
     r"<\|[^<>]*\|>|</?(?:s|b|strong|p|eos|end_of_turn|end_of_utterance)>|```[a-z]*(?=\n)"
+    r"|~~[^~\n]{1,200}~~"
     r"|\\(?:text|textbf|mathrm|mathbf)\b|\\[()\[\]]"
     r"""|[*`${}"“”「」]|(?<!\w)[_'‘]+|(?<![_'’])[_'’]++(?!\w)|^[ \t]*(?:[#>]+|[-•✅] )""",
     re.MULTILINE,

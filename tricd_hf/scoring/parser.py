@@ -1,7 +1,8 @@
 """A model's reply -> the answer that it gives. Where the reply is unclear, there is none.
 
 The strongest evidence decides: an answer that is marked (tags, a box, JSON), then one that is
-announced ("the answer is B"), then one that opens or closes the reply.
+announced ("the answer is B"), then one that opens or closes the reply. Where the model changes
+its mind, what it says afterwards comes first.
 """
 
 import re
@@ -14,22 +15,28 @@ from tricd_hf.scoring.markup import marked_answers, plain, without_reasoning
 # An answer is short, so each attempt looks this far ahead, which keeps long replies linear.
 _REACH = 1000
 
-_IS = r" (?:is|would be|should be|must be|will be)\b(?: clearly| definitely| therefore)? ?:?"
+_IS = (
+    r" (?:is|(?:would|should|must|will|seems to|appears to) be)\b"
+    r"(?: clearly| definitely| therefore)? ?:?"
+)
 # "The answer is", "I choose", "答案：" and the like; the answer follows.
 _ANNOUNCEMENT = re.compile(
     r"\b(?:answer|conclusion|verdict|(?:correct|best|right|final|my|likely|accurate|appropriate)"
     r" (?:option|choice))(?: to (?:the|this|your) question| here)?"
-    rf"(?:{_IS}| ?[:=]| -|\n)"
+    rf"(?:{_IS}| ?[:=|]| -|\n)"
     rf"|\bthe (?:answer|option|choice|caption|description) (?:that|which) [^.!?\n]{{1,80}}?{_IS}"
     r"|\b(?:I|we)(?: would| will|'d|'ll)? (?:choose|chose|pick|select|go with|say|answer)\b:?"
+    r"|\bI(?:'m| am) going with\b|\bchange my (?:answer|choice) to\b"
     r"|(?:答案|回答|结论|正确的?选项|最佳选项)(?:应该|应当|应|就)?"
-    r"(?:[是为] ?:|:|[是为](?![。,]|的|$)|\n|(?= ?[A-Z]))"
-    r"|选择?(?![项择]):?|答:",
+    r"(?:[是为] ?:|:|[是为](?![。,]|的|$)|[\n】\]]:?|(?= ?[A-Z]|否(?:。|$)))"
+    r"|最(?:符合|合适|准确)的(?:选项)?是|选择?(?![项择]):?|答:",
     re.IGNORECASE,
 )
 # "B is correct"
 _ENDORSEMENT = re.compile(
-    r"(?<![A-Za-z])([A-Z])\)?(?: is (?:the )?(?:correct|right|best|answer)\b(?!\?)"
+    r"(?<![A-Za-z])([A-Z])\)?(?: (?:is|seems) (?:the )?"
+    r"(?:correct|right|best|answer|most (?:likely|accurate))\b(?!\?| (?:only )?if\b)"
+    r"| best (?:describes|matches|fits)\b"
     r"| ?(?:选项|项)?(?:是正确|正确|是对的|最符合))"
 )
 # "The statement is", before "true" or "false"
@@ -39,16 +46,39 @@ _JUDGEMENT = re.compile(
     r"|(?:说法|陈述|描述|表述|这句话)是?(?=不?正确|错误|不?对|错的|不?成立|不?属实))",
     re.IGNORECASE,
 )
+# "Not red but", before the option that is meant
+_CONTRAST = re.compile(r"(?i)(?<=[,;.]) (?:but )?it(?: is|'s) |(?:而|其实|应该)是")
 _CLAUSE = re.compile(
     r"[.,;:!?。\n]|\b(?:so|therefore|thus|hence|but)\b|所以|因此|故|但", re.IGNORECASE
 )
 _CONDITION = re.compile(
     r"(?i)(?:^|[.!?。\n] ?)(?:if|unless|如果|假如|若)(?:(?!so\b|所以|因此)[^.!?。\n])*$"
 )
-_CORRECTION = re.compile(r"(?i)\b(?:final|wait|actually|correction|on reflection)\b|最终|更正|等等")
+_REPORTED = re.compile(
+    r"(?i)\b(?:initially|originally|at first|(?:some|many|others)(?: \w+){0,2} (?:say|think))\b"
+    r"|起初|一开始|乍看|有人(?:会|认为)"
+)
+# A change of mind opens a clause: "he has to wait" is none.
+_TURN = re.compile(
+    r"(?:(?<=[.,;!?。\n—–])|(?<=\bbut)|(?<=\boh)|(?<=\bno)|(?<=hmm)) ?"
+    r"(?:(?:(?:wait|sorry|correction)(?=[.,:!—]| no\b| -)|(?:actually|on second thoughts?"
+    r"|on reflection|I meant?|scratch that)\b"
+    r"|(?<!,)等等|等一下|更正|抱歉|不对(?=,应该))[ ,:!.。—-]*)+"
+    r"(?:let me [\w -]{1,40}[.:]+\s)?",
+    re.IGNORECASE,
+)
+_RETRACTION = re.compile(
+    r"(?i)(?:maybe|perhaps)\b|(?:no|(?:that(?:'s| is| was)|I was) (?:wrong|incorrect|not right)"
+    r"|不对|我看?错了)(?!\w| \w)"
+)
+_CORRECTION = re.compile(
+    r"(?i)\b(?:final|change my|wait|actually|correction|on reflection)\b|最终|更正|等等"
+)
 _LEAD_IN = re.compile(
     r"(?i)^(?:(?:based on|according to|from|in|after|looking at|judging)\b[^,.\n]{0,60},"
-    r"|(?:so|therefore|thus|hence|well|overall|sure)\b[,:!]?|I (?:think|believe)\b|it(?: is|'s)\b"
+    r"|(?:so|therefore|thus|hence|well|overall|sure)\b[,:!]?|I (?:think|believe)\b"
+    r"|it(?: is|'s| should be| must be)\b|(?:probably|definitely|most likely)\b(?! not)"
+    r"|A: (?=(?:yes|no)\b)|(?:I'm )?sorry,|应该是|我(?:觉得|认为)是(?=[A-Z])"
     r"|(?:根据|从)[^,。\n]{0,20},|(?:所以|因此|综上所述|综上|我认为),?|\s)+"
 )
 _SENTENCE_END = re.compile(r"(?<=[a-z0-9)][.!?]) |(?<=。)(?!$)|\n|,(?= ?(?:so\b|所以|因此))")
@@ -83,6 +113,8 @@ def _read_yes_no(text: str) -> str | None:
     def read(piece: str, announced: bool) -> str | None:
         return yes_or_no(piece)
 
+    if revised := _revised(text, read):
+        return revised[0]
     if announced := list(_announced(text, read)):
         return _settled(text, announced)
     if ends := _at_the_ends(text, read):
@@ -93,27 +125,39 @@ def _read_yes_no(text: str) -> str | None:
 def _read_choice(text: str, choices: Choices) -> str | None:
     if whole := choices.whole(text):
         return choices.opening(text) or whole
-    endorsed = [
-        (match.start(), match[1])
-        for match in _ENDORSEMENT.finditer(text)
-        if match[1] in choices.texts and _is_asserted(text, match.start())
-    ]
-    if announced := list(_announced(text, choices.opening)) or endorsed:
+
+    def endorsed(part: str) -> list[tuple[int, str]]:
+        return [
+            (match.start(), match[1])
+            for match in _ENDORSEMENT.finditer(part)
+            if match[1] in choices.texts and _is_asserted(part, match.start())
+        ]
+
+    if revised := _revised(text, choices.opening, endorsed):
+        return revised[0]
+    if announced := list(_announced(text, choices.opening)) or endorsed(text):
         return _settled(text, announced)
     if choices.lists_options(text):
         return None
     if ends := _at_the_ends(text, choices.opening):
         return _settled(text, ends)
-    is_one_sentence = len(text) < _REACH and not _SENTENCE_END.search(text)
-    return (
-        choices.closing(text) if is_one_sentence and not re.search(r"\b[A-Z][.)]", text) else None
-    )
+    for match in _CONTRAST.finditer(text[-_REACH:]):
+        before, after = match.string[: match.start()], match.string[match.end() :]
+        denies = re.search(r"(?:\bnot|n't|不是|但)[^.。\n]*\.?$", before)
+        if denies and _is_one_word(after) and not _CONDITION.search(before):
+            return choices.opening(after)
+    if len(text) >= _REACH or _SENTENCE_END.search(text) or re.search(r"\b[A-Z][.)]", text):
+        return None
+    return choices.closing(text) or choices.counted(text)
 
 
 def _read_number(text: str) -> str | None:
     def read(piece: str, announced: bool) -> str | None:
-        return number(re.split(r"[.,;。] |[\n。(]| because", piece)[0])
+        stated = re.split(r"[.,;。] |[\n。(]| because", piece)[0]
+        return number(stated) if announced or re.fullmatch(r"[-\d.]+ ?\w*\.?", stated) else None
 
+    if revised := _revised(text, read):
+        return revised[0]
     if announced := list(_announced(text, read)):
         return _settled(text, announced)
     last = _LEAD_IN.sub("", text.rpartition("\n")[2])
@@ -125,21 +169,41 @@ def _read_text(text: str) -> str | None:
     return ((_settled(text, announced) or "") if announced else text).rstrip(".。") or None
 
 
+def _revised(
+    text: str, read: Read, endorsed: Callable[[str], list[tuple[int, str]]] = lambda _: []
+) -> list[str | None]:
+    """The answer after the last change of mind: [None] if it is only taken back, [] without one."""
+    for part in dict.fromkeys(reversed(_TURN.split(text)[1:])):
+        if stated := list(_announced(part, read)) or endorsed(part):
+            return [_settled(part, stated)]
+        sentence = _SENTENCE_END.split(part[:_REACH])[0]
+        clauses = [sentence[m.end() :] for m in re.finditer(r"^|, ?", sentence)][:4]
+        found = [read(_LEAD_IN.sub("", clause), False) for clause in clauses]
+        found += [answer for position, answer in _at_the_ends(part, read) if position]
+        if answers := [answer for answer in found if answer]:
+            return [answers[-1]]
+        if _RETRACTION.match(part):
+            return [None]
+    return []
+
+
 def _announced(
     text: str, read: Read, pattern: re.Pattern[str] = _ANNOUNCEMENT
 ) -> Iterator[tuple[int, str]]:
     """Each answer that the text announces, after its position."""
     read = cache(read)  # A model that is stuck repeats one phrase thousands of times.
     for match in pattern.finditer(text):
-        answer = read(text[match.end() : match.end() + _REACH].lstrip(), True)
+        piece = text[match.end() : match.end() + _REACH].lstrip()
+        answer = read(piece, True) or read(_LEAD_IN.sub("", piece), False)
         if answer and _is_asserted(text, match.start()) and not DOUBT.search(match[0]):
             yield match.start(), answer
 
 
 def _is_asserted(text: str, position: int) -> bool:
-    """False after "I cannot say whether", "the wrong" or "if it moved,"."""
+    """False after "I cannot say whether", "the wrong", "at first" or "if it moved,"."""
     before = text[max(0, position - 200) : position]
-    return not DOUBT.search(_CLAUSE.split(before)[-1]) and not _CONDITION.search(before)
+    clause = _CLAUSE.split(before)[-1]
+    return not (DOUBT.search(clause) or _REPORTED.search(clause) or _CONDITION.search(before))
 
 
 def _at_the_ends(text: str, read: Read) -> list[tuple[int, str]]:
@@ -168,7 +232,7 @@ def _settled(text: str, answers: list[tuple[int, str]]) -> str | None:
     """The answer on which all agree, or the last one if the reply corrects itself."""
     end, last = answers[-1]
     others = [position for position, answer in answers if answer != last]
-    if not others or _CORRECTION.search(text, others[-1] + 1, end + len("final")):
+    if not others or _CORRECTION.search(text, others[-1] + 1, end + len("change my")):
         return last
     return None
 
