@@ -185,6 +185,11 @@ def test_videohallucer_averages_subsets_and_looks_only_for_the_gold_word():
     assert figures(questions[:2], ["yes", "no"])["false_positive_ratio"] is None
 
 
+def test_videohallucer_gives_no_credit_for_words_in_the_reasoning():
+    replies = ["<think>Yes or no?</think>Yes"] * 2
+    assert figures(pairs("temporal", 1), replies)["hallucinated_accuracy"] == 0
+
+
 def test_videohallucer_counts_repeated_pairs_and_drops_halves():
     right, wrong, half = (pairs("temporal", 3)[start : start + 2] for start in (0, 2, 4))
     questions = right * 3 + wrong + half[:1]

@@ -7,6 +7,7 @@ from typing import Any
 
 from tricd_hf.data.question import Question
 from tricd_hf.scoring.benchmarks.rules import Grade, Rules, grouped, mean_of_groups
+from tricd_hf.scoring.markup import without_reasoning
 
 Pair = tuple[float, float]
 """The credits of the basic and of the hallucinated question."""
@@ -18,7 +19,7 @@ class VideoHallucer(Rules):
 
     def grade(self, question: Question, reply: str) -> Grade:
         """The authors look only for the gold word, so "yes and no" is always right."""
-        words = re.findall(r"\b(?:yes|no)\b", reply.lower())
+        words = re.findall(r"\b(?:yes|no)\b", without_reasoning(reply).lower())
         if question.answer in words:
             return question.answer, 1.0
         return (words[0] if words else None), 0.0
