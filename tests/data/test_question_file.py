@@ -1,4 +1,5 @@
 import csv
+import datetime
 import io
 import json
 from dataclasses import replace
@@ -113,6 +114,11 @@ def read_one(folder, **cells):
         "left\nright",
         "A. left B. right",
         "A) left, B) right",
+        "a) left b) right",
+        "['left'\n 'right']",
+        "('left', 'right')",
+        "A - left|B - right",
+        ["[A] left", "Option B: right"],
     ],
 )
 @pytest.mark.parametrize("answer", ["B", "b", "(B)", "Right", "B. right"])
@@ -146,6 +152,14 @@ def test_ways_to_write_options_and_their_answer(tmp_path, options, answer):
         ({"task": "S_YNQA"}, "task", "s_ynqa"),
         ({"start": "1:15,5"}, "start", 75.5),
         ({"video": "clips\\a.mp4"}, "video_id", "clips/a.mp4"),
+        ({"video": "./a.mp4"}, "video_id", "a.mp4"),
+        ({"question_id": "q7"}, "id", "q7"),
+        ({"types": "['object' 'action']"}, "types", ("object", "action")),
+        ({"types": "[object, action]"}, "types", ("object", "action")),
+        ({"types": "", "category": "object"}, "types", ("object",)),
+        ({"(A)": "1", "(B)": "2", "answer": "2"}, "answer", "B"),
+        ({"options": "A. Mr B. Li|B. Al", "answer": "A"}, "options", ("Mr B. Li", "Al")),
+        ({"question": "Is it 0 or 1?", "answer": 1, "task": "number"}, "answer", "1"),
         ({"video_id": "v1"}, "video_id", "v1"),
         ({"x": 1, "Y": [2]}, "extra", {"x": 1, "y": [2]}),
     ],
@@ -167,7 +181,11 @@ def test_cells(tmp_path, cells, field, value):
         ({"options": ["x", "x"], "answer": "x"}, "several of the options"),
         ({"options": ["x", "y"], "answer": "A. y"}, "none of the options"),
         ({"options": ["x", "", "z"], "answer": "C"}, "option B is empty"),
-        ({"options": "['x' 'y']", "answer": "A"}, "only one option"),
+        ({"options": "x y", "answer": "A"}, "only one option"),
+        ({"options": "A. Mr B. Li B. Al", "answer": "B"}, "do not run A, B, C"),
+        ({"a0": "x", "a1": "y", "answer": 1}, "'a0' seems to hold options"),
+        ({"candidates": ["1", "2"], "answer": "2"}, "seems to hold options"),
+        ({"question": "Is there a dog?", "answer": 1}, "seems to ask for yes or no"),
         ({"options": list(range(27)), "answer": "A"}, "limit is 26"),
         ({"a": "x", "b": "y", "d": "z", "answer": "A"}, "option C is empty"),
         ({"start": 5, "end": 2}, "before the start"),
@@ -223,6 +241,31 @@ def test_numbers_in_a_workbook_read_as_they_are_shown(tmp_path):
     (tmp_path / "q.xlsx").write_bytes(as_xlsx(grid, formats=[("A2", "000"), ("D2", "0%")]))
     [question] = read_questions(tmp_path / "q.xlsx")
     assert (question.id, question.options) == ("007", ("50%", "0.3"))
+
+
+def test_a_time_typed_into_a_workbook_is_minutes_and_seconds(tmp_path):
+    grid = [["video", "question", "answer", "start"], ["a.mp4", "?", "no", datetime.time(1, 15)]]
+    (tmp_path / "q.xlsx").write_bytes(as_xlsx(grid, formats=[("D2", "h:mm")]))
+    assert read_questions(tmp_path / "q.xlsx")[0].start == 75
+
+
+def test_joined_files_with_groups_in_another_letter_case(tmp_path):
+    header = "video,question,answer,category,domain\n"
+    parts = [f"{header}a.mp4,?,no,{groups}\n" for groups in ("Action,real", "action,REAL")]
+    (tmp_path / "q.csv").write_bytes(b"".join(part.encode("utf-8-sig") for part in parts))
+    questions = read_questions(tmp_path / "q.csv")
+    assert [(q.types, q.domain) for q in questions] == [(("Action",), "real")] * 2
+
+
+def test_a_table_that_says_there_was_no_error(tmp_path):
+    (tmp_path / "a.csv").write_text("id,prediction,error\n007,yes,False\n8,B,None\n9,2,timeout\n")
+    assert read_answers(tmp_path / "a.csv", expected(tmp_path)) == {"007": "yes", "8": "B", "9": ""}
+
+
+def test_a_chat_message_as_the_prediction(tmp_path):
+    row = {"id": "007", "prediction": {"role": "assistant", "content": "No."}}
+    (tmp_path / "a.jsonl").write_bytes(as_lines([row]))
+    assert read_answers(tmp_path / "a.jsonl", expected(tmp_path)) == {"007": "No."}
 
 
 def test_written_questions_come_back(tmp_path):

@@ -12,7 +12,10 @@ from tricd_hf.errors import TriCDError
 
 _YES = {"yes", "y", "true", "是", "是的", "对", "正确"}
 _NO = {"no", "n", "false", "否", "不是", "错", "错误"}
-_LETTERED = re.compile(r"[(（]?([A-Za-z])\s?[.):、．）：]\s*(.*)", re.DOTALL)
+_LETTERED = re.compile(
+    r"(?i:option )?[(（\[]?([A-Za-z])(?:\s?[.):、．）：\]]| [-–] )\s*(.*)", re.DOTALL
+)
+_QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,2})?")
 
 
@@ -67,10 +70,18 @@ def seconds(value: Any) -> float | None:
     return float(digits)
 
 
+def _python_literal(cell: str) -> Any:
+    # NumPy prints ['a' 'b'], which Python would read as ['ab'].
+    if re.fullmatch(r"\[\s+\]", _QUOTED.sub("", cell)):
+        return [ast.literal_eval(item) for item in _QUOTED.findall(cell)]
+    value = ast.literal_eval(cell)
+    return list(value) if isinstance(value, tuple) else value
+
+
 def _structure(value: Any) -> Any:
-    """The list or mapping that JSON or Python printed into a text cell; else the cell itself."""
-    if isinstance(value, str) and value.strip().startswith(("[", "{")):
-        for read in (json.loads, ast.literal_eval):
+    """The list or mapping that JSON or Python printed into a cell; else the cell itself."""
+    if isinstance(value, str) and value.strip().startswith(("[", "{", "('", '("')):
+        for read in (json.loads, _python_literal):
             try:
                 return read(value.strip())
             except (ValueError, SyntaxError, TypeError, RecursionError):
@@ -80,8 +91,9 @@ def _structure(value: Any) -> Any:
 
 def names(value: Any, separators: str = ",;|\n，；、") -> tuple[str, ...]:
     value = _structure(value)
-    items = value if isinstance(value, list) else re.split(f"[{separators}]", text(value))
-    return tuple(dict.fromkeys(filter(None, map(text, items))))
+    if not isinstance(value, list):
+        value = re.split(f"[{separators}]", re.sub(r"^\[([^\[\]]*)\]$", r"\1", text(value)))
+    return tuple(dict.fromkeys(filter(None, map(text, value))))
 
 
 def without_letters(items: Sequence[str]) -> tuple[str, ...]:
@@ -95,9 +107,14 @@ def without_letters(items: Sequence[str]) -> tuple[str, ...]:
 
 def _split_options(cell: str) -> list[str]:
     items = [cell]
-    if lettered := re.match(r"\(?A[.)、:]", cell):
-        mark = re.escape(lettered[0]).replace("A", "[B-Z]")
+    if lettered := re.match(r"\(?(?:A[.)、:]|a\))", cell):
+        mark = re.escape(lettered[0]).replace("a", "[b-z]").replace("A", "[B-Z]")
         items = re.split(rf"(?:\s*[,;|，；]\s*|\s+)(?={mark})", cell)
+        if len(without_letters(items)[0]) == len(items[0]):
+            # A letter within an option, as in "Mr B. Smith", is no place to split.
+            if not re.search("[\n|;；]", cell):
+                raise TriCDError("the options' letters do not run A, B, C. Separate them with |.")
+            items = [cell]
     for separator in "\n|;；":
         if len(items) == 1:
             items = cell.split(separator)

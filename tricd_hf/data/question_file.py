@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import cache, lru_cache, partial
 from pathlib import Path
 from string import ascii_lowercase
@@ -19,7 +19,9 @@ from tricd_hf.files import json_lines, write_text
 
 REQUIRED = ("video", "question", "answer")
 _COLUMNS = [field.name for field in fields(Question) if field.name != "extra"]
-_OPTION_COLUMN = re.compile(r"(?:(?:option|choice)_?)?([a-z])")
+_OPTION_COLUMN = re.compile(r"(?:(?:option|choice)_?)?\(?([a-z])[.):]?")
+_OTHER_OPTIONS = re.compile(r"option|candidates|(?:option|choice|a)_?\d")
+_ASKS_YES_OR_NO = re.compile(r"(?i)^(?:is|are|was|were|do|does|did|has|have)\b|是否|吗[?？]?$")
 
 
 def read_questions(path: str | Path) -> list[Question]:
@@ -27,11 +29,12 @@ def read_questions(path: str | Path) -> list[Question]:
     locate = cache(partial(_video_path, Path(path).absolute().parent))
     questions: list[Question] = []
     seen: dict[str, int] = {}
+    spellings: dict[tuple[str, str], str] = {}
     for number, row in read_rows(path, REQUIRED):
         try:
-            row.setdefault("id", len(questions) + 1)
+            row.setdefault("id", row.get("question_id", row.get("qid", len(questions) + 1)))
             _claim(seen, _filled(row, "id"), number)
-            questions.append(_question(row, locate(_video_cell(row))))
+            questions.append(_respelled(_question(row, locate(_video_cell(row))), spellings))
         except TriCDError as error:
             raise row_error(path, number, error) from None
     if not questions:
@@ -61,13 +64,20 @@ def read_answers(path: str | Path, questions: Sequence[Question]) -> dict[str, s
                 )
         except TriCDError as error:
             raise row_error(path, number, error) from None
-        replies[name] = "" if row.get("error") else _reply(row["prediction"])
+        replies[name] = "" if _is_error(row.get("error")) else _reply(row["prediction"])
     return replies
+
+
+def _is_error(value: Any) -> bool:
+    """A table holds as text what JSON holds as false or null."""
+    return bool(value) and str(value).lower() not in ("false", "0", "0.0", "none", "null", "nan")
 
 
 def _reply(value: Any) -> str:
     if isinstance(value, list) and len(value) == 1:  # As `batch_decode` returns it.
         value = value[0]
+    if isinstance(value, dict) and value.get("role") == "assistant":  # A chat message.
+        value = value.get("content")
     if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False)
     return value if isinstance(value, str) else cells.text(value)
@@ -77,6 +87,19 @@ def _claim(seen: dict[str, int], name: str, number: int) -> None:
     if name in seen:
         raise TriCDError(f"duplicate id {name!r}, first used in row {seen[name]}. Keep one.")
     seen[name] = number
+
+
+def _respelled(question: Question, spellings: dict[tuple[str, str], str]) -> Question:
+    """Names that differ only in letter case are one group, under the first spelling."""
+
+    def first(column: str, name: str) -> str:
+        return spellings.setdefault((column, name.casefold()), name)
+
+    task, domain = first("task", question.task), first("domain", question.domain)
+    types = tuple(dict.fromkeys(first("types", name) for name in question.types))
+    if (task, domain, types) == (question.task, question.domain, question.types):
+        return question
+    return replace(question, task=task, domain=domain, types=types)
 
 
 def _filled(row: dict[str, Any], column: str) -> str:
@@ -105,7 +128,7 @@ def _video_path(folder: Path, cell: str) -> Path | None:
 def _question(row: dict[str, Any], video: Path | None) -> Question:
     """Build the question. Columns that have other names are taken out of `row`."""
     options = _options(row)
-    if "types" in row:
+    if row.get("types") not in (None, ""):
         types = cells.names(row["types"])
     else:
         types = cells.names(row.pop("category", None), separators="|\n")
@@ -118,6 +141,8 @@ def _question(row: dict[str, Any], video: Path | None) -> Question:
     else:
         answer = _open_answer(answer)
         task = "ynqa" if answer in ("yes", "no") else "number"
+        if task == "number" and row.get("task") != "number":
+            _check_is_number(row, answer)
     if task.endswith("qa"):
         task = ("c_" if len(types) > 1 else "s_") + task
     task = cells.text(row.get("task")) or task
@@ -125,12 +150,13 @@ def _question(row: dict[str, Any], video: Path | None) -> Question:
     if start is not None and end is not None and end < start:
         raise TriCDError(f"the end ({end:g} s) is before the start ({start:g} s). Swap them.")
     marked = row.get("adversarial") not in (None, "")
+    clip = cells.text(row["video"]).replace("\\", "/").removeprefix("./")
     return Question(
         id=cells.text(row["id"]),
         question=_filled(row, "question"),
         answer=answer,
         video=video,
-        video_id=cells.text(row.get("video_id")) or cells.text(row["video"]).replace("\\", "/"),
+        video_id=cells.text(row.get("video_id")) or clip,
         options=options,
         task=task.lower() if task.lower() in TASKS else task,
         domain=cells.text(row.get("domain")),
@@ -168,6 +194,21 @@ def _open_answer(answer: str) -> str:
         f"the answer {answer[:60]!r} is not yes, no or a number, and the row has no options. "
         'Correct it, add the options, or for a free-text answer put "text" in a column "kind".'
     )
+
+
+def _check_is_number(row: dict[str, Any], answer: str) -> None:
+    """A number may also stand for yes or no, or for one of some options that were not found."""
+    for name, value in row.items():
+        if value and _OTHER_OPTIONS.fullmatch(name):
+            raise TriCDError(
+                f"the column {name!r} seems to hold options. "
+                "Name it options, or name the columns A, B, C, and give the answer's letter."
+            )
+    if answer in ("0", "1") and _ASKS_YES_OR_NO.search(cells.text(row["question"])):
+        raise TriCDError(
+            f"the answer is {answer}, but the question seems to ask for yes or no. "
+            'Write the word, or put "number" in a column "task".'
+        )
 
 
 def _row(question: Question, folder: Path) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Rows from a table in any format that people save: the one place that reads their files."""
 
 import csv
+import datetime
 import io
 import json
 import re
@@ -53,7 +54,7 @@ def row_error(path: str | Path, number: int, problem: object) -> TriCDError:
 
 @lru_cache(maxsize=1024)
 def column_name(title: str) -> str:
-    return re.sub(r"[\s-]+", "_", title.strip().lower())
+    return re.sub(r"[\s-]+", "_", title.lstrip("\ufeff").strip().lower())
 
 
 def _text(path: Path) -> str:
@@ -201,9 +202,11 @@ def _sheet_grid(sheet: Any) -> Grid:
 
 
 def _shown(cell: Any) -> str:
-    """The text that was typed into a cell, where Excel made a number of it: 007, 50%."""
+    """The text that was typed into a cell, where Excel made a number of it: 007, 50%, 1:15."""
     if cell.value is None:
         return ""
+    if isinstance(cell.value, datetime.time) and cell.number_format in ("h:mm", "hh:mm"):
+        return f"{cell.value.hour:0{cell.number_format.count('h')}}:{cell.value.minute:02}"
     if cell.data_type != "n":
         return str(cell.value).removesuffix(" 00:00:00" if cell.is_date else "")
     if cell.number_format.endswith("%"):
