@@ -78,7 +78,21 @@ def test_the_share_is_met_once_and_the_rest_is_untouched(tricd, tmp_path):
         {"options": ("red", "blue", "Both A and B")},
         {"options": ("red", "Red.", "blue")},
         {"options": ("red", "blue", "None of the above")},
+        {"options": ("red", "blue", "Both (A) and (B)")},
+        {"options": ("red", "blue", "None of them")},
+        {"options": ("red", "blue", "Neither")},
+        {"options": ("red", "blue", "Something else.")},
+        {"options": ("red", "blue", "Another colour")},
+        {"options": ("红色", "蓝色", "其他")},
+        {"options": ("rot", "blau", "Keine der anderen ist richtig")},
+        {"extra": {"also_right": "Fake 1."}},
+        {"extra": {"also_right": "B"}},
         {"question": "Which of these happens first?"},
+        {"question": "Which event happens earlier than the others?"},
+        {"question": "Which of the three is the largest?"},
+        {"question": "Welche dieser Aktionen passiert zuerst?"},
+        {"question": "Что из перечисленного происходит раньше всего?"},
+        {"question": "次のうち、最初に起こるのはどれですか。"},
         {"question": "Which of the following is closest to the door?"},
         {"question": "以下哪个动作最先发生？"},
     ],
@@ -106,3 +120,24 @@ def test_the_option_is_in_the_questions_language(tricd, tmp_path):
     assert tricd(*command, "--all-text", "Όλες", "--none-text", "Καμία").code == 0
     rule = tricd("build", "audit", tmp_path / "out.jsonl", "--json").json["blind_rules"]
     assert (rule["adversarial_option"]["correct"], rule["adversarial_option"]["total"]) == (1, 3)
+
+
+@pytest.mark.parametrize("cell", ["-", "N/A", "none", "null", "A", "real 1|Real 1.|n/a"])
+def test_a_placeholder_or_a_second_spelling_is_no_spare(cell):
+    size = 4 if "|" in cell else 3
+    questions = [replace(q, extra={"also_right": cell}) for q in choices(12, size)]
+    _, counts = inject(questions, 1, 0)
+    assert (counts["all"]["added"], counts["none"]["added"]) == (0, 12)
+
+
+def test_ordinary_options_that_start_like_a_catch_all_are_fit():
+    options = ("All the men sit", "Both of the dogs run", "Other people wave")
+    assert inject([replace(choices(1)[0], options=options)], 1, 0)[1]["injected"] == 1
+
+
+@pytest.mark.parametrize(
+    ("language", "text"), [("en-US", NONE), ("British English", NONE), ("zh_CN", "其余选项都错误")]
+)
+def test_a_language_may_name_its_region(language, text):
+    (question,), _ = inject([replace(choices(1)[0], extra={"language": language})], 1, 0)
+    assert text in question.options

@@ -8,7 +8,6 @@ The added option takes the place of another, so a question keeps its size:
     all             yes                  the right one, and spare true answers from `also_right`
 """
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -17,20 +16,11 @@ from typing import Any
 
 from tricd_hf.authoring import marks
 from tricd_hf.authoring.languages import Language, guess_language, language_named, words
+from tricd_hf.authoring.wording import can_lose_an_option, is_placeholder
 from tricd_hf.data import cells
 from tricd_hf.data.adversarial import adversarial_option
-from tricd_hf.data.probes.scenes import deal
 from tricd_hf.data.question import Question
 from tricd_hf.errors import TriCDError
-
-_NAMES_LETTERS = re.compile(r"(?<![A-Za-z])[A-Z] ?(and|or|&|,|和|与|或|、) ?[A-Z](?![A-Za-z])")
-# Without the right option of "Which of these comes first?", another one would come first.
-_AMONG = re.compile(r"\bof (these|the following)\b|[以下]列|以下", re.IGNORECASE)
-_RANKS = re.compile(
-    r"\b(first|last|least|most(?! (likely|accurate))|(?!best|rest|forest|chest)\w{3,}est)\b"
-    r"|最(?!准确|符合|能|可能|恰当)",
-    re.IGNORECASE,
-)
 
 
 def inject(
@@ -80,20 +70,27 @@ def _is_adversarial(question: Question) -> bool:
 
 
 def _is_fit(question: Question) -> bool:
-    options = question.options
-    return not (
-        len(options) < 3
-        or _is_adversarial(question)
-        or len({tuple(words(option)) for option in options}) < len(options)
-        or any(map(_NAMES_LETTERS.search, (question.question, *options)))
-        or (_AMONG.search(question.question) and _RANKS.search(question.question))
+    if len(question.options) < 3 or _is_adversarial(question):
+        return False
+    # An option that `also_right` names, by letter or text, would be true beside "none".
+    spares = _listed_spares(question)
+    has_two_answers = any(
+        (label.lower(),) in spares or tuple(words(option)) in spares
+        for label, option in zip(question.labels, question.options, strict=True)
+        if label != question.answer
     )
+    return not has_two_answers and can_lose_an_option(question)
+
+
+def _listed_spares(question: Question) -> dict[tuple[str, ...], str]:
+    """By their words, so that two spellings are one."""
+    listed = cells.names(question.extra.get(marks.ALSO_RIGHT), separators="|\n")
+    return {tuple(words(spare)): spare for spare in listed if not is_placeholder(spare)}
 
 
 def _spares(question: Question) -> list[str]:
-    listed = cells.names(question.extra.get(marks.ALSO_RIGHT), separators="|\n")
-    taken = [words(option) for option in question.options]
-    return [spare for spare in listed if words(spare) not in taken]
+    taken = {tuple(words(text)) for text in (*question.options, *question.labels)}
+    return [spare for key, spare in _listed_spares(question).items() if key not in taken]
 
 
 def _places(rng: Random, size: int) -> Iterator[tuple[int, int]]:
@@ -101,10 +98,12 @@ def _places(rng: Random, size: int) -> Iterator[tuple[int, int]]:
 
     They meet once in every `size` draws, and every pair comes once in `size` squared.
     """
-    added_by_distance = [deal(rng, range(size)) for _ in range(size)]
-    for distance in deal(rng, range(size)):
-        added = next(added_by_distance[distance])
-        yield added, (added + distance) % size
+    while True:
+        added_by_distance = [rng.sample(range(size), size) for _ in range(size)]
+        for _ in range(size):
+            for distance in rng.sample(range(size), size):
+                added = added_by_distance[distance].pop()
+                yield added, (added + distance) % size
 
 
 def _wording(question: Question, kind: str, language: Language | None) -> str:

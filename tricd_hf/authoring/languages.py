@@ -65,8 +65,12 @@ def contains(whole: list[str], part: list[str]) -> bool:
 def language_named(name: str) -> Language:
     """From a code such as zh, or an English name such as Chinese."""
     name = name.strip()
+    if "english" in words(name):  # "British English" must not be checked as another language.
+        return ENGLISH
+    # A region changes no wording, except where Chinese is written in other signs.
+    bare = re.sub(r"^(\w\w)[-_](?!tw|hk|mo)([a-z]{2}|hans)$", r"\1", name.lower())
     for code, language in LANGUAGES.items():
-        if name.lower() in (code, language.name.lower()):
+        if bare in (code, language.name.lower()):
             return language
     if len(name) < 3 or re.fullmatch(r"[a-z]{2}[-_]\w+", name):
         raise TriCDError(

@@ -82,7 +82,7 @@ def _injected(result: dict[str, Any], out: Path) -> list[str]:
     if result["unfit"]:
         lines.append(
             f"{result['unfit']:,} cannot take one: they have two options, equal options, "
-            "name letters, or rank their options."
+            'two right ones or one like "Other", name letters, or rank their options.'
         )
     return lines
 
