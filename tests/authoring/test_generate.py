@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from collections import Counter
@@ -111,6 +112,37 @@ def test_a_label_or_spare_that_the_writer_does_not_confirm_is_dropped(generate, 
     assert "no" not in result["answers"]
     assert result["rejected_drafts"] == {"gets another answer from the writer": 3}
     assert not any("also_right" in question.extra for question in read_questions(out))
+
+
+@pytest.mark.parametrize("spare", ["null", "N/A", "fake three"])
+def test_a_spare_is_not_confirmed_for_want_of_a_better_option(generate, server, out, spare):
+    def by_elimination(request):
+        if wants_draft(request):
+            return truthful(request).replace("real two", spare)
+        for start in ("real", "None of", spare):
+            if found := re.search(rf"^([A-C])\. {start}", request.text, re.MULTILINE):
+                return found[1]
+        return truthful(request)
+
+    server.respond = by_elimination
+    assert generate(*["--no-verify"] * (spare != "fake three")).json["written"] == 12
+    assert not any("also_right" in question.extra for question in read_questions(out))
+
+
+def test_the_writers_own_letters_do_not_mark_the_answer(generate, server):
+    def lettered(request):
+        reply = truthful(request).replace('"real one', '"A. real one')
+        return reply.replace('"fake one', '"B. fake one').replace('"fake two', '"C. fake two')
+
+    server.respond = lettered
+    assert generate("--retries", 0).json["rejected_drafts"] == {"has letters before its options": 6}
+
+
+def test_every_clip_has_a_name_of_its_own(tmp_path):
+    rows = [{"video": f"{n}/a.mp4", "video_id": "dock", "caption": "Idle."} for n in range(2)]
+    rows += [{"video": "day.mp4", "start": n, "caption": "Idle."} for n in range(10_000)]
+    clips = read_captions(write_rows(tmp_path / "captions.jsonl", rows))
+    assert len({clip.name for clip in clips}) == len(rows)
 
 
 def test_a_stopped_run_pays_for_no_draft_twice(generate, server, out):

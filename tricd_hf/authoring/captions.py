@@ -18,23 +18,25 @@ class Clip:
     blank: Question
     """What all questions on this clip share: the video, its part and its domain."""
     caption: str
+    file: str = ""
+    """The path as it was typed. Several files may share a `video_id`."""
 
     @property
     def name(self) -> str:
         """The same in every run, unless the caption changes."""
         blank = self.blank
         digest = hashlib.sha256(
-            repr((blank.video_id, blank.start, blank.end, self.caption)).encode()
+            repr((self.file, blank.video_id, blank.start, blank.end, self.caption)).encode()
         )
-        return f"{Path(blank.video_id).stem}-{digest.hexdigest()[:6]}"
+        return f"{Path(blank.video_id).stem}-{digest.hexdigest()[:12]}"
 
 
 def read_captions(path: Path) -> list[Clip]:
     """Rows about the same part of the same video are joined into one caption."""
-    clips: dict[tuple, tuple[Question, dict[str, None]]] = {}
+    clips: dict[tuple, tuple[Question, str, dict[str, None]]] = {}
     for number, row in read_rows(path, ("video", "caption")):
         try:
-            video, listed = cells.text(row["video"]), row["caption"]
+            video, listed = cells.text(row["video"]).replace("\\", "/"), row["caption"]
             texts = [
                 cells.text(text) for text in (listed if isinstance(listed, list) else [listed])
             ]
@@ -50,12 +52,12 @@ def read_captions(path: Path) -> list[Clip]:
                 question="",
                 answer="",
                 video=_video_path(path.absolute().parent, video),
-                video_id=cells.text(row.get("video_id")) or video.replace("\\", "/"),
+                video_id=cells.text(row.get("video_id")) or video,
                 domain=cells.text(row.get("domain")),
                 start=start,
                 end=end,
             )
-            _, parts = clips.setdefault((blank.video, start, end), (blank, {}))
+            *_, parts = clips.setdefault((blank.video, start, end), (blank, video, {}))
             parts.update(dict.fromkeys(" ".join(text.split()) for text in texts if text))
             if sum(map(len, parts)) > MAX_CAPTION_LENGTH:
                 raise TriCDError(f"the caption is over {MAX_CAPTION_LENGTH:,} characters. Cut it.")
@@ -63,4 +65,4 @@ def read_captions(path: Path) -> list[Clip]:
             raise row_error(path, number, error) from None
     if not clips:
         raise TriCDError(f"{path} holds no captions. Add rows with video and caption.")
-    return [Clip(blank, " ".join(parts)) for blank, parts in clips.values()]
+    return [Clip(blank, " ".join(parts), file) for blank, file, parts in clips.values()]

@@ -6,6 +6,7 @@ from itertools import combinations
 
 from tricd_hf.authoring.drafts import FOCUS, ChoiceDraft, Draft, Order, RejectedError
 from tricd_hf.authoring.languages import ENGLISH, contains, words
+from tricd_hf.data import cells
 from tricd_hf.data.adversarial import adversarial_option
 
 _AUXILIARIES = {"is", "are", "was", "were", "do", "does", "did", "has", "have", "can", "will"}
@@ -86,6 +87,8 @@ def check_options(question: str, right: str, wrong: Sequence[str]) -> None:
         or any(option.endswith(("?", "？")) for option in options)
         or any(option in (["yes"], ["no"]) for option in contents)
         or adversarial_option(options) is not None,
+        # The writer's own "A." would mark the right option wherever it is put.
+        "has letters before its options": wrong and cells.without_letters(options) != (*options,),
         "copies the prompt": any(map(_PROMPT_TALK.search, options)),
         "has options that say the same": any(_alike(*pair) for pair in combinations(contents, 2)),
         # "Which comes first, X or Y?" names a wrong option too, and so tells nothing.

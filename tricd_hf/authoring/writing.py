@@ -18,8 +18,9 @@ from tricd_hf.authoring.drafts import (
     Writer,
     validated,
 )
-from tricd_hf.authoring.languages import Language
+from tricd_hf.authoring.languages import ENGLISH, Language
 from tricd_hf.authoring.plan import LETTERS, Slot
+from tricd_hf.authoring.wording import is_placeholder
 from tricd_hf.data.question import Question
 from tricd_hf.decoding.prompts import prompt_text
 from tricd_hf.errors import TriCDError
@@ -105,13 +106,15 @@ class Author:
             self.attempts.record(slot, attempt, accepted=True, draft=draft.model_dump())
 
     def _spare_holds(self, desk: Desk, order: Order, draft: ChoiceDraft) -> bool:
-        if draft.also_right is None:
+        if draft.also_right is None or is_placeholder(draft.also_right):
             return False
         try:
             check_options(draft.question, draft.also_right, [draft.right, *draft.wrong])
         except RejectedError:
             return False
-        swapped = draft.model_copy(update={"right": draft.also_right})
+        # Beside two wrong options, any spare would be chosen for want of a better one.
+        wrong = [draft.wrong[0], self.language.none_correct or ENGLISH.none_correct]
+        swapped = draft.model_copy(update={"right": draft.also_right, "wrong": wrong})
         return not self.verify or _confirms(desk, order, swapped)
 
 
