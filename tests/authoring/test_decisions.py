@@ -82,6 +82,11 @@ def test_decisions_from_a_spreadsheet(tmp_path):
         ({"id": "2", "corrected_answer": "D"}, "none of the options"),
         ({"id": "2", "corrected_video": "x.mp4"}, "not video"),
         ({"id": "2", "format_version": 2}, "Upgrade"),
+        ({"id": "2", "corrected_options": "blue|red|green"}, "'red', has moved"),
+        ({"id": "2", "answer": "B"}, "corrected_answer"),
+        ({"id": "2", "options": "red|blue|pink"}, "corrected_options"),
+        ({"id": "1", "question": "Is it not?"}, "corrected_question"),
+        ({"id": "1", "valid": 0, "corrected_answer": "no"}, "both rejected and corrected"),
         ({"id": "3"}, "an earlier file decides otherwise"),
     ],
 )
@@ -89,5 +94,21 @@ def test_decisions_that_do_not_fit_are_refused(tmp_path, row, told):
     earlier = write_rows(tmp_path / "a.jsonl", [{"id": "3", "valid": False}])
     with pytest.raises(TriCDError, match=f"b.jsonl, row 1: .*{told}"):
         apply_decisions(
-            QUESTIONS, [earlier, write_rows(tmp_path / "b.jsonl", [row | {"valid": 1}])]
+            QUESTIONS, [earlier, write_rows(tmp_path / "b.jsonl", [{"valid": 1} | row])]
         )
+
+
+def test_a_sheet_may_repeat_the_questions_and_a_correction_needs_no_verdict(tmp_path):
+    (file := tmp_path / "decisions.csv").write_text(
+        "id,question,options,answer,valid,corrected_answer\n"
+        "1,is it ?,,TRUE,,no\n2,What?,A. red | B. blue | C. green,red,yes,"
+    )
+    (first, *_), counts = apply_decisions(QUESTIONS, [file])
+    assert first.answer == "no"
+    assert counts == {"accepted": 1, "corrected": 1, "rejected": 0, "undecided": 2}
+
+
+def test_rejecting_everything_gives_no_empty_file(tmp_path):
+    file = write_rows(tmp_path / "a.jsonl", [{"id": q.id, "valid": False} for q in QUESTIONS])
+    with pytest.raises(TriCDError, match="none is left"):
+        apply_decisions(QUESTIONS, [file])

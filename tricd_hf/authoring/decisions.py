@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tricd_hf.authoring import marks
+from tricd_hf.authoring.languages import words
 from tricd_hf.data import cells
 from tricd_hf.data.adversarial import adversarial_option
 from tricd_hf.data.question import TASKS, Question
@@ -33,7 +34,7 @@ def fingerprint(question: Question) -> str:
 
 
 def read_decisions(path: Path) -> dict[str, Decision]:
-    """By id. A row whose `valid` is empty is undecided, and is left out."""
+    """By id. A row with neither `valid` nor a correction is undecided, and is left out."""
     decisions: dict[str, Decision] = {}
     for number, row in read_rows(path, ("id", "valid")):
         try:
@@ -47,6 +48,8 @@ def read_decisions(path: Path) -> dict[str, Decision]:
                 raise TriCDError("its format is unknown. Upgrade tricd_hf.")
             if valid:  # pandas writes 1.0 in a column with gaps.
                 decisions[name] = Decision(cells.flag(valid.removesuffix(".0")), row, number)
+            elif any(_changes(row).values()):
+                decisions[name] = Decision(True, row, number)
         except TriCDError as error:
             raise row_error(path, number, error) from None
     if not decisions:
@@ -75,7 +78,17 @@ def apply_decisions(
         as_written = outcome and replace(outcome, extra=originals[name].extra) == originals[name]
         counts["accepted" if as_written else "corrected" if outcome else "rejected"] += 1
     kept = [outcomes.get(question.id, question) for question in questions]
+    if not any(kept):
+        raise TriCDError("Every question is rejected, so none is left. Check the column valid.")
     return [question for question in kept if question], dict(counts)
+
+
+def _changes(row: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        name.removeprefix(_CORRECTED): value
+        for name, value in row.items()
+        if name.startswith(_CORRECTED) and value not in (None, "")
+    }
 
 
 def _outcome(question: Question, decision: Decision) -> Question | None:
@@ -83,18 +96,46 @@ def _outcome(question: Question, decision: Decision) -> Question | None:
         raise TriCDError(
             f"question {question.id!r} has changed since its review. Give the reviewed file."
         )
+    changes = _changes(decision.row)
     if not decision.valid:
+        if any(changes.values()):
+            raise TriCDError(
+                "it is both rejected and corrected. Write yes, or drop the correction."
+            )
         return None
-    changes = {
-        name.removeprefix(_CORRECTED): value
-        for name, value in decision.row.items()
-        if name.startswith(_CORRECTED) and value not in (None, "")
-    }
     corrected = _corrected(question, changes)
+    _refuse_edited_copies(question, corrected, decision.row)
+    # The page shows which option is marked. A spreadsheet leaves the letter behind unseen.
+    if question.options and "answer" not in changes and not decision.row.get("fingerprint"):
+        place = question.labels.index(question.answer)
+        right = question.options[place]
+        if right in corrected.options and corrected.options[place] != right:
+            raise TriCDError(f"the right option, {right!r}, has moved. Add a corrected_answer.")
     extra = {**question.extra, marks.LABEL_SOURCE: marks.REVIEWED}
     if fingerprint(corrected) != fingerprint(question):
         extra.pop(marks.ALSO_RIGHT, None)  # It answered the question as it was.
     return replace(corrected, extra=extra)
+
+
+def _refuse_edited_copies(question: Question, corrected: Question, row: Mapping[str, Any]) -> None:
+    """A sheet may repeat a question's columns. An edit made there would be lost, yet reviewed."""
+
+    def wording(one: Question) -> list[list[str]]:
+        return [words(text) for text in (one.question, one.answer, *one.options)]
+
+    def repeats(known: Question, name: str) -> bool:
+        try:
+            return wording(_corrected(known, {name: row[name]})) == wording(known)
+        except TriCDError:
+            return False
+
+    for name in ("question", "options", "answer"):
+        is_filled = row.get(name) not in (None, "", [])
+        if is_filled and not (repeats(question, name) or repeats(corrected, name)):
+            raise TriCDError(
+                f"the column {name} differs from question {question.id!r}. "
+                f"Give the reviewed file, or put the change in a column corrected_{name}."
+            )
 
 
 def _corrected(question: Question, changes: Mapping[str, Any]) -> Question:
