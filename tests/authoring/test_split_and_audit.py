@@ -85,6 +85,7 @@ def test_audit_of_a_set_that_can_be_counted_by_eye(tricd, tmp_path):
         "commonest_letter": (2, 3),
         "longest_option": (2, 3),
         "adversarial_option": (1, 1),
+        "not_the_adversarial_option": (0, 1),
     }
     assert result["duplicates"] == [
         {"ids": ["1", "2"], "conflict": True},
@@ -95,9 +96,28 @@ def test_audit_of_a_set_that_can_be_counted_by_eye(tricd, tmp_path):
     assert "1 = 2 (the answers differ)" in shown and "Shortcut" not in shown
 
 
+def test_a_folders_splits_are_found_under_their_usual_names(tricd, tmp_path):
+    for name in ("Train.JSONL", "val.jsonl", "test.jsonl", "captions.jsonl"):
+        write_rows(tmp_path / name, [{"video": "a.mp4", "question": "Is it?", "answer": "no"}])
+
+    def found(*flags):
+        splits = tricd("build", "audit", tmp_path, "--json", *flags).json["splits"]
+        return [Path(file).name for file in splits]
+
+    assert found() == ["Train.JSONL", "val.jsonl", "test.jsonl"]
+    assert found("--split", "validation") == ["val.jsonl"]
+
+
+def test_an_option_that_is_never_right_is_a_shortcut_too(tricd, tmp_path):
+    asked = {"question": "Who?", "options": ["he", "she", "None of the above"]}
+    rows = [{"video": f"{n}.mp4", "answer": "AB"[n % 2], **asked} for n in range(20)]
+    shown = tricd("build", "audit", write_rows(tmp_path / "set.jsonl", rows)).out
+    assert "Shortcut: not the adversarial option is right in 10 of 20" in shown
+
+
 def test_probes_have_no_shortcut(tricd):
     result = tricd("build", "audit", "probes", "--split", "test", "--json").json
-    assert [rule["is_shortcut"] for rule in result["blind_rules"].values()] == [False] * 5
+    assert [rule["is_shortcut"] for rule in result["blind_rules"].values()] == [False] * 6
 
 
 def test_omnivchall_has_one_and_the_papers_table_9(tricd, shared):

@@ -19,6 +19,7 @@ from tricd_hf.scoring.bootstrap import interval
 # On fewer, a lucky rule has an interval of no width.
 FEWEST_TO_JUDGE = 20
 SMALLEST_SHORTCUT = 0.03
+_OTHER_NAMES = dict.fromkeys(("val", "valid", "dev"), "validation")
 
 
 def load_parts(
@@ -28,17 +29,24 @@ def load_parts(
     parts: dict[str, list[Question]] = {}
     for source in sources:
         if has_splits(source) and split.lower() == "all":
-            parts |= {
-                name: load_questions(source, split=name, data_dir=data_dir) for name in SPLITS
-            }
+            prefix = f"{source} " if len(sources) > 1 else ""
+            for name in SPLITS:
+                parts[prefix + name] = load_questions(source, split=name, data_dir=data_dir)
         elif source.lower() not in NAMED_SETS and Path(source).is_dir():
-            files = [Path(source, name + suffix) for name in SPLITS for suffix in READERS]
-            if not (files := [file for file in files if file.exists()]):
-                raise TriCDError(f"{source} has no train, validation or test file. Name the files.")
-            parts |= {str(file): load_questions(file, data_dir=data_dir) for file in files}
+            for file in _split_files(Path(source), split.lower()):
+                parts[str(file)] = load_questions(file, data_dir=data_dir)
         else:
             parts[source] = load_questions(source, split=split, data_dir=data_dir)
     return parts
+
+
+def _split_files(folder: Path, split: str) -> list[Path]:
+    wanted = SPLITS if split == "all" else [_OTHER_NAMES.get(split, split)]
+    tables = sorted(file for file in folder.iterdir() if file.suffix.lower() in READERS)
+    splits = {file: _OTHER_NAMES.get(file.stem.lower(), file.stem.lower()) for file in tables}
+    if files := [file for name in wanted for file in tables if splits[file] == name]:
+        return files
+    raise TriCDError(f"{folder} has no {' or '.join(wanted)} file. Name the files.")
 
 
 def audit(parts: Mapping[str, Sequence[Question]]) -> dict[str, Any]:
@@ -102,6 +110,7 @@ def _blind_rules(questions: Sequence[Question]) -> dict[str, dict[str, Any]]:
     """Each rule on the questions that it applies to."""
     yes_no = [question for question in questions if not question.options]
     choices = [question for question in questions if question.options]
+    adversarial = [question for question in choices if _adversarial_letter(question)]
     letters = Counter(question.answer for question in choices)
     commonest = max(sorted(letters), key=letters.__getitem__, default="")
 
@@ -114,9 +123,10 @@ def _blind_rules(questions: Sequence[Question]) -> dict[str, dict[str, Any]]:
         "always_yes": (yes_no, lambda question: ["yes"]),
         "commonest_letter": (choices, lambda question: [commonest]),
         "longest_option": (choices, longest),
-        "adversarial_option": (
-            [question for question in choices if _adversarial_letter(question)],
-            lambda question: [_adversarial_letter(question)],
+        "adversarial_option": (adversarial, lambda question: [_adversarial_letter(question)]),
+        "not_the_adversarial_option": (
+            [question for question in adversarial if len(question.options) > 1],
+            lambda q: [letter for letter in q.labels if letter != _adversarial_letter(q)],
         ),
     }
     scores = {name: _score(asked, guess) for name, (asked, guess) in rules.items() if asked}
