@@ -1,4 +1,4 @@
-"""Failures to fetch a model, told as a cause and a cure."""
+"""Fetching from the Hub and uploading to it, with each failure told as a cause and a cure."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -54,6 +54,37 @@ def load_whole(auto_class: Any, name: str, **options: Any) -> Any:
             f"such as {min(lacking)}. {_WHOLE_CHECKPOINT}"
         )
     return model
+
+
+def upload(
+    folder: Path, repo_id: str, repo_type: str, private: bool, token: str | None = None
+) -> str:
+    """Returns the repository's address. What is meant to be private goes into no public one."""
+    from huggingface_hub import HfApi
+    from huggingface_hub.errors import HfHubHTTPError
+
+    api = HfApi(token=token)
+    # The bases are OSError and the error of whichever HTTP library the client is built on.
+    failures: tuple[type[Exception], ...] = (ValueError, *HfHubHTTPError.__bases__)
+    try:
+        sdk = "static" if repo_type == "space" else None
+        url = api.create_repo(
+            repo_id, repo_type=repo_type, private=private, exist_ok=True, space_sdk=sdk
+        )
+        exposed = private and not api.repo_info(url.repo_id, repo_type=repo_type).private
+        if not exposed:
+            api.upload_folder(repo_id=url.repo_id, repo_type=repo_type, folder_path=folder)
+    except failures as error:
+        reason = str(error).strip().partition("\n")[0]
+        raise TriCDError(
+            f"{repo_id} could not be uploaded: {reason} "
+            "Check the owner's name and the network, and run `hf auth login`."
+        ) from error
+    if exposed:
+        raise TriCDError(
+            f"{repo_id} exists and is public. Make it private, or pass --public (private=False)."
+        )
+    return str(url)
 
 
 def _kinds_of(error: BaseException | None) -> set[str]:

@@ -110,3 +110,11 @@ def test_a_lack_of_memory_has_no_traceback(tricd, tiny, clip, monkeypatch):
     monkeypatch.setattr(answering, "write", lambda *a: torch.empty(2**50))
     outcome = tricd("ask", clip, "?", *tiny.flags)
     assert (outcome.code, "Out of memory. Use fewer frames" in outcome.err) == (1, True)
+
+
+@pytest.mark.parametrize("options", [(), ("a", "b")])
+def test_an_overflow_is_no_answer(tiny, clip, options):
+    wrapped = TriCD.from_pretrained(tiny.model, saliency_model=tiny.dino, device_map="balanced")
+    wrapped.model.lm_head.weight.data[5] = float("nan")
+    with pytest.raises(ValueError, match="overflowed"):
+        wrapped.ask(clip, "What?", options=options, max_new_tokens=2)

@@ -37,6 +37,7 @@ def test_eval_score_and_compare_agree(tricd, tiny, suite, tmp_path, name):
 def test_the_suite_says_what_is_missing(tricd, tiny, suite, tmp_path):
     root, out = shutil.copytree(suite, tmp_path / "suite"), tmp_path / "run"
     shutil.rmtree(root / "mmvu")
+    (root / "videomme").rename(root / "Video-MME")
     command = ("eval", "video-toc", "--data-dir", root, "--out", out, "--limit", 2, "--frames", 2)
     result = tricd(*command, *tiny.flags, "--method", "plain", "--max-new-tokens", 2, "--json").json
     assert set(result["plain"]["benchmarks"]) == set(SUITE) - {"mmvu"}
@@ -67,3 +68,11 @@ def test_the_protocol_s_frames_and_pixels_reach_the_model(tmp_path, frames, patc
     session = Session(family, settings.read_video(question), settings.max_pixels)
     ids = session.prompt(settings.text(question)).ids
     assert (ids == family.model.config.video_token_id).sum() == frames // 2 * grid[0] * grid[1]
+
+
+def test_the_protocol_rounds_from_the_source_s_size(tmp_path):
+    from transformers.models.qwen2_vl.image_processing_qwen2_vl import smart_resize
+
+    video = write_noise(tmp_path / "clip.mp4", 0, size=(480, 640))
+    frames = Settings(protocol="video-toc").read_video(Question("1", "?", "yes", video)).frames
+    assert frames.shape[1:3] == smart_resize(480, 640, 28, 128 * 28 * 28, 256 * 28 * 28)

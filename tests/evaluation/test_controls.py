@@ -16,10 +16,10 @@ from tests.stored_runs import (
     plain_rows,
 )
 from tricd_hf.errors import TriCDError
-from tricd_hf.evaluation.controls import apply_offsets, controls, fit_offsets, yes_figures
+from tricd_hf.evaluation.controls import controls, yes_figures
 from tricd_hf.evaluation.jobs import failed_row
 from tricd_hf.evaluation.margins import auroc, yes_margins
-from tricd_hf.evaluation.offsets import cross_fitted_replies
+from tricd_hf.evaluation.offsets import apply_offsets, cross_fitted_replies, fit_offsets
 from tricd_hf.evaluation.stored import StoredRun
 from tricd_hf.evaluation.validation import check_validation, open_validation
 
@@ -193,8 +193,8 @@ def test_centered_uniform_weights_need_no_run(tmp_path):
     assert uniform.replies != folder.replies("tricd")
 
 
-@pytest.mark.parametrize("definition", [{"weighting": "linear"}, {"policy": "abc"}])
-def test_other_uniform_weights_must_be_run(tmp_path, definition):
+def test_other_uniform_weights_must_be_run(tmp_path):
+    definition = {"weighting": "linear"}
     found = controls_of(make_usual_run(tmp_path / "run", definitions={"tricd": definition}))
     assert not found["uniform weights"].replies
     assert "--method tricd-uniform" in found["uniform weights"].about

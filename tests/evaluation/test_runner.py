@@ -144,6 +144,14 @@ def test_adding_a_method_computes_only_that_one(tricd, arguments, unbroken, tmp_
     assert_same_answers(tmp_path, unbroken)
 
 
+def test_adding_a_method_keeps_the_saliency_pictures(tricd, arguments, tmp_path):
+    assert tricd(*arguments(tmp_path, "--limit", 1)).code == 0
+    (preview,) = (tmp_path / "previews").iterdir()
+    before = preview.read_bytes()
+    assert tricd(*arguments(tmp_path, "--limit", 1, methods=["vcd"])).code == 0
+    assert preview.read_bytes() == before
+
+
 def test_a_full_disk_and_its_half_written_line_lose_nothing(
     tricd, arguments, unbroken, tmp_path, monkeypatch
 ):

@@ -129,6 +129,9 @@ def test_the_round_trip_through_the_hub(hub):
     policy.push_to_hub("owner/policy")
     assert TriCDPolicy.from_pretrained("owner/policy").fingerprint() == policy.fingerprint()
     assert ModelCard.load("owner/policy").data.base_model == "owner/base"
+    policy.push_to_hub("owner/open", private=False)
+    with pytest.raises(TriCDError, match="exists and is public"):
+        policy.push_to_hub("owner/open")
     with pytest.raises(TriCDError, match="neither a folder here nor a repository"):
         TriCDPolicy.from_pretrained("owner/other")
 

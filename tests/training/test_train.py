@@ -1,4 +1,5 @@
 import json
+import runpy
 import shutil
 import subprocess
 import sys
@@ -7,7 +8,7 @@ import pytest
 from PIL import Image
 
 from tests.question_sets import rows_of, write_noise, write_set
-from tricd_hf import TriCDError, TriCDPolicy, train_policy
+from tricd_hf import Method, TriCDError, TriCDPolicy, train_policy
 from tricd_hf.data.sources import load_questions
 from tricd_hf.decoding.views import Original
 from tricd_hf.evaluation import local
@@ -129,6 +130,14 @@ def test_a_file_gives_up_a_fifth_of_its_videos(tmp_path, videos, held_out):
     )
 
 
+def test_clips_of_one_video_stay_on_one_side(tmp_path):
+    source = write_set(tmp_path, videos=4, each=1)
+    rows = [row | {"video_id": "ab"[n % 2]} for n, row in enumerate(rows_of(source).values())]
+    source.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    examples = load_examples([str(source)], [], None, None, None, seed=0)
+    assert {q.video.stem for q in examples.validation} in ({"0", "2"}, {"1", "3"})
+
+
 def test_mistakes_are_named(tricd, arguments, data, tmp_path):
     leaking = tricd(*arguments(tmp_path / "out", "--validation", data / "train.jsonl"))
     assert "both the training and the validation" in leaking.err
@@ -176,3 +185,30 @@ def test_python_takes_paths_and_plain_dictionaries(tiny, data, tmp_path):
     assert policy.config.sizes.width == 8
     with pytest.raises(TriCDError, match="Hub id or a folder, not a TriCDPolicy"):
         train_policy(data / "train.jsonl", tmp_path, model=policy)
+
+
+def test_a_policy_wins_over_the_preset_and_the_default_seed(tricd, arguments, tiny, data, tmp_path):
+    assert tricd(*arguments(tmp_path / "policy", "--seed", 7)).code == 0
+    flags = ("--policy", tmp_path / "policy", "--preset", "paper", "--model", tiny.model)
+    assert tricd("eval", data / "validation.jsonl", "--out", tmp_path / "run", *flags).code == 0
+    used = json.loads((tmp_path / "run" / "run.json").read_text())["methods"]["tricd"]
+    assert (used["seed"], used["plausibility"], used["weighting"]) == (7, 0.1, "centered")
+
+
+def test_the_store_notices_an_edited_tool_and_ignores_an_unused_seed(tiny, data, tmp_path):
+    question = load_questions(data / "train.jsonl")[0]
+    store, plugin = Store(tmp_path, Settings(str(tiny.model))), tmp_path / "plugin.py"
+
+    def file(tool, seed=0):
+        return store.file(question, Method("", tools=[tool], seed=seed).negative_view())
+
+    def dim(by):
+        plugin.write_text(
+            "from tricd_hf import Tool\nclass Dim(Tool):\n    name = 'dim'\n"
+            f"    def __call__(self, frames, rng): return frames // {by}"
+        )
+        return file(runpy.run_path(str(plugin))["Dim"]())
+
+    assert dim(2) == dim(2) != dim(3)
+    assert file("blur") == file("blur", seed=1)
+    assert file("noise") != file("noise", seed=1)

@@ -8,8 +8,8 @@ from typing import Any
 
 from tricd_hf.authoring import marks
 from tricd_hf.authoring.languages import words
-from tricd_hf.authoring.split import footage
 from tricd_hf.data.adversarial import adversarial_option
+from tricd_hf.data.footage import footage
 from tricd_hf.data.question import Question
 from tricd_hf.data.sources import NAMED_SETS, SPLITS, has_splits, load_questions
 from tricd_hf.data.tables import READERS

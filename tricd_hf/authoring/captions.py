@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tricd_hf.data import cells
 from tricd_hf.data.question import Question
-from tricd_hf.data.question_file import _video_path
+from tricd_hf.data.question_file import video_path
 from tricd_hf.data.tables import read_rows, row_error
 from tricd_hf.errors import TriCDError
 
@@ -51,7 +51,7 @@ def read_captions(path: Path) -> list[Clip]:
                 id="",
                 question="",
                 answer="",
-                video=_video_path(path.absolute().parent, video),
+                video=video_path(path.absolute().parent, video),
                 video_id=cells.text(row.get("video_id")) or video,
                 domain=cells.text(row.get("domain")),
                 start=start,

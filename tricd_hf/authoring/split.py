@@ -3,34 +3,12 @@
 import re
 from collections.abc import Sequence
 from fractions import Fraction
-from functools import cache
-from pathlib import Path
 from random import Random
 
+from tricd_hf.data.footage import footage
 from tricd_hf.data.question import Question
 from tricd_hf.data.sources import SPLITS
 from tricd_hf.errors import TriCDError
-
-
-def footage(questions: Sequence[Question]) -> list[str]:
-    """A name for each question's video. Questions that share a file or a `video_id` share it."""
-    parents: dict[str, str] = {}
-
-    def root(name: str) -> str:
-        while name in parents:
-            name = parents[name]
-        return name
-
-    real_path = cache(Path.resolve)
-    names = [q.video_id or str(q.video or q.id) for q in questions]
-    first_with_file: dict[Path, str] = {}
-    for question, name in zip(questions, names, strict=True):
-        if question.video is not None:
-            other = first_with_file.setdefault(real_path(question.video), name)
-            low, high = sorted((root(name), root(other)))
-            if low != high:
-                parents[high] = low
-    return [root(name) for name in names]
 
 
 def split(questions: Sequence[Question], ratio: str, seed: int) -> dict[str, list[Question]]:

@@ -9,6 +9,8 @@ from tricd_hf.backbones.registry import family_class
 from tricd_hf.errors import TriCDError
 from tricd_hf.hub import explained, load_whole
 
+_SPREAD = ("auto", "balanced", "balanced_low_0", "sequential")
+_HUB_OPTIONS = ("revision", "token", "cache_dir", "local_files_only", "subfolder")
 DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 
 
@@ -34,6 +36,14 @@ def choose_device(device: str | torch.device | None) -> str:
     return str(chosen)
 
 
+def first_device(device: str | torch.device | None) -> torch.device:
+    """Where the inputs go, and the small models beside the large one."""
+    first = torch.device(choose_device(None if device in _SPREAD else device))
+    if first.type == "cuda" and first.index is None:
+        return torch.device("cuda", torch.cuda.current_device())
+    return first
+
+
 def choose_dtype(dtype: str | torch.dtype | None, device: str) -> torch.dtype:
     """`dtype`, or else the fastest that the device has hardware for."""
     if isinstance(dtype, torch.dtype):
@@ -42,7 +52,7 @@ def choose_dtype(dtype: str | torch.dtype | None, device: str) -> torch.dtype:
         if dtype not in DTYPES:
             raise TriCDError(f"Unknown dtype {dtype!r}. Choose from {', '.join(DTYPES)}.")
         return DTYPES[dtype]
-    kind = torch.device(choose_device(None) if device == "auto" else device).type
+    kind = first_device(device).type
     if kind == "cpu":
         capabilities = torch.cpu.get_capabilities()
         native = capabilities.get("avx512_bf16") or capabilities.get("amx_bf16")
@@ -52,10 +62,10 @@ def choose_dtype(dtype: str | torch.dtype | None, device: str) -> torch.dtype:
     return torch.float16
 
 
-def read_config(name: str, revision: str | None = None) -> dict[str, Any]:
+def read_config(name: str, revision: str | None = None, **where: Any) -> dict[str, Any]:
     """The checkpoint's config, if its family is supported."""
     with explained(name):
-        config, _ = PretrainedConfig.get_config_dict(name, revision=revision)
+        config, _ = PretrainedConfig.get_config_dict(name, revision=revision, **where)
     if "model_type" not in config:
         raise TriCDError(f"{name} has no config.json with a model_type. Is it a model?")
     family_class(config["model_type"])
@@ -73,10 +83,10 @@ def load_model(
     device_map = options.pop("device_map", None) or choose_device(device)
     older_name = options.pop("torch_dtype", None)  # transformers would let `dtype` win over it
     dtype = choose_dtype(dtype or older_name, device_map if isinstance(device_map, str) else "auto")
-    revision = options.get("revision")
-    read_config(name, revision)
+    where = {key: options[key] for key in _HUB_OPTIONS if key in options}
+    read_config(name, **where)
     with explained(name, ValueError):
-        processor = AutoProcessor.from_pretrained(name, revision=revision, trust_remote_code=False)
+        processor = AutoProcessor.from_pretrained(name, trust_remote_code=False, **where)
     model = load_whole(
         AutoModelForImageTextToText, name, dtype=dtype, device_map=device_map, **options
     )

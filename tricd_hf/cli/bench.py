@@ -52,7 +52,9 @@ def command(
         note('Leaving out the reading cases, which need decord: pip install ".[decord]"')
     model_flags.load_plugins(plugins)
 
-    from tricd_hf.backbones.loading import choose_device, choose_dtype, load_model
+    import torch
+
+    from tricd_hf.backbones.loading import choose_device, choose_dtype, first_device, load_model
     from tricd_hf.backbones.registry import family_of
     from tricd_hf.bench.random_weights import DEFAULT_SHAPE, random_dino, random_model, shape_of
     from tricd_hf.bench.run import bench
@@ -60,6 +62,8 @@ def command(
 
     where = choose_device(None if random_weights and device == "auto" else device)
     precision = choose_dtype(dtype, where)
+    if (first := first_device(where)).type == "cuda":
+        torch.cuda.set_device(first)  # the one that the clock waits for
     if random_weights:
         model = DEFAULT_SHAPE if model == defaults.MODEL else shape_of(model)
 

@@ -96,7 +96,8 @@ def split(
     as_json: flags.Json = False,
 ) -> None:
     """Divide questions by video."""
-    from tricd_hf.authoring.split import footage, split
+    from tricd_hf.authoring.split import split
+    from tricd_hf.data.footage import footage
     from tricd_hf.data.question_file import read_questions, write_questions
     from tricd_hf.data.sources import SPLITS
 

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from tricd_hf import defaults
 from tricd_hf.cli import flags
 from tricd_hf.cli.groups import with_groups
 from tricd_hf.cli.model_flags import DecodingFlags, ModelFlags, Prompt, prompt_template
@@ -61,7 +62,7 @@ def command(
         generate=generate,
         max_new_tokens=decoding.max_new_tokens,
         protocol=protocol or (PROTOCOL if suite else None),
-        seed=decoding.seed,
+        seed=defaults.SEED if decoding.seed is None else decoding.seed,
     )
     if suite and validation:
         raise TriCDError("--validation serves one question set. Use it with `tricd report` later.")

@@ -5,7 +5,7 @@ import runpy
 import sys
 import traceback
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from tricd_hf import defaults
-from tricd_hf.cli.flags import Seed
 from tricd_hf.errors import MissingFileError, TriCDError
 from tricd_hf.progress import note
 
 if TYPE_CHECKING:
+    from tricd_hf.decoding.methods import Method
     from tricd_hf.decoding.recipe import Recipe
     from tricd_hf.evaluation.settings import Settings
 
@@ -61,6 +61,10 @@ Plausibility = Annotated[
     float | None, _decoding("Drop tokens below this share of the top probability.")
 ]
 SaliencyModel = Annotated[str | None, _decoding("A DINOv2 or DINOv3 model.")]
+DecodingSeed = Annotated[
+    int | None,
+    _decoding("Fixes random tools.", min=0, show_default=str(defaults.SEED)),
+]
 Preset = Annotated[
     PresetName | None, _decoding("paper: 2 frames a second, DINOv3 and linear weighting.")
 ]
@@ -145,7 +149,7 @@ class DecodingFlags:
     plausibility: Plausibility = None
     saliency_model: SaliencyModel = None
     max_new_tokens: MaxNewTokens = None
-    seed: Seed = defaults.SEED
+    seed: DecodingSeed = None
 
     def recipes(self, model: ModelFlags, names: Sequence[str]) -> list["Recipe"]:
         """One for each method. No flag changes what makes a method itself, like vcd's alphas."""
@@ -159,13 +163,17 @@ class DecodingFlags:
         for name in given:
             if all(name in method.pinned for method in methods):
                 note(f"--{name.replace('_', '-')} has no effect on {', '.join(names)}.")
-        settings = (defaults.PAPER_SETTINGS if model.preset else {}) | given
+
+        def free(method: "Method", settings: dict[str, Any]) -> dict[str, Any]:
+            return {name: value for name, value in settings.items() if name not in method.pinned}
+
+        preset = defaults.PAPER_SETTINGS if model.preset else {}
         recipes = [
             Recipe.create(
                 model.model,
-                method,
+                replace(method, **free(method, preset)),  # so that a policy wins over the preset
                 None if self.policy.lower() == "none" else self.policy,
-                **{name: value for name, value in settings.items() if name not in method.pinned},
+                **free(method, given),
             )
             for method in methods
         ]

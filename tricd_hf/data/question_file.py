@@ -26,7 +26,7 @@ _ASKS_YES_OR_NO = re.compile(r"(?i)^(?:is|are|was|were|do|does|did|has|have)\b|æ
 
 def read_questions(path: str | Path) -> list[Question]:
     """The questions of a JSON Lines, JSON, CSV, TSV, xlsx or Parquet file, in its order."""
-    locate = cache(partial(_video_path, Path(path).absolute().parent))
+    locate = cache(partial(video_path, Path(path).absolute().parent))
     questions: list[Question] = []
     seen: dict[str, int] = {}
     spellings: dict[tuple[str, str], str] = {}
@@ -115,7 +115,7 @@ def _video_cell(row: dict[str, Any]) -> str:
     return cells.text(row["video"]) if row.get("video_id") else _filled(row, "video")
 
 
-def _video_path(folder: Path, cell: str) -> Path | None:
+def video_path(folder: Path, cell: str) -> Path | None:
     if not cell:
         return None
     path = Path(cell.replace("\\", "/"))

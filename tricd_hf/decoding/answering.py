@@ -80,8 +80,6 @@ def choose(
     def answer(plan: Method, number: int) -> Answer:
         branches = {role: readings[view][number] for role, view in needed(plan, number).items()}
         branches = {"original": originals[number], **branches}
-        if not all(branch.logits.isfinite().all() for branch in branches.values()):
-            raise TriCDError("The model's logits overflowed. Use --dtype bfloat16 or float32.")
         logits = {role: branch.logits.tolist() for role, branch in branches.items()}
         cut_off = plan.plausibility if plan.branches() else 0
         mixed = mix_labels(logits, plan.alpha_positive, plan.alpha_negative, cut_off)

@@ -10,6 +10,7 @@ from transformers import DynamicCache
 
 from tricd_hf.backbones.family import Family, Inputs, device_of
 from tricd_hf.backbones.hooks import own_pass
+from tricd_hf.decoding import few_rows
 from tricd_hf.decoding.caches import first_tokens, holds_every_token, join_rows, select_rows
 from tricd_hf.decoding.tree import TokenTree
 
@@ -106,12 +107,11 @@ class Branch:
         if len(tree.paths) > 1:
             mask = tree.mask(self.cache.get_seq_length(), self.family.model.dtype).to(device)
         positions = self.next_position + tree.depths.to(device)
-        ends, end_of_path = torch.tensor([path[-1] for path in tree.paths]).unique(
-            return_inverse=True
-        )
-        cache = select_rows(self.cache, ends.new_zeros(1))
-        ids = tree.ids[None].to(device)
-        return _forward(self.family, ids, mask, positions, cache, ends.to(device))[0, end_of_path]
+        # A list: a tensor would be on the first GPU, and the hidden states on the last.
+        ends = sorted({path[-1] for path in tree.paths})
+        cache = select_rows(self.cache, torch.zeros(1, dtype=torch.long))
+        logits = _forward(self.family, tree.ids[None].to(device), mask, positions, cache, ends)
+        return logits[0, [ends.index(path[-1]) for path in tree.paths]]
 
     def select(self, rows: Tensor) -> "Branch":
         """A branch of these rows, which may repeat. This one stays as it is."""
@@ -146,11 +146,11 @@ def _forward(
     mask: Tensor | None,
     positions: Tensor,
     cache: Any,
-    keep: int | Tensor,
+    keep: int | list[int],
     **media: Any,
 ) -> Tensor:
     # Positions are always passed: Qwen models otherwise use an offset left by an earlier call.
-    with own_pass():
+    with own_pass(), few_rows.for_tokens(ids):
         output = family.model(
             input_ids=ids,
             attention_mask=mask,
@@ -163,5 +163,5 @@ def _forward(
         )
     logits = output.logits
     if logits.shape[1] == ids.shape[1]:  # VideoLLaMA3 ignores logits_to_keep
-        logits = logits[:, [-keep]] if isinstance(keep, int) else logits[:, keep.to(logits.device)]
+        logits = logits[:, [-keep] if isinstance(keep, int) else keep]
     return logits.float()

@@ -38,7 +38,11 @@ class Loop(GenerationMixin):
             raise refusals.compiled_cache()
         self._prompt_length = input_ids.shape[1]
         processors = LogitsProcessorList([self._mix, *(logits_processor or ())])
-        return self.generate(input_ids, logits_processor=processors, **options)
+        self._overflowed: Tensor | bool = False  # read only at the end, so that no step waits
+        output = self.generate(input_ids, logits_processor=processors, **options)
+        if self._overflowed:
+            raise refusals.overflow()
+        return output
 
     def forward(self, input_ids: Tensor, attention_mask: Any = None, **unused: Any) -> Any:
         if self.contrast is None:
@@ -50,7 +54,9 @@ class Loop(GenerationMixin):
 
     def _mix(self, input_ids: Tensor, scores: Tensor) -> Tensor:
         assert self.contrast is not None
-        return self.contrast.mix(self.contrast.original_logits, scores)
+        mixed = self.contrast.mix(self.contrast.original_logits, scores)
+        self._overflowed = mixed.isnan().any() | self._overflowed
+        return mixed
 
     def prepare_inputs_for_generation(
         self, input_ids: Tensor, attention_mask: Any = None, cache: Any = None, **unused: Any

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from tricd_hf import defaults
 from tricd_hf.decoding.views import Healed, Perturbed, Uniform, View, Weighted
 from tricd_hf.errors import TriCDError
 from tricd_hf.video.tools import PAPER_TOOLS, Sample, Tool, ToolLike, as_tools
@@ -29,6 +30,7 @@ class Method:
     """
 
     name: str
+    _: KW_ONLY
     alpha_positive: float = 0.8
     alpha_negative: float = 0.4
     tools: Sequence[ToolLike] = ("reverse",)
@@ -36,7 +38,7 @@ class Method:
     weighting: str = "centered"
     plausibility: float = 0.0
     saliency_model: Any = None
-    seed: int = 2025
+    seed: int = defaults.SEED
     pinned: tuple[str, ...] = ()
     """The settings that make this method what it is. No policy changes them."""
     sees_video: bool = True
@@ -66,7 +68,9 @@ class Method:
         return Weighted(self.beta, self.weighting, self.saliency_model)
 
     def negative_view(self) -> View | None:
-        return Perturbed(as_tools(self.tools), self.seed) if self.tools else None
+        tools = as_tools(self.tools)
+        seed = self.seed if any(tool.draws for tool in tools) else 0  # so that seeds share the view
+        return Perturbed(tools, seed) if tools else None
 
     def branches(self) -> dict[str, tuple[float, View]]:
         """Each branch that counts, with its factor on `q_branch - q_o`."""
@@ -109,11 +113,12 @@ class DinoHeal(Method):
         return Healed(self.saliency_model)
 
 
+_PLAIN = Method("plain", alpha_positive=0, alpha_negative=0, plausibility=0.0, pinned=MIXING)
 METHODS: dict[str, Method] = {
     method.name: method
     for method in (
-        Method("plain", 0, 0, pinned=MIXING),
-        Method("blind", 0, 0, pinned=MIXING, sees_video=False),
+        _PLAIN,
+        replace(_PLAIN, name="blind", sees_video=False),
         Method("tricd"),
         Method("tricd-no-negative", alpha_negative=0, pinned=("alpha_negative",)),
         Method("tricd-no-positive", alpha_positive=0, pinned=("alpha_positive",)),
@@ -121,10 +126,10 @@ METHODS: dict[str, Method] = {
         Method("tricd-no-motion", beta=1, pinned=("beta",)),
         RandomTool("tricd-random", pinned=("tools",)),
         UniformWeights("tricd-uniform"),
-        Method("vcd", 0, 1, ["diffusion_noise"], plausibility=0.1, pinned=MIXING),
-        Method("motioncd", 0, 10, ["reverse"], plausibility=0.1, pinned=MIXING),
-        Method("tcd", 0, 0.5, [Sample(share=0.25)], pinned=MIXING),
-        DinoHeal("dino-heal", 1, 0, pinned=MIXING),
+        replace(_PLAIN, name="vcd", alpha_negative=1, tools=["diffusion_noise"], plausibility=0.1),
+        replace(_PLAIN, name="motioncd", alpha_negative=10, tools=["reverse"], plausibility=0.1),
+        replace(_PLAIN, name="tcd", alpha_negative=0.5, tools=[Sample(share=0.25)]),
+        DinoHeal("dino-heal", alpha_positive=1, alpha_negative=0, pinned=MIXING),
     )
 }
 _BUILT_IN = frozenset(METHODS)

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from torch import Tensor
 
+from tricd_hf.backbones.loading import first_device
 from tricd_hf.decoding.methods import MIXING, SETTINGS, Method, as_method
 from tricd_hf.policy.policy import TriCDPolicy
 from tricd_hf.policy.shipped import FIXED_TOOLS_CHOSEN_FOR, shipped_policy
@@ -45,10 +46,10 @@ class Recipe:
         assert policy is None or isinstance(policy, TriCDPolicy)
         return cls(method, policy, arguments)
 
-    def fetch(self) -> None:
+    def fetch(self, device: str | None = None) -> None:
         """Load the saliency model, if needed, ahead of the large one: the paper's is gated."""
         if self.uses_dino:
-            saliency_model(self.saliency_model)
+            saliency_model(self.saliency_model, first_device(device))
 
     def check(self, model: Any) -> Self:
         """Refuse a policy for another model, and say when the tools were chosen for none."""

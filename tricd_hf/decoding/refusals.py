@@ -43,3 +43,7 @@ def refuse_blind(recipe: Recipe) -> None:
             f"The method {recipe.method.name!r} is a control for `tricd eval`. "
             "To generate without the video, leave it out of the prompt."
         )
+
+
+def overflow() -> TriCDError:
+    return TriCDError("The model's logits overflowed. Load it in bfloat16 or float32 (--dtype).")

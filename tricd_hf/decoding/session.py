@@ -11,6 +11,7 @@ from torch import Tensor
 
 from tricd_hf.backbones.family import Family
 from tricd_hf.backbones.hooks import calls_of
+from tricd_hf.decoding import refusals
 from tricd_hf.decoding.batch import clips_of, question_start
 from tricd_hf.decoding.branch import Branch, Tokens
 from tricd_hf.decoding.chat import Chat
@@ -97,6 +98,8 @@ class Session:
                 tree = TokenTree([prompts[number].suffix for number in group])
                 with calls_of(self.family.model.get_decoder()) as calls:
                     logits = prefix.peek(tree)
+                if not logits.amax(-1).isfinite().all():
+                    raise refusals.overflow()
                 for number, path, row in zip(group, tree.paths, logits, strict=True):
                     prompt = prompts[number]
                     own = calls[0][1][0][0, path[: len(path) - len(prompt.label_start)]]

@@ -72,7 +72,7 @@ class TriCD(nn.Module, GenerationMixin):
         settings = {key: options.pop(key) for key in SETTINGS if key in options}
         recipe = Recipe.create(str(name), method, policy, **settings)  # before the long load
         refusals.refuse_blind(recipe)
-        recipe.fetch()
+        recipe.fetch(options.get("device"))
         return cls(*load_model(str(name), **options), method, recipe.policy, **settings)
 
     def __getattr__(self, name: str) -> Any:

@@ -17,8 +17,6 @@ from tricd_hf.evaluation.stored import (
 )
 from tricd_hf.scoring.bootstrap import by_video, headline
 
-__all__ = ["OFFSETS", "Control", "apply_offsets", "controls", "fit_offsets", "yes_figures"]
-
 OFFSETS, BEST_TOOL = "label offsets", "best fixed tool"
 RANDOM, UNIFORM = "random tools", "uniform weights"
 # These may use one tool throughout, but they differ from TriCD in more than the choice of it.
@@ -133,8 +131,4 @@ def _uniform(run: StoredRun) -> list[Control]:
     if ran.replies or rows is None or definition.get("weighting") != "centered":
         return [ran]
     about = "tricd's stored logits with alpha_positive 0, the same under centered weighting"
-    if definition.get("policy") and "weighting" not in definition.get("overrides", ()):
-        # A policy may bring a weighting of its own, which the run does not record.
-        about = "tricd's stored logits with alpha_positive 0: uniform weights, if they are centered"
-        return [Control("no positive branch", about, replies_of(rows)), ran]
     return [Control(UNIFORM, about, replies_of(rows))]

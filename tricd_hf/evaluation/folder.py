@@ -180,7 +180,8 @@ class RunFolder:
     def add(self, result: Result, shard: int | None = None) -> None:
         """With several processes, each writes a `shard` of its own."""
         preview = self.preview(result.job.questions[0])
-        if result.preview is not None:
+        # One with saliency is the larger, and is kept when a method without any is added.
+        if result.preview and len(result.preview) > (preview.exists() and preview.stat().st_size):
             with replacing(preview) as scratch:
                 scratch.write_bytes(result.preview)
         for method, pending in result.job.pending.items():

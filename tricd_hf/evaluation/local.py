@@ -67,7 +67,7 @@ class LocalModel:
     @cached_property
     def family(self) -> Family:
         for recipe in self.recipes.values():
-            recipe.fetch()
+            recipe.fetch(self.device)
         settings = self.settings
         family = family_of(
             *load_model(
@@ -91,6 +91,10 @@ class LocalModel:
             field.name: getattr(recipe.method, field.name) for field in fields(recipe.method)
         }
         dino = recipe.saliency_model or DEFAULT_SALIENCY_MODEL
+        if recipe.policy is not None:
+            own = recipe.policy.config.settings.model_dump(exclude_none=True)
+            settled = {*recipe.arguments, *recipe.method.pinned}
+            described |= {name: value for name, value in own.items() if name not in settled}
         return described | {
             "tools": [tool.to_dict() for tool in as_tools(recipe.method.tools)],
             "saliency_model": getattr(dino, "name_or_path", dino) if recipe.uses_dino else None,

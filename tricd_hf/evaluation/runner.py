@@ -1,5 +1,6 @@
 """Running a model over questions, so that the same call goes on where it stopped."""
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, replace
@@ -46,7 +47,7 @@ def run_suite(
     """Each of the seven benchmarks in a folder of its own, and why any had to be left out."""
     loaded, skipped = {}, {}
     for name in SUITE:
-        one = replace(source, questions=name, data_dir=source.data_dir and source.data_dir / name)
+        one = replace(source, questions=name, data_dir=_folder_of(name, source.data_dir))
         try:
             loaded[one] = one.load()
         except TriCDError as error:
@@ -59,6 +60,16 @@ def run_suite(
         for one, questions in loaded.items()
     }
     return folders, skipped
+
+
+def _folder_of(benchmark: str, root: Path | None) -> Path | None:
+    """A clone is named like its repository, such as VSI-Bench."""
+    if root is None:
+        return None
+    alike = [
+        path for path in root.glob("*/") if re.sub(r"[-_ ]", "", path.name.lower()) == benchmark
+    ]
+    return min(alike, default=root / benchmark)
 
 
 def run(

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 
 import cv2
 import numpy as np
@@ -74,14 +75,13 @@ class Settings:
             seconds, available = video_length(question.video)
             part = min(end or seconds, seconds) - (start or 0)
             frames = video_toc.frame_count(part, available, frames)
-        video = read_video(
-            question.video, frames, fps=self.fps, start=start, end=end, max_pixels=self.max_pixels
-        )
+        read = partial(read_video, question.video, start=start, end=end)
         if not (self.protocol and self.max_pixels):
-            return video
-        height, width = video.frames.shape[1:3]
+            return read(frames, fps=self.fps, max_pixels=self.max_pixels)
+        # The protocol rounds from the source's own size, which a shrunk frame no longer has.
+        height, width = read(1).frames.shape[1:3]
         height, width = video_toc.frame_size(height, width, self.max_pixels)
-        sized = [
-            cv2.resize(f, (width, height), interpolation=cv2.INTER_CUBIC) for f in video.frames
-        ]
+        video = read(frames, max_pixels=4 * self.max_pixels)
+        how = cv2.INTER_AREA if video.frames.shape[1] > height else cv2.INTER_CUBIC
+        sized = [cv2.resize(frame, (width, height), interpolation=how) for frame in video.frames]
         return replace(video, frames=np.stack(sized))

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from tricd_hf.errors import TriCDError
 from tricd_hf.files import refuse_existing
+from tricd_hf.hub import upload
 
 _STAMP = "<!-- Written by tricd export"
 
@@ -37,26 +38,7 @@ def building(target: Path) -> Iterator[Path]:
 
 def push(folder: Path, owner: str, repo_type: str, private: bool) -> str:
     """Upload the folder under its own name, and return its address."""
-    from huggingface_hub import HfApi
-    from huggingface_hub.errors import HfHubHTTPError
-
-    api, repo_id = HfApi(), f"{owner}/{folder.name}"
-    # The bases are OSError and the error of whichever HTTP library the client is built on.
-    failures: tuple[type[Exception], ...] = (ValueError, *HfHubHTTPError.__bases__)
     try:
-        sdk = "static" if repo_type == "space" else None
-        url = api.create_repo(
-            repo_id, repo_type=repo_type, private=private, exist_ok=True, space_sdk=sdk
-        )
-        exposed = private and not api.repo_info(repo_id, repo_type=repo_type).private
-        if not exposed:
-            api.upload_folder(repo_id=repo_id, repo_type=repo_type, folder_path=folder)
-    except failures as error:
-        reason = str(error).strip().partition("\n")[0]
-        raise TriCDError(
-            f"{folder} is written, but {repo_id} could not be uploaded: {reason}\n"
-            "Check the owner's name and the network, run `hf auth login`, then add --overwrite."
-        ) from error
-    if exposed:
-        raise TriCDError(f"{repo_id} exists and is public. Make it private, or pass --public.")
-    return str(url)
+        return upload(folder, f"{owner}/{folder.name}", repo_type, private)
+    except TriCDError as error:
+        raise TriCDError(f"{error}\n{folder} is written, so add --overwrite next time.") from error

@@ -159,5 +159,5 @@ class TriCDPolicy(nn.Module):
         return policy.eval()
 
     def push_to_hub(self, repo_id: str, *, private: bool = True, token: str | None = None) -> str:
-        """Upload what `save_pretrained` writes, and return the commit's address."""
+        """Upload what `save_pretrained` writes, and return the repository's address."""
         return storage.push(repo_id, self.config, self.state_dict(), private, token)

@@ -3,12 +3,13 @@
 from functools import cache
 from pathlib import Path
 
+from tricd_hf import defaults
 from tricd_hf.policy.policy import TriCDPolicy
 
 FOLDER = Path(__file__).with_name("weights")
 DEFAULT_POLICIES: dict[str, str] = {}
 """Model id -> the folder, within FOLDER, that `policy="auto"` loads."""
-FIXED_TOOLS_CHOSEN_FOR: frozenset[str] = frozenset()
+FIXED_TOOLS_CHOSEN_FOR: frozenset[str] = frozenset({defaults.MODEL})
 """The models on whose validation questions the default tools were chosen."""
 
 

@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from huggingface_hub import HfApi, snapshot_download
+from huggingface_hub import snapshot_download
 from safetensors import SafetensorError
 from safetensors.torch import load
 from safetensors.torch import save as to_bytes
@@ -13,7 +13,7 @@ from torch import Tensor
 
 from tricd_hf.errors import MissingFileError, TriCDError
 from tricd_hf.files import replacing, write_json, write_text
-from tricd_hf.hub import explained, looks_like_path
+from tricd_hf.hub import explained, looks_like_path, upload
 from tricd_hf.policy.card import model_card
 from tricd_hf.policy.config import PolicyConfig
 
@@ -81,8 +81,6 @@ def push(
     private: bool,
     token: str | None,
 ) -> str:
-    api = HfApi(token=token)
     with TemporaryDirectory() as folder:
         save(Path(folder), config, weights, overwrite=False)
-        repository = api.create_repo(repo_id, private=private, exist_ok=True)
-        return api.upload_folder(repo_id=repository.repo_id, folder_path=folder).commit_url
+        return upload(Path(folder), repo_id, "model", private, token)

@@ -3,6 +3,7 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
@@ -81,6 +82,11 @@ class Objective(ABC):
             for chunk, negative, positive in self.logits(questions)
             for question, *logits in zip(chunk, negative, positive, strict=True)
         }
+
+
+def own_random_numbers(device: torch.device) -> AbstractContextManager[None]:
+    """What is drawn inside leaves the generators, the CPU's and the device's, as they were."""
+    return torch.random.fork_rng(devices=[device] if device.type == "cuda" else [])
 
 
 def fit(objective: Objective, examples: Examples, checkpoint: Path) -> tuple[History, int]:

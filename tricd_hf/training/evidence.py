@@ -15,7 +15,6 @@ from tricd_hf.decoding.methods import Method
 from tricd_hf.decoding.prompts import reply_labels
 from tricd_hf.decoding.session import Session
 from tricd_hf.decoding.views import Original, View
-from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.local import LocalModel
 from tricd_hf.training import store
 from tricd_hf.training.store import Store, digest
@@ -89,8 +88,6 @@ class ModelEvidence:
         for question, prompt, reading in zip(
             questions, prompts, session.read(prompts, view), strict=True
         ):
-            if not reading.logits.isfinite().all():
-                raise TriCDError("The model's logits overflowed. Use --dtype bfloat16 or float32.")
             key = self.store.question_key(question)
             tensors[f"logits/{key}"] = reading.logits
             if reading.hidden_parts:

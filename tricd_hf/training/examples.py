@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from tricd_hf.data.footage import footage
 from tricd_hf.data.question import Question
 from tricd_hf.data.sources import has_splits, load_questions
 from tricd_hf.errors import TriCDError
@@ -41,11 +42,11 @@ def load_examples(
             replace(
                 question,
                 id=f"{number}:{split}:{question.id}",
-                video_id=f"{number}:{question.video_id}",
+                video_id=f"{number}:{name}",
                 domain=Path(source).name,
                 extra={k: v for k, v in question.extra.items() if k in ("benchmark", "hint")},
             )
-            for question in usable
+            for question, name in zip(usable, footage(usable), strict=True)
         ]
 
     train: list[Question] = []
@@ -59,8 +60,8 @@ def load_examples(
             validation += load(number, source, "validation", validation_limit)
         else:
             held = _held_out_videos(questions, source, seed)
-            train += [question for question in questions if question.video not in held]
-            validation += [question for question in questions if question.video in held]
+            train += [question for question in questions if question.video_id not in held]
+            validation += [question for question in questions if question.video_id in held]
     for number, source in enumerate(validation_sources, start=len(sources)):
         validation += load(number, source, "validation", validation_limit)
 
@@ -79,8 +80,8 @@ def _videos(questions: Sequence[Question]) -> set[Path]:
     return {question.video.resolve() for question in questions if question.video}
 
 
-def _held_out_videos(questions: Sequence[Question], source: str, seed: int) -> set[Path | None]:
-    videos = list(dict.fromkeys(question.video for question in questions))
+def _held_out_videos(questions: Sequence[Question], source: str, seed: int) -> set[str]:
+    videos = list(dict.fromkeys(question.video_id for question in questions))
     if len(videos) < 2:
         raise TriCDError(
             f"{source} has yes/no or multiple-choice questions on fewer than two videos, so none "

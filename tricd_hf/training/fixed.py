@@ -8,7 +8,7 @@ import numpy as np
 
 from tricd_hf.data.question import Question
 from tricd_hf.decoding.methods import Method
-from tricd_hf.evaluation.jobs import by_video
+from tricd_hf.scoring.bootstrap import by_video
 from tricd_hf.training.evidence import Evidence
 from tricd_hf.training.grid import correct_on_grid
 from tricd_hf.training.options import Options
@@ -40,7 +40,7 @@ def choose_fixed(
     It is plain decoding unless that gain is above its standard error.
     """
     negatives, positives = candidates(options)
-    groups = by_video(questions)
+    groups = [[questions[row] for row in rows] for rows in by_video(questions)]
     right = np.array(
         [sum(correct_on_grid(evidence, q, negatives, positives) for q in g) for g in groups]
     ).reshape(len(groups), -1)  # [video, candidate]

@@ -36,9 +36,9 @@ class Options:
     batch_size: int = 32
     sizes: Sizes = Sizes()  # noqa: RUF009 - frozen
     grid: Grid = Grid()  # noqa: RUF009 - frozen
-    alpha_positive: float = 0.8
-    alpha_negative: float = 0.4
-    weighting: str = "centered"
+    alpha_positive: float = Method.alpha_positive
+    alpha_negative: float = Method.alpha_negative
+    weighting: str = Method.weighting
     saliency_model: str = DEFAULT_SALIENCY_MODEL
     seed: int = defaults.SEED
 
@@ -70,6 +70,8 @@ class Options:
         values["grid"] = Grid.model_validate(values.get("grid", {}))
         if "saliency_model" in given:
             values["saliency_model"] = str(given["saliency_model"])
+        for name, kind in (("sizes", Sizes), ("grid", Grid)):
+            values[name] = kind.model_validate(values.get(name, {}))  # from a dict, too
         return cls(**values)
 
     def __post_init__(self) -> None:
@@ -87,7 +89,7 @@ class Options:
     def settings(self) -> config.Settings:
         """What the policy carries along, so that no later default can change its answers."""
         names = set(config.Settings.model_fields) - {"beta"}
-        return config.Settings(beta=0.5, **{name: getattr(self, name) for name in names})
+        return config.Settings(beta=Method.beta, **{name: getattr(self, name) for name in names})
 
     def method(self, **choice: Any) -> Method:
         """TriCD with these settings, and with a policy's `choice`."""

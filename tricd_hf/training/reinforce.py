@@ -11,7 +11,7 @@ from torch.distributions import Bernoulli, Normal
 
 from tricd_hf.data.question import Question
 from tricd_hf.evaluation.jobs import by_video
-from tricd_hf.training.epochs import Objective
+from tricd_hf.training.epochs import Objective, own_random_numbers
 from tricd_hf.training.evidence import reply
 
 BASELINE_DECAY = 0.95
@@ -35,7 +35,7 @@ class Reinforce(Objective):
         masks, betas = tools.sample(), beta.sample()
         rewards, advantages = [], []
         # Loading a model for a missing branch must not change the draws that follow.
-        with torch.random.fork_rng(devices=[]):
+        with own_random_numbers(negative.device):
             for question, mask, value in zip(questions, masks, betas.clamp(0, 1), strict=True):
                 drawn = tuple(compress(self.policy.tools, mask.tolist()))
                 # To two decimals, so that the store can serve a beta again.

@@ -4,6 +4,8 @@ import hashlib
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
+from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,7 @@ from tricd_hf.decoding.views import Perturbed, View
 from tricd_hf.evaluation.settings import Settings
 from tricd_hf.files import write_json
 from tricd_hf.policy.storage import write_tensors
+from tricd_hf.video.tools import TemporalTool, Tool
 
 FORMAT_VERSION = 1
 _KEYED_BY = ("revision", "dtype", "frames", "fps", "max_pixels")
@@ -26,10 +29,11 @@ def digest(value: Any) -> str:
 
 
 class Store:
-    """Names are digests of all that a value depends on, so nothing stale is ever found."""
+    """Names are digests of what a value depends on, so a change finds nothing stale."""
 
     def __init__(self, root: Path, settings: Settings) -> None:
         key = {"format_version": FORMAT_VERSION} | {n: getattr(settings, n) for n in _KEYED_BY}
+        key |= {name: version(name) for name in ("tricd_hf", "transformers")}
         self.path = root / digest(key)
         self._settings = settings
         self._contents: dict[Path, str] = {}
@@ -45,7 +49,7 @@ class Store:
         video = digest([self._contents[question.video], question.start, question.end])
         settings = asdict(view)
         if isinstance(view, Perturbed):
-            settings["tools"] = [tool.to_dict() for tool in view.tools]
+            settings["tools"] = [[tool.to_dict(), _code_digest(type(tool))] for tool in view.tools]
         return self.path / video / f"{type(view).__name__.lower()}-{digest(settings)}.safetensors"
 
 
@@ -68,6 +72,14 @@ def add(file: Path, tensors: Mapping[str, Tensor]) -> None:
     merged = dict(zip(kept, read(file, kept), strict=True)) if kept else {}
     merged |= {name: values.detach().to("cpu", copy=True) for name, values in tensors.items()}
     write_tensors(file, merged)
+
+
+@cache
+def _code_digest(tool: type[Tool]) -> str | None:
+    """Of the file that defines a user's own tool, which may be edited between runs."""
+    method = tool.order if issubclass(tool, TemporalTool) else tool.__call__
+    file = Path(method.__code__.co_filename)
+    return _content_digest(file) if tool.__module__ != Tool.__module__ and file.is_file() else None
 
 
 def _content_digest(video: Path) -> str:

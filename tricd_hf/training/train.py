@@ -12,6 +12,7 @@ import torch
 from huggingface_hub import cached_assets_path
 
 from tricd_hf import defaults
+from tricd_hf.backbones.loading import first_device
 from tricd_hf.decoding.views import View
 from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.folder import locked, questions_digest, refuse_changes
@@ -25,7 +26,7 @@ from tricd_hf.policy.policy import TriCDPolicy
 from tricd_hf.progress import note
 from tricd_hf.training import filling, fixed
 from tricd_hf.training.curves import draw_curves
-from tricd_hf.training.epochs import fit
+from tricd_hf.training.epochs import fit, own_random_numbers
 from tricd_hf.training.evidence import Evidence, ModelEvidence, reply
 from tricd_hf.training.examples import Examples, load_examples
 from tricd_hf.training.expected import Expected
@@ -74,7 +75,8 @@ def train_policy(
             gives up a fifth of its videos.
         objective: "expected" (the default), "reinforce" or "fixed".
         store: Where the model's outputs are kept; by default in the Hugging Face cache.
-        options: `tools`, `epochs`, `learning_rate`, `batch_size`, `context`, `sizes`, `grid`,
+        options: `tools`, `epochs`, `learning_rate`, `batch_size`, `context`,
+            `sizes` and `grid` (dicts, as in a policy's config.json),
             `alpha_positive`, `alpha_negative`, `weighting`, `plausibility`, `saliency_model`
             and `seed`.
     """
@@ -107,7 +109,8 @@ def train_policy(
             if chosen.objective == "reinforce":
                 draws = chosen.epochs * (len(examples.train) + len(examples.validation))
             if work or draws:
-                saliency_model(chosen.saliency_model)  # fetched first: the paper's is gated
+                # Fetched first: the paper's is gated.
+                saliency_model(chosen.saliency_model, first_device(local.device))
                 if processes.is_main:
                     note(filling.estimate(evidence, work, examples.train, draws, processes.count))
             filling.fill(evidence, work, processes)
@@ -176,9 +179,8 @@ def _train(
         "base_revision": local.settings.revision,
         "model_type": local.model_type,
     }
-    device = "cuda" if local.device == "auto" and torch.cuda.is_available() else local.device
     policy, replies, learned = learn(
-        evidence, examples, options, base, out / CHECKPOINT, "cpu" if device == "auto" else device
+        evidence, examples, options, base, out / CHECKPOINT, first_device(local.device)
     )
     measured = results(evidence, examples.validation, replies, options)
     if "history" in learned:
@@ -196,7 +198,7 @@ def learn(
     options: Options,
     base: dict[str, Any],
     checkpoint: Path,
-    device: str = "cpu",
+    device: str | torch.device = "cpu",
 ) -> tuple[TriCDPolicy, dict[str, str], dict[str, Any]]:
     """The policy, its replies to the validation questions, and how learning went."""
     described: dict[str, Any] = base | {
@@ -216,7 +218,7 @@ def learn(
         }
         replies = {q.id: reply(evidence, q, method) for q in examples.validation}
         return TriCDPolicy(PolicyConfig(**described)), replies, {"cross_validated_gain": gain}
-    with torch.random.fork_rng(devices=[]):
+    with own_random_numbers(torch.device(device)):
         torch.manual_seed(options.seed)
         policy = TriCDPolicy(PolicyConfig(**described)).to(device)
         kind = Expected if options.objective == "expected" else Reinforce

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from tricd_hf import defaults
 from tricd_hf.errors import MissingFileError, TriCDError
 from tricd_hf.video.container import FrameNotFoundError, VideoFile
 from tricd_hf.video.sources import DecordFile, FrameFolder, Source
@@ -16,7 +17,6 @@ from tricd_hf.video.sources import DecordFile, FrameFolder, Source
 if TYPE_CHECKING:
     from transformers.video_utils import VideoMetadata
 
-DEFAULT_FRAMES = 8
 MAX_TOTAL_PIXELS = 1_000_000_000  # 3 GB of frames
 BACKENDS = {"pyav": VideoFile, "decord": DecordFile}
 
@@ -88,7 +88,7 @@ def read_video(
         if begin >= timeline.duration:
             raise TriCDError(f"start is {start} s, but {path} lasts {timeline.duration:.2f} s.")
         part = timeline.between(begin, finish)
-        count = max(1, round(fps * (finish - begin))) if fps else num_frames or DEFAULT_FRAMES
+        count = max(1, round(fps * (finish - begin))) if fps else num_frames or defaults.FRAMES
         numbers = timeline.spread(part, count)
         width, height = _shrunk(source.size(), max_pixels)
         if len(numbers) * width * height > MAX_TOTAL_PIXELS:

@@ -28,6 +28,8 @@ class Tool(ABC):
     name: ClassVar[str]
     description: ClassVar[str] = ""
     """What it does and what that exposes. A policy reads it through the frozen model."""
+    draws: ClassVar[bool] = True
+    """Whether it uses `rng`. If not, what was stored under one seed serves all."""
     normalised: ClassVar[bool] = False
     """Whether it takes and returns the model's normalised float pixels instead."""
 
@@ -108,6 +110,7 @@ def _as_tool(tool: ToolLike) -> Tool:
 @dataclass(frozen=True)
 class Sample(TemporalTool):
     name = "sample"
+    draws = False
     description = (
         "This temporal perturbation, specifically freezing a few evenly spaced frames in place of "
         "the rest, which effectively hides how an action unfolds between them."
@@ -128,6 +131,7 @@ class Sample(TemporalTool):
 @dataclass(frozen=True)
 class Reverse(TemporalTool):
     name = "reverse"
+    draws = False
     description = (
         "This temporal perturbation, specifically playing the clip backwards, which effectively "
         "swaps before with after and turns every movement around."
@@ -157,6 +161,7 @@ class Shuffle(TemporalTool):
 @dataclass(frozen=True)
 class Blur(Tool):
     name = "blur"
+    draws = False
     description = (
         "This spatial perturbation, specifically putting every frame out of focus, which "
         "effectively wipes out the small details that tell one object from another."
@@ -195,6 +200,7 @@ class Noise(Tool):
 @dataclass(frozen=True)
 class Grayscale(Tool):
     name = "grayscale"
+    draws = False
     description = (
         "This spatial perturbation, specifically showing the clip in shades of grey, which "
         "effectively takes away all evidence of colour."
@@ -209,6 +215,7 @@ class Grayscale(Tool):
 @dataclass(frozen=True)
 class MirrorHorizontal(Tool):
     name = "mirror_horizontal"
+    draws = False
     description = (
         "This spatial perturbation, specifically swapping left and right, which effectively "
         "inverts sideways positions, movements and camera pans."
@@ -222,6 +229,7 @@ class MirrorHorizontal(Tool):
 @dataclass(frozen=True)
 class MirrorVertical(Tool):
     name = "mirror_vertical"
+    draws = False
     description = (
         "This spatial perturbation, specifically swapping top and bottom, which effectively "
         "exchanges above with below and rising with falling."
@@ -237,6 +245,7 @@ class Hue(Tool):
     """Not in the paper: it flips a colour where `grayscale` only hides it."""
 
     name = "hue"
+    draws = False
     description = (
         "This spatial perturbation, specifically turning every colour into its opposite at the "
         "same lightness, which effectively makes each claim about colour false."

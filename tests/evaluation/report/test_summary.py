@@ -146,15 +146,6 @@ def test_every_kind_of_run_has_a_report(tmp_path, shown, rows, told):
     json.dumps(summarise(folder), allow_nan=False)
 
 
-def test_an_endpoints_secrets_stay_out_of_the_page(tmp_path, shown):
-    rows = {"plain": [text_row(question, question.answer) for question in QUESTIONS]}
-    url = "http://me:hunter2@127.0.0.1:9/v1?key=hunter2"
-    folder = make_run(tmp_path / "run", QUESTIONS, rows, endpoint=url)
-    assert "plain scores 100.0%" in shown(folder)
-    page = (folder.path / "report.html").read_text()
-    assert "127.0.0.1:9/v1" in page and "hunter2" not in page
-
-
 def paired(questions):
     return [
         replace(

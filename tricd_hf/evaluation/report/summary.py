@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import Any
-from urllib.parse import urlsplit
 
 from tricd_hf.data.question import Question
 from tricd_hf.errors import TriCDError
@@ -32,7 +31,7 @@ def summarise(folder: RunFolder, validation: Path | None = None) -> Summary:
         "run": str(folder.path),
         "model": run.settings["model"],
         "source": folder.record["source"],
-        "settings": {**run.settings, "endpoint": _without_secrets(run.settings.get("endpoint"))},
+        "settings": run.settings,
         "definitions": run.definitions,
         "versions": folder.record["versions"],
         "planned": len(folder.questions),
@@ -165,11 +164,3 @@ def _notes(run: StoredRun) -> list[str]:
     elif PLAIN not in run.definitions:
         notes.append("plain was not run; its answers are those of the stored original logits.")
     return notes
-
-
-def _without_secrets(url: str | None) -> str | None:
-    """A page gets passed around, and a URL may hold a password or a key."""
-    if url is None:
-        return None
-    parts = urlsplit(url)
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
