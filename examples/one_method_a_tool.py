@@ -11,5 +11,8 @@ TOOLS = (
     "mirror_vertical",
 )  # fmt: skip
 
+# Pinned, so that a policy in the same run steers none of them.
+PINNED = ("tools", "alpha_positive", "alpha_negative", "beta", "weighting", "plausibility")
+
 for tool in TOOLS:
-    register_method(Method(f"only-{tool}", tools=[tool], plausibility=0, pinned=("tools",)))
+    register_method(Method(f"only-{tool}", tools=[tool], pinned=PINNED))

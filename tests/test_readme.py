@@ -34,7 +34,10 @@ def test_the_readme_s_and_the_api_page_s_code_runs(tiny, tmp_path, monkeypatch, 
     names["model"].generation_config.max_new_tokens = 4
     exec(three_lines, names)
     assert capsys.readouterr().out.endswith(f"{names['tricd'].trace[0].changed_steps}\n")
-    for block in ["from tricd_hf import Blur, TriCD", *python_in(ROOT / "docs" / "api.md")]:
+    for block in [
+        "from tricd_hf import Blur, TriCD\nfrom transformers import pipeline",
+        *python_in(ROOT / "docs" / "api.md"),
+    ]:
         exec(block, names)
     assert names["tricd"].trace[0].tools == ["reverse", "blur"]
 

@@ -74,6 +74,7 @@ def test_keyboard_decisions_survive_a_reload_and_merge(tab, tricd, questions, tm
     press(tab, "Control+a", "a", "c", "Control+a")
     tab.keyboard.type("A rare card?")  # Its letters are keys of the page.
     press(tab, "Tab", "ArrowDown", "Enter", "R", "a", "u", "c", "Escape")
+    assert tab.inner_text("#progress") == "3 of 4 decided"
     tab.reload()
     assert tab.inner_text("#progress") == "3 of 4 decided"
     assert tab.inner_text("#question") == "How many?"

@@ -26,6 +26,8 @@ function withStorage(use) {
 }
 
 function load() {
+  // The tab's own copy, for a reload that comes before the browser has stored the last write.
+  decisions = new Map(history.state?.[storageKey] ?? decisions);
   withStorage((storage) => (decisions = new Map(JSON.parse(storage.getItem(storageKey)) ?? decisions)));
 }
 
@@ -82,6 +84,7 @@ function nextUndecided(from) {
 function decide(decision) {
   if (decision) decisions.set(items[position].id, decision);
   else decisions.delete(items[position].id);
+  history.replaceState({ [storageKey]: [...decisions] }, "");
   withStorage((storage) => storage.setItem(storageKey, JSON.stringify([...decisions])));
   go(position + (decision ? 1 : 0));
 }

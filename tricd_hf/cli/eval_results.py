@@ -15,8 +15,8 @@ from tricd_hf.progress import note
 
 def show_run(folder: RunFolder, validation: Path | None, as_json: bool) -> None:
     summary = _write_report(folder, validation)
-    if not folder.has_answers(*folder.methods):
-        first = next(iter(folder.rows(folder.methods[0]).values()))
+    first = next(iter(folder.rows(folder.methods[0]).values()), None)
+    if first and not folder.has_answers(*folder.methods):
         raise TriCDError(
             f"Every question failed, and {folder.path / REPORT} says why. The first:\n"
             f"{first['error']}"

@@ -224,7 +224,7 @@ def _row(question: Question, folder: Path) -> dict[str, Any]:
     if question.kind == "text":
         row["kind"] = "text"
     # Left out, these would be derived from other columns on reading.
-    stated = {"video", "types", *(["adversarial"] if question.options else [])}
+    stated = {"video", "types", *(["adversarial"] if question.options or question.task else [])}
     row = {name: v for name, v in row.items() if name in stated or v or isinstance(v, float)}
     if row.get("video_id") == row["video"]:
         del row["video_id"]

@@ -129,7 +129,7 @@ def test_published_figures_keep_their_questions(splits):
 
 
 def test_only_the_clips_in_use_are_drawn_and_only_once(tmp_path, monkeypatch):
-    monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", tmp_path)
+    monkeypatch.setattr("huggingface_hub.utils._cache_assets.HF_ASSETS_CACHE", tmp_path)
     probes.load(videos=False)
     assert not list(tmp_path.iterdir())
     rows = probes.load(limit=11)

@@ -134,7 +134,10 @@ WRITTEN = [text_row(q, f"It is {q.answer}.", new_tokens=4, stopped=False) for q 
         ({"plain": [], "tricd": []}, "too early"),
         ({"plain": PLAIN, "tricd": []}, "Unfinished: tricd"),
         ({"plain": PLAIN[:1], "tricd": TRICD[:1]}, "one video is too few"),
-        ({"tricd": [failed_row(q, "Out of memory.") for q in QUESTIONS]}, "and 75 more"),
+        (
+            {"plain": PLAIN, "tricd": [failed_row(q, "No memory.") for q in QUESTIONS]},
+            "and 75 more",
+        ),
         ({"tricd": WRITTEN}, "no gains without plain"),
         ({"plain": WRITTEN, "tricd": WRITTEN}, "cut short mean tokens"),
         ({"plain": PLAIN[1:] + WRITTEN[:1], "tricd": TRICD[1:] + WRITTEN[:1]}, "label offsets"),
