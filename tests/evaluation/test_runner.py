@@ -296,6 +296,7 @@ def test_nothing_piles_up_over_a_thousand_questions(tricd, arguments, tmp_path, 
 
     def counting(self, result, shard):
         if result.job.questions[0].id in ("v2-0", "v24-0"):
+            gc.collect()
             kinds = (torch.Tensor, Session)
             alive.append(sum(issubclass(type(thing), kinds) for thing in gc.get_objects()))
         add(self, result, shard)
