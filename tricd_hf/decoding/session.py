@@ -102,8 +102,8 @@ class Session:
                     raise refusals.overflow()
                 for number, path, row in zip(group, tree.paths, logits, strict=True):
                     prompt = prompts[number]
-                    own = calls[0][1][0][0, path[: len(path) - len(prompt.label_start)]]
-                    hidden = None if shared is None else (shared, own)
+                    own = path[: len(path) - len(prompt.label_start)]
+                    hidden = None if shared is None else (shared, calls[0][1][0][0, own])
                     readings[number] = Reading(row[prompt.label_ids].cpu(), hidden)
         return [readings[number] for number in range(len(prompts))]
 
