@@ -7,7 +7,7 @@ from random import Random
 
 from tricd_hf.data.footage import footage
 from tricd_hf.data.question import Question
-from tricd_hf.data.sources import SPLITS
+from tricd_hf.data.splits import SPLITS
 from tricd_hf.errors import TriCDError
 
 

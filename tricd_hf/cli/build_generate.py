@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from tricd_hf import defaults
 from tricd_hf.cli import flags
-from tricd_hf.cli.build_questions import QuestionsOut
+from tricd_hf.cli.build_flags import QuestionsOut
 from tricd_hf.cli.groups import with_groups
 from tricd_hf.cli.model_flags import ModelFlags
 from tricd_hf.cli.output import show, show_json

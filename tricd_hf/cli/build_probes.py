@@ -1,4 +1,4 @@
-"""`tricd build probes`."""
+"""`tricd build probes`"""
 
 from pathlib import Path
 from typing import Annotated

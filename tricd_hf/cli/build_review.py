@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from tricd_hf import defaults
 from tricd_hf.cli import flags
-from tricd_hf.cli.build_questions import QuestionFile, json_lines_path, share_of_one
+from tricd_hf.cli.build_flags import QuestionFile, json_lines_path, share_of_one
 from tricd_hf.cli.output import show, show_json
 from tricd_hf.errors import TriCDError
 from tricd_hf.files import refuse_existing

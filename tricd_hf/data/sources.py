@@ -8,9 +8,9 @@ from pathlib import Path
 from tricd_hf.data.benchmarks import NAMES, video_toc
 from tricd_hf.data.question import Question
 from tricd_hf.data.question_file import read_answers, read_questions
+from tricd_hf.data.splits import SPLITS
 from tricd_hf.errors import MissingFileError, TriCDError
 
-SPLITS = ("train", "validation", "test")
 # Each module has `load(*, split, data_dir, limit, videos)`, and is imported when it is asked for.
 NAMED_SETS = {
     "omnivchall": "tricd_hf.data.omnivchall",

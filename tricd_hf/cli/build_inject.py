@@ -1,34 +1,19 @@
-"""`tricd build inject` and `tricd build split`: from a question file to others."""
+"""`tricd build inject`"""
 
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Option
 
 from tricd_hf import defaults
 from tricd_hf.cli import flags
+from tricd_hf.cli.build_flags import QuestionFile, QuestionsOut, share_of_one
 from tricd_hf.cli.output import show, show_json
 from tricd_hf.errors import TriCDError
 from tricd_hf.files import refuse_existing
 
 
-def json_lines_path(path: Path) -> Path:
-    if path.suffix.lower() not in (".jsonl", ".ndjson", ".json") or path.is_dir():
-        raise TriCDError(f"Questions are written as JSON Lines. Give --out a .jsonl, not {path}.")
-    return path
-
-
-def share_of_one(share: float | None) -> float | None:
-    if share is not None and not 0 <= share <= 1:
-        raise TriCDError(f"A share lies between 0 and 1, not at {share:g}. Write 15% as 0.15.")
-    return share
-
-
-QuestionFile = Annotated[Path, Argument(help="Your question file.")]
-QuestionsOut = Annotated[Path, Option(help="The .jsonl file to write.", callback=json_lines_path)]
-
-
-def inject(
+def command(
     questions: QuestionFile,
     out: QuestionsOut,
     share: Annotated[
@@ -85,39 +70,3 @@ def _injected(result: dict[str, Any], out: Path) -> list[str]:
             'two right ones or one like "Other", name letters, or rank their options.'
         )
     return lines
-
-
-def split(
-    questions: QuestionFile,
-    out: Annotated[Path, Option(help="The folder for train, validation and test.jsonl.")],
-    ratio: Annotated[str, Option(help="train:validation:test, in videos.")] = "7:2:1",
-    seed: flags.Seed = defaults.SEED,
-    overwrite: flags.Overwrite = False,
-    as_json: flags.Json = False,
-) -> None:
-    """Divide questions by video."""
-    from tricd_hf.authoring.split import split
-    from tricd_hf.data.footage import footage
-    from tricd_hf.data.question_file import read_questions, write_questions
-    from tricd_hf.data.sources import SPLITS
-
-    files = {name: out / f"{name}.jsonl" for name in SPLITS}
-    for file in files.values():
-        refuse_existing(file, overwrite)
-    parts = split(read_questions(questions), ratio, seed)
-    for name, part in parts.items():
-        write_questions(files[name], part)
-    for name in files.keys() - parts.keys():  # An earlier split's file would share videos.
-        files[name].unlink(missing_ok=True)
-    sizes = {
-        name: {"total": len(qs), "videos": len(set(footage(qs)))} for name, qs in parts.items()
-    }
-    if as_json:
-        show_json(sizes)
-    else:
-        show(
-            *(
-                f"{files[s]}: questions {n['total']:,}, videos {n['videos']:,}"
-                for s, n in sizes.items()
-            )
-        )
