@@ -97,6 +97,13 @@ def test_only_an_earlier_export_is_replaced_and_only_on_request(tricd):
     assert sorted(path.name for path in Path("out").iterdir()) == ["omnivchall_acc", "own"]
 
 
+@pytest.mark.parametrize("name", ["val", "Valid", "dev"])
+def test_the_validation_split_is_found_under_its_usual_names(tricd, name):
+    write_files(Path("own"), {f"{name}.jsonl": OWN["test.jsonl"]})
+    assert tricd("export", "out", "--questions", "own").code == 0
+    assert Path("out/own/validation/metadata.parquet").exists()
+
+
 def test_some_videos_are_not_enough(tricd):
     write_files(Path("data"), video_files("test"))
     assert "Only 2 of 6 videos" in tricd("export", "out").err

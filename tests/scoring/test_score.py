@@ -1,5 +1,6 @@
 import random
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -35,6 +36,11 @@ def test_numbers_match_by_value():
     assert [item.credit for item in grades] == [1, 0, 1]
 
 
+def test_a_word_that_float_reads_is_a_text():
+    grades = grade(yes_no(["Nan", "Infinity"]), replying(["Nan.", "infinity"]))
+    assert [item.status for item in grades] == ["correct", "correct"]
+
+
 def test_figures_equal_those_of_scikit_learn():
     draw = random.Random(0).choices
     letters, words = draw("ABC", k=90), draw(["yes", "no"], k=90)
@@ -64,6 +70,28 @@ def test_the_blind_rule_takes_the_adversarial_option_or_the_commonest_answer():
         "accuracy": 0.75,
         "rule": 'the adversarial option, else "yes"',
     }
+
+
+@pytest.mark.parametrize(
+    ("option", "extra"),
+    [
+        ("Keine der anderen ist richtig", {}),
+        ("все остальные верны.", {}),
+        ("他の選択肢はどれも正しくない", {}),
+        ("Καμία", {"added_option": "Καμία"}),
+    ],
+)
+def test_the_blind_rule_knows_every_option_that_inject_writes(option, extra):
+    questions = [
+        Question(answer, "?", answer, options=options, adversarial=True, extra=extra)
+        for answer, options in (("A", (option, "x")), ("B", ("x", option)))
+    ]
+    assert score(questions, {})["blind"] == {"accuracy": 1, "rule": "the adversarial option"}
+
+
+def test_a_protocol_resamples_whole_videos_also_without_their_ids():
+    questions = [Question(str(n), "?", "yes", video=Path("only.mp4")) for n in range(4)]
+    assert score(questions, {}, "video-toc")["interval"] == [0, 1]
 
 
 def test_the_interval_counts_videos_and_not_questions():

@@ -8,18 +8,17 @@ from typing import Any
 
 from tricd_hf.authoring import marks
 from tricd_hf.authoring.languages import words
-from tricd_hf.data.adversarial import adversarial_option
+from tricd_hf.data.adversarial import adversarial_letter
 from tricd_hf.data.footage import footage
 from tricd_hf.data.question import Question
-from tricd_hf.data.sources import NAMED_SETS, SPLITS, has_splits, load_questions
-from tricd_hf.data.tables import READERS
+from tricd_hf.data.sources import NAMED_SETS, has_splits, load_questions
+from tricd_hf.data.splits import SPLITS, split_files, split_named
 from tricd_hf.errors import TriCDError
 from tricd_hf.scoring.bootstrap import interval
 
 # On fewer, a lucky rule has an interval of no width.
 FEWEST_TO_JUDGE = 20
 SMALLEST_SHORTCUT = 0.03
-_OTHER_NAMES = dict.fromkeys(("val", "valid", "dev"), "validation")
 
 
 def load_parts(
@@ -41,10 +40,8 @@ def load_parts(
 
 
 def _split_files(folder: Path, split: str) -> list[Path]:
-    wanted = SPLITS if split == "all" else [_OTHER_NAMES.get(split, split)]
-    tables = sorted(file for file in folder.iterdir() if file.suffix.lower() in READERS)
-    splits = {file: _OTHER_NAMES.get(file.stem.lower(), file.stem.lower()) for file in tables}
-    if files := [file for name in wanted for file in tables if splits[file] == name]:
+    wanted = SPLITS if split == "all" else [split_named(split) or split]
+    if files := [file for name, file in split_files(folder) if name in wanted]:
         return files
     raise TriCDError(f"{folder} has no {' or '.join(wanted)} file. Name the files.")
 
@@ -92,7 +89,7 @@ def _make_up(questions: Sequence[Question]) -> dict[str, Any]:
         "by_task": {
             task: {
                 "total": len(group),
-                "adversarial": sum(_adversarial_letter(q) is not None for q in group),
+                "adversarial": sum(adversarial_letter(q) is not None for q in group),
                 "types": dict(Counter(kind for question in group for kind in question.types)),
             }
             for task, group in sorted(tasks.items())
@@ -100,17 +97,11 @@ def _make_up(questions: Sequence[Question]) -> dict[str, Any]:
     }
 
 
-def _adversarial_letter(question: Question) -> str | None:
-    added, options = question.extra.get(marks.ADDED_OPTION), question.options
-    position = options.index(added) if added in options else adversarial_option(options)
-    return None if position is None else question.labels[position]
-
-
 def _blind_rules(questions: Sequence[Question]) -> dict[str, dict[str, Any]]:
     """Each rule on the questions that it applies to."""
     yes_no = [question for question in questions if not question.options]
     choices = [question for question in questions if question.options]
-    adversarial = [question for question in choices if _adversarial_letter(question)]
+    adversarial = [question for question in choices if adversarial_letter(question)]
     letters = Counter(question.answer for question in choices)
     commonest = max(sorted(letters), key=letters.__getitem__, default="")
 
@@ -123,10 +114,10 @@ def _blind_rules(questions: Sequence[Question]) -> dict[str, dict[str, Any]]:
         "always_yes": (yes_no, lambda question: ["yes"]),
         "commonest_letter": (choices, lambda question: [commonest]),
         "longest_option": (choices, longest),
-        "adversarial_option": (adversarial, lambda question: [_adversarial_letter(question)]),
+        "adversarial_option": (adversarial, lambda question: [adversarial_letter(question)]),
         "not_the_adversarial_option": (
             [question for question in adversarial if len(question.options) > 1],
-            lambda q: [letter for letter in q.labels if letter != _adversarial_letter(q)],
+            lambda q: [letter for letter in q.labels if letter != adversarial_letter(q)],
         ),
     }
     scores = {name: _score(asked, guess) for name, (asked, guess) in rules.items() if asked}

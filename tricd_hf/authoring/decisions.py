@@ -11,7 +11,7 @@ from typing import Any
 from tricd_hf.authoring import marks
 from tricd_hf.authoring.languages import words
 from tricd_hf.data import cells
-from tricd_hf.data.adversarial import adversarial_option
+from tricd_hf.data.adversarial import adversarial_letter
 from tricd_hf.data.question import TASKS, Question
 from tricd_hf.data.tables import read_rows, row_error
 from tricd_hf.errors import TriCDError
@@ -154,8 +154,7 @@ def _corrected(question: Question, changes: Mapping[str, Any]) -> Question:
             raise TriCDError(f"the answer {new.answer!r} does not fit. It was {question.answer}.")
         new = replace(new, answer=answer)
     if "options" in changes:
-        added = question.extra.get(marks.ADDED_OPTION) in new.options
-        new = replace(new, adversarial=added or adversarial_option(new.options) is not None)
+        new = replace(new, adversarial=adversarial_letter(new) is not None)
     if "types" in changes and new.task in TASKS:
         new = replace(new, task=("c" if len(new.types) > 1 else "s") + new.task[1:])
     return new

@@ -18,7 +18,7 @@ from tricd_hf.authoring import marks
 from tricd_hf.authoring.languages import Language, guess_language, language_named, words
 from tricd_hf.authoring.wording import can_lose_an_option, is_placeholder
 from tricd_hf.data import cells
-from tricd_hf.data.adversarial import adversarial_option
+from tricd_hf.data.adversarial import ADDED_OPTION, adversarial_option
 from tricd_hf.data.question import Question
 from tricd_hf.errors import TriCDError
 
@@ -125,7 +125,7 @@ def _with_option(
     right = wrong.pop(question.labels.index(question.answer))
     extra = {
         **question.extra,
-        marks.ADDED_OPTION: text,
+        ADDED_OPTION: text,
         "original_options": list(question.options),
         "original_answer": question.answer,
     }

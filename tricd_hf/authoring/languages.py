@@ -4,7 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 
-from tricd_hf.data.probes.asking import ALL, NONE
+from tricd_hf.data.adversarial import WORDINGS
 from tricd_hf.errors import TriCDError
 
 
@@ -27,26 +27,20 @@ class Language:
 
 _ENGLISH_WORDS = {"the", "is", "are", "does", "what", "which", "there", "with", "and", "how"}
 _LATIN = ("LATIN",)
-ENGLISH = Language("English", _LATIN, ALL, NONE)
 LANGUAGES = {
-    "en": ENGLISH,
-    "zh": Language("Chinese", ("CJK",), "其余选项都正确", "其余选项都错误"),
-    "ja": Language(
-        "Japanese",
-        ("CJK", "HIRAGANA", "KATAKANA"),
-        "他の選択肢はすべて正しい",
-        "他の選択肢はどれも正しくない",
-    ),
-    "ko": Language("Korean", ("HANGUL",), "나머지 보기가 모두 맞다", "나머지 보기가 모두 틀리다"),
-    "ru": Language("Russian", ("CYRILLIC",), "Все остальные верны", "Все остальные неверны"),
-    "de": Language("German", _LATIN, "Alle anderen sind richtig", "Keine der anderen ist richtig"),
-    "fr": Language(
-        "French", _LATIN, "Toutes les autres sont vraies", "Aucune des autres n'est vraie"
-    ),
-    "es": Language(
-        "Spanish", _LATIN, "Todas las demás son correctas", "Ninguna de las demás es correcta"
-    ),
+    code: Language(name, scripts, *WORDINGS[code])
+    for code, name, scripts in (
+        ("en", "English", _LATIN),
+        ("zh", "Chinese", ("CJK",)),
+        ("ja", "Japanese", ("CJK", "HIRAGANA", "KATAKANA")),
+        ("ko", "Korean", ("HANGUL",)),
+        ("ru", "Russian", ("CYRILLIC",)),
+        ("de", "German", _LATIN),
+        ("fr", "French", _LATIN),
+        ("es", "Spanish", _LATIN),
+    )
 }
+ENGLISH = LANGUAGES["en"]
 # Chinese and Japanese have no spaces, so each of their signs counts as a word.
 _SIGNS = "\u3040-\u30ff\u4e00-\u9fff"
 _WORD = re.compile(rf"[{_SIGNS}]|[^\s{_SIGNS}]+")

@@ -7,6 +7,11 @@ from pathlib import Path
 from tricd_hf.data.question import Question
 
 
+def video_name(question: Question) -> str:
+    """Its `video_id`, or else its file. A question with neither is on a video of its own."""
+    return question.video_id or str(question.video or question.id)
+
+
 def footage(questions: Sequence[Question]) -> list[str]:
     """A name for each question's video. Questions that share a file or a `video_id` share it."""
     parents: dict[str, str] = {}
@@ -17,7 +22,7 @@ def footage(questions: Sequence[Question]) -> list[str]:
         return name
 
     real_path = cache(Path.resolve)
-    names = [q.video_id or str(q.video or q.id) for q in questions]
+    names = list(map(video_name, questions))
     first_with_file: dict[Path, str] = {}
     for question, name in zip(questions, names, strict=True):
         if question.video is not None:

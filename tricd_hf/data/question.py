@@ -1,5 +1,6 @@
 """The record that every source of questions yields."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -44,10 +45,10 @@ class Question:
         if self.answer in ("yes", "no"):
             return "yes_no"
         try:
-            float(self.answer.replace(",", ""))
+            value = float(self.answer.replace(",", ""))
         except ValueError:
             return "text"
-        return "number"
+        return "number" if math.isfinite(value) else "text"  # float reads "Nan" and "Infinity".
 
     @property
     def labels(self) -> tuple[str, ...]:

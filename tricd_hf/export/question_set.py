@@ -9,12 +9,11 @@ from typing import Any
 from tricd_hf.data.dataset_card.release import COLUMNS
 from tricd_hf.data.question import Question
 from tricd_hf.data.question_file import read_questions
-from tricd_hf.data.tables import READERS
+from tricd_hf.data.splits import split_files, split_named
 from tricd_hf.errors import MissingFileError, TriCDError
 from tricd_hf.export.folders import building
 from tricd_hf.export.layout import Config, write_dataset
 
-_SPLITS = {"train": "train", "validation": "validation", "val": "validation", "test": "test"}
 _CARD = """---
 task_categories:
 - video-text-to-text
@@ -38,7 +37,7 @@ dataset = datasets.load_dataset("{name}")  # from the folder above this one
 def default_name(source: Path) -> str:
     """The name of the file or folder; for a file such as test.csv, that of its folder."""
     source = source.resolve()
-    named = source.parent if source.is_file() and source.stem.lower() in _SPLITS else source
+    named = source.parent if source.is_file() and split_named(source.stem) else source
     return re.sub(r"[^A-Za-z0-9_]+", "-", named.stem).strip("-") or "questions"
 
 
@@ -60,13 +59,11 @@ def write_question_set(target: Path, source: Path, videos: bool) -> None:
 
 def _split_files(source: Path) -> dict[str, Path]:
     if not source.is_dir():
-        return {_SPLITS.get(source.stem.lower(), "test"): source}
+        return {split_named(source.stem) or "test": source}
     files: dict[str, Path] = {}
-    for stem, split in _SPLITS.items():
-        for file in sorted(source.iterdir()):
-            is_split = file.stem.lower() == stem and file.suffix.lower() in READERS
-            if is_split and files.setdefault(split, file) != file:
-                raise TriCDError(f"{files[split]} and {file} are both the {split} split. Keep one.")
+    for split, file in split_files(source):
+        if files.setdefault(split, file) != file:
+            raise TriCDError(f"{files[split]} and {file} are both the {split} split. Keep one.")
     if not files:
         raise TriCDError(f"{source} has no file named train, validation or test. Name the file.")
     return files

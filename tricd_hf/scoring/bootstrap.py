@@ -11,6 +11,7 @@ from statistics import fmean
 
 import numpy as np
 
+from tricd_hf.data.footage import video_name
 from tricd_hf.data.question import Question
 from tricd_hf.scoring.benchmarks import Rules
 
@@ -32,8 +33,7 @@ def by_video(questions: Sequence[Question], rules: Rules | None = None) -> list[
     """The positions of each video's questions. `rules` may join videos that belong together."""
     videos = defaultdict(list)
     for position, question in enumerate(questions):
-        video = question.video_id or str(question.video or question.id)
-        videos[rules.cluster(question) if rules else video].append(position)
+        videos[rules.cluster(question) if rules else video_name(question)].append(position)
     return [videos[name] for name in sorted(videos)]
 
 

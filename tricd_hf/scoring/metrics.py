@@ -26,7 +26,9 @@ class Grade:
 
 
 Graded = Sequence[tuple[Question, Grade]]
-Judge = Callable[[Question, str], tuple[str | None, float]]
+Judgement = tuple[str | None, float]
+"""The answer that a reply gives (None if it gives none), and its credit from 0 to 1."""
+Judge = Callable[[Question, str], Judgement]
 
 # Key of the report -> the groups that a question belongs to.
 GROUPINGS: dict[str, Callable[[Question], Iterable[str]]] = {
@@ -39,7 +41,7 @@ GROUPINGS: dict[str, Callable[[Question], Iterable[str]]] = {
 _ORDER = {name: rank for rank, name in enumerate((*TASKS, "real", "generated", *TYPES))}
 
 
-def judge(question: Question, reply: str) -> tuple[str | None, float]:
+def judge(question: Question, reply: str) -> Judgement:
     """The answer that a reply gives, and 1 if it is the right one."""
     kind = question.kind
     parsed = parse_reply(reply, question.options, kind)

@@ -2,17 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from string import ascii_uppercase
 from typing import Any
 
-from tricd_hf.data.adversarial import adversarial_option
+from tricd_hf.data.adversarial import adversarial_letter
 from tricd_hf.data.question import Question
 from tricd_hf.errors import TriCDError
 from tricd_hf.scoring.benchmarks import rules_for
 from tricd_hf.scoring.bootstrap import by_video, headline, interval
 from tricd_hf.scoring.metrics import Grade, grade_reply, judge, report
-
-__all__ = ["Grade", "grade", "score"]
 
 
 def grade(
@@ -56,11 +53,10 @@ def _blind_answers(questions: Sequence[Question]) -> tuple[dict[str, str], str]:
     answers = {}
     others = defaultdict(list)
     for question in questions:
-        position = adversarial_option(question.options) if question.adversarial else None
-        if position is None:
-            others[question.kind].append(question)
+        if question.adversarial and (letter := adversarial_letter(question)):
+            answers[question.id] = letter
         else:
-            answers[question.id] = ascii_uppercase[position]
+            others[question.kind].append(question)
     steps = ["the adversarial option"] if answers else []
     for kind in sorted(others, reverse=True):
         counts = Counter(question.answer for question in others[kind])

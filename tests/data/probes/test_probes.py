@@ -14,6 +14,7 @@ from tests.data.probes.viewer import Viewer
 from tricd_hf.data import probes
 from tricd_hf.data.probes.splits import VERSION, make_split
 from tricd_hf.data.question import TASKS, TYPES
+from tricd_hf.data.sources import load_questions
 from tricd_hf.errors import TriCDError
 from tricd_hf.video.reading import read_video
 
@@ -169,4 +170,4 @@ def test_demo_clip(tmp_path):
 )
 def test_bad_arguments(arguments, message):
     with pytest.raises(TriCDError, match=message):
-        probes.load(**arguments)
+        load_questions("probes", **arguments)

@@ -25,10 +25,6 @@ def load(
     With `videos`, their clips are drawn unless they are there already: in `data_dir` if given,
     else in the Hugging Face cache.
     """
-    if split not in (*BLOCKS, "all"):
-        raise TriCDError(f"probes has no split {split!r}. Choose {', '.join(BLOCKS)} or all.")
-    if limit is not None and limit < 1:
-        raise TriCDError(f"limit must be at least 1, not {limit}.")
     clips: list[Clip] = []
     for name in BLOCKS if split == "all" else [split]:
         clips += make_split(name)

@@ -11,12 +11,13 @@ from functools import cache
 from itertools import cycle, islice
 from random import Random
 
+from tricd_hf.data.adversarial import WORDINGS
 from tricd_hf.data.probes.scenes import Scene, deal
 from tricd_hf.data.probes.topics import SLOTS, TOPICS, Topic
 from tricd_hf.data.question import Question
 
 PER_CLIP = 10
-ALL, NONE = "All others are correct", "None of the others is correct"
+ALL, NONE = WORDINGS["en"]
 DRAFTS, TRIES = 8, 200  # the best of so many drafts is kept, from at most so many tries
 
 

@@ -7,18 +7,11 @@ from typing import Any
 from tricd_hf.data.benchmarks.protocol import PAPER_SIX, PROTOCOL, SUITE
 from tricd_hf.data.question import Question
 from tricd_hf.errors import TriCDError
-from tricd_hf.scoring.benchmarks.rules import (
-    Grade,
-    Rules,
-    TempCompass,
-    VideoMME,
-    VSIBench,
-    is_regression,
-)
+from tricd_hf.scoring.benchmarks.rules import Rules, TempCompass, VideoMME, VSIBench, is_regression
 from tricd_hf.scoring.benchmarks.video_toc import VideoToC, VideoToCEstimates
 from tricd_hf.scoring.benchmarks.videohallucer import VideoHallucer
 
-__all__ = ["Grade", "Rules", "rules_for", "suite_averages"]
+__all__ = ["Rules", "rules_for", "suite_averages"]
 
 OFFICIAL: Mapping[str, Rules] = {
     "vsibench": VSIBench(),

@@ -7,16 +7,15 @@ from statistics import fmean
 from string import ascii_uppercase
 from typing import Any
 
+from tricd_hf.data.footage import video_name
 from tricd_hf.data.question import Question
 from tricd_hf.scoring.benchmarks.numbers import (
     equal_to_two_decimals,
     official_relative_accuracy,
     to_number,
 )
+from tricd_hf.scoring.metrics import Judgement
 from tricd_hf.scoring.parser import parse_reply
-
-Grade = tuple[str | None, float]
-"""The answer that a reply gives (None if it gives none), and its credit from 0 to 1."""
 
 
 class Rules:
@@ -26,7 +25,7 @@ class Rules:
         """Whether the question has the fields that these rules read."""
         return True
 
-    def grade(self, question: Question, reply: str) -> Grade:
+    def grade(self, question: Question, reply: str) -> Judgement:
         answer = parse_reply(reply, question.options, question.kind)
         if answer is not None and question.kind == "text":
             return answer, float(_holds(answer.lower(), question.answer.lower()))
@@ -45,10 +44,13 @@ class Rules:
 
     def cluster(self, question: Question) -> str:
         """Equal for questions that a bootstrap must draw together: usually, the video."""
-        return question.video_id or question.id
+        return video_name(question)
 
     def breakdown(
-        self, questions: Sequence[Question], replies: Sequence[str | None], grades: Sequence[Grade]
+        self,
+        questions: Sequence[Question],
+        replies: Sequence[str | None],
+        grades: Sequence[Judgement],
     ) -> dict[str, Any]:
         """Further figures, as JSON. A question without a reply has None and no credit."""
         return {}
@@ -61,7 +63,10 @@ class VSIBench(Rules):
         return mean_of_groups(self._abilities(questions, credits))
 
     def breakdown(
-        self, questions: Sequence[Question], replies: Sequence[str | None], grades: Sequence[Grade]
+        self,
+        questions: Sequence[Question],
+        replies: Sequence[str | None],
+        grades: Sequence[Judgement],
     ) -> dict[str, Any]:
         abilities = self._abilities(questions, [credit for _, credit in grades])
         totals = grouped((self._ability(q.task) for q in questions), grades)
@@ -88,14 +93,17 @@ class TempCompass(Rules):
 
     LABEL = re.compile(r"\W*(?:Option|Sentence|Caption|Information) ([1-9A-Z])\b:?")
 
-    def grade(self, question: Question, reply: str) -> Grade:
+    def grade(self, question: Question, reply: str) -> Judgement:
         if question.options and (found := self.LABEL.match(reply)):
             letter = ascii_uppercase[int(found[1]) - 1] if found[1].isdigit() else found[1]
             reply = f"({letter}){reply[found.end() :]}"
         return super().grade(question, reply)
 
     def breakdown(
-        self, questions: Sequence[Question], replies: Sequence[str | None], grades: Sequence[Grade]
+        self,
+        questions: Sequence[Question],
+        replies: Sequence[str | None],
+        grades: Sequence[Judgement],
     ) -> dict[str, Any]:
         dims = [question.extra.get("dim") for question in questions]
         cells = [dim and f"{q.task}/{dim}" for q, dim in zip(questions, dims, strict=True)]
@@ -104,7 +112,10 @@ class TempCompass(Rules):
 
 class VideoMME(Rules):
     def breakdown(
-        self, questions: Sequence[Question], replies: Sequence[str | None], grades: Sequence[Grade]
+        self,
+        questions: Sequence[Question],
+        replies: Sequence[str | None],
+        grades: Sequence[Judgement],
     ) -> dict[str, Any]:
         return accuracy_by("duration", [q.extra.get("duration") for q in questions], grades)
 
@@ -128,7 +139,7 @@ def mean_of_groups(groups: dict[Any, list[float]]) -> float:
     return fmean(map(fmean, groups.values())) if groups else 0.0
 
 
-def accuracy_by(name: str, keys: Sequence[Any], grades: Sequence[Grade]) -> dict[str, Any]:
+def accuracy_by(name: str, keys: Sequence[Any], grades: Sequence[Judgement]) -> dict[str, Any]:
     groups = grouped((str(key or "") for key in keys), (credit for _, credit in grades))
     table = {
         key: {"accuracy": fmean(credits), "total": len(credits)}

@@ -12,7 +12,8 @@ from tricd_hf.scoring.benchmarks.numbers import (
     to_number,
     video_toc_relative_accuracy,
 )
-from tricd_hf.scoring.benchmarks.rules import Grade, Rules, grouped, is_regression, mean_of_groups
+from tricd_hf.scoring.benchmarks.rules import Rules, grouped, is_regression, mean_of_groups
+from tricd_hf.scoring.metrics import Judgement
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class VideoToC(Rules):
     totals: Rules
     """The benchmark's own way of adding credits up."""
 
-    def grade(self, question: Question, reply: str) -> Grade:
+    def grade(self, question: Question, reply: str) -> Judgement:
         answer = tagged_answer(reply)
         return (None, 0.0) if answer is None else _grade(question, answer)
 
@@ -31,7 +32,10 @@ class VideoToC(Rules):
         return self.totals.cluster(question)
 
     def breakdown(
-        self, questions: Sequence[Question], replies: Sequence[str | None], grades: Sequence[Grade]
+        self,
+        questions: Sequence[Question],
+        replies: Sequence[str | None],
+        grades: Sequence[Judgement],
     ) -> dict[str, Any]:
         """`bare_answer_accuracy` is the authors' figure: without tags they read the whole reply."""
         lenient = [
@@ -51,7 +55,10 @@ class VideoToCEstimates(VideoToC):
         return mean_of_groups(_halves(questions, credits))
 
     def breakdown(
-        self, questions: Sequence[Question], replies: Sequence[str | None], grades: Sequence[Grade]
+        self,
+        questions: Sequence[Question],
+        replies: Sequence[str | None],
+        grades: Sequence[Judgement],
     ) -> dict[str, Any]:
         halves = _halves(questions, [credit for _, credit in grades])
         means = {f"{name}_accuracy": fmean(credits) for name, credits in halves.items()}
@@ -62,7 +69,7 @@ def _halves(questions: Sequence[Question], credits: Sequence[float]) -> dict[str
     return grouped(("regression" if is_regression(q) else "choice" for q in questions), credits)
 
 
-def _grade(question: Question, answer: str) -> Grade:
+def _grade(question: Question, answer: str) -> Judgement:
     if question.kind == "number":
         return answer, _number_credit(question, answer)
     if question.kind == "text":

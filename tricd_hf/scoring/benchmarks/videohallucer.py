@@ -6,8 +6,9 @@ from statistics import fmean
 from typing import Any
 
 from tricd_hf.data.question import Question
-from tricd_hf.scoring.benchmarks.rules import Grade, Rules, grouped, mean_of_groups
+from tricd_hf.scoring.benchmarks.rules import Rules, grouped, mean_of_groups
 from tricd_hf.scoring.markup import without_reasoning
+from tricd_hf.scoring.metrics import Judgement
 
 Pair = tuple[float, float]
 """The credits of the basic and of the hallucinated question."""
@@ -17,7 +18,7 @@ class VideoHallucer(Rules):
     def covers(self, question: Question) -> bool:
         return question.kind == "yes_no" and {"pair", "role"} <= question.extra.keys()
 
-    def grade(self, question: Question, reply: str) -> Grade:
+    def grade(self, question: Question, reply: str) -> Judgement:
         """The authors look only for the gold word, so "yes and no" is always right."""
         words = re.findall(r"\b(?:yes|no)\b", without_reasoning(reply).lower())
         if question.answer in words:
@@ -33,7 +34,10 @@ class VideoHallucer(Rules):
         return mean_of_groups({name: list(map(min, pairs)) for name, pairs in subsets.items()})
 
     def breakdown(
-        self, questions: Sequence[Question], replies: Sequence[str | None], grades: Sequence[Grade]
+        self,
+        questions: Sequence[Question],
+        replies: Sequence[str | None],
+        grades: Sequence[Judgement],
     ) -> dict[str, Any]:
         subsets = _pairs(questions, [credit for _, credit in grades])
         if not subsets:
