@@ -22,8 +22,8 @@ from tricd_hf.decoding import answering
 from tricd_hf.decoding.contrast import end_tokens
 from tricd_hf.decoding.recipe import Recipe
 from tricd_hf.decoding.session import Session
-from tricd_hf.errors import TriCDError
-from tricd_hf.evaluation.local import LocalModel, is_out_of_memory
+from tricd_hf.errors import TriCDError, is_out_of_memory
+from tricd_hf.evaluation.local import LocalModel
 from tricd_hf.evaluation.settings import Settings
 
 ANSWER_TOKENS = 8

@@ -16,7 +16,7 @@ import jinja2
 from tricd_hf.authoring.decisions import FORMAT_VERSION, fingerprint
 from tricd_hf.data.question import TYPES, Question
 from tricd_hf.errors import TriCDError
-from tricd_hf.evaluation.jobs import by_video, require_videos
+from tricd_hf.evaluation.jobs import by_footage, require_videos
 from tricd_hf.files import refuse_existing, replacing
 from tricd_hf.progress import note, track
 from tricd_hf.video.reading import read_video, video_length
@@ -53,7 +53,7 @@ def write_pages(questions: Sequence[Question], out: Path, overwrite: bool = Fals
 def _pages(questions: Sequence[Question]) -> Iterator[tuple[list[dict], list[str]]]:
     items: list[dict] = []
     clips: list[str] = []
-    groups = by_video(questions)
+    groups = by_footage(questions)
     for group in track(groups, "Videos", len(groups)):
         clip, problem = "", ""
         try:
