@@ -3,6 +3,8 @@
 import importlib
 from types import ModuleType
 
+OUT_OF_MEMORY = "Out of memory. Use fewer frames (--frames) or smaller ones (--max-pixels)."
+
 
 class TriCDError(ValueError):
     """Bad input. The message names the cause and the cure in one or two lines."""
@@ -14,6 +16,13 @@ class MissingFileError(TriCDError, FileNotFoundError):
 
 class MissingExtraError(TriCDError, ImportError):
     """An optional dependency is not installed."""
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    # The CPU allocator and MPS raise a plain RuntimeError. torch's own class goes by its name,
+    # so that this module needs no torch.
+    told = any(sign in str(error) for sign in ("can't allocate memory", "out of memory"))
+    return told or isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError"
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

@@ -12,13 +12,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.chat_server import chat_server, failure
+from tests.chat_server import chat_server, completion, failure
 from tests.video.clips import encode, numbers_in
 from tricd_hf.data.question_file import read_questions
 from tricd_hf.evaluation import endpoint
 from tricd_hf.evaluation.endpoint import ServedModel
 from tricd_hf.evaluation.folder import RunFolder
-from tricd_hf.evaluation.jobs import Job, by_video
+from tricd_hf.evaluation.jobs import Job, by_footage
 from tricd_hf.evaluation.settings import Settings
 from tricd_hf.files import json_lines
 
@@ -57,7 +57,7 @@ def evaluate(tricd, questions):
 
 
 def answers(url, questions, concurrency):
-    jobs = [Job(qs, {"plain": {q.id for q in qs}}) for qs in by_video(read_questions(questions))]
+    jobs = [Job(qs, {"plain": {q.id for q in qs}}) for qs in by_footage(read_questions(questions))]
     settings = Settings("served", endpoint=url, frames=1)
     return ServedModel(settings, ["plain"], concurrency).answer(jobs)
 
@@ -117,6 +117,13 @@ def test_failures_stay_with_their_questions_and_are_tried_again(evaluate, questi
         server.respond, server.requests[:] = lambda request: "Yes", []
         evaluate(url, "--frames", 1)
     assert [request.text[:9] for request in server.requests] == ["Is it 2a?"]
+
+
+def test_replies_that_are_cut_short_are_pointed_out(evaluate):
+    with chat_server(lambda r: completion("Hm", "length") if "0a" in r.text else "Yes") as server:
+        outcome, _ = evaluate(server.url, "--frames", 1, "--limit", 2, "--json")
+    assert outcome.json["plain"]["unparsed"] == 1
+    assert "cut short, perhaps before their answer: plain 1. Raise --max-new" in outcome.err
 
 
 def test_answers_before_a_fatal_error_are_kept(evaluate):

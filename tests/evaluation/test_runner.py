@@ -6,18 +6,22 @@ import shutil
 import signal
 import subprocess
 import sys
+from pathlib import Path
+from unittest import mock
 
 import pytest
 import torch
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
 from tests.question_sets import rows_of, write_set
-from tricd_hf import TriCDProcessor, read_video
+from tricd_hf import TriCDPolicy, TriCDProcessor, read_video
 from tricd_hf.decoding import answering
 from tricd_hf.decoding.encoded import EncodedVideo
 from tricd_hf.decoding.methods import METHODS
 from tricd_hf.decoding.session import Session
 from tricd_hf.evaluation import folder, local
+from tricd_hf.evaluation.settings import Settings
+from tricd_hf.policy.config import PolicyConfig
 from tricd_hf.video.tools import Reverse
 
 BOTH = ("plain", "tricd")
@@ -124,6 +128,46 @@ def test_the_folder_records_what_made_it(unbroken):
     row = rows_of(unbroken / "tricd.jsonl")["v0-3"]
     assert row["labels"] == ["A", "B", "C"]
     assert set(row["logits"]) == {"original", "positive", "negative"}
+
+
+def test_versions_are_those_that_answered(tricd, arguments, unbroken, tmp_path, monkeypatch):
+    out = shutil.copytree(unbroken, tmp_path / "run")
+    first = folder.RunFolder(out).record["versions"]
+    monkeypatch.setattr(folder, "version", lambda name: "99" if name == "av" else first[name])
+    assert tricd(*arguments(out)).code == 0
+    assert folder.RunFolder(out).record["versions"] == first
+    assert tricd(*arguments(out, methods=["blind"])).code == 0
+    assert folder.RunFolder(out).record["versions"] == first | {"av": f"{first['av']}, 99"}
+
+
+def test_blind_alone_decodes_no_video(tricd, arguments, tmp_path):
+    with mock.patch.object(Settings, "read_video") as read:
+        assert tricd(*arguments(tmp_path, "--limit", 1, methods=["blind"])).code == 0
+    assert not read.called
+
+
+def test_a_policy_meets_the_best_fixed_tool_and_random_tools(tricd, arguments, tiny, tmp_path):
+    config = json.loads((tiny.model / "config.json").read_text())
+    policy = PolicyConfig(
+        base_model=str(tiny.model),
+        model_type=config["model_type"],
+        hidden_size=config["text_config"]["hidden_size"],
+        objective="fixed",
+        tools=[{"name": "grayscale"}],
+    )
+    TriCDPolicy(policy).save_pretrained(tmp_path / "policy")
+    plugin = Path(__file__).parents[2] / "examples" / "one_method_a_tool.py"
+    flags, trials = ("--plugin", plugin, "--limit", 2), ["plain", "only-blur"]
+    validation, out = tmp_path / "validation", tmp_path / "run"
+    others = write_set(tmp_path, videos=1, first=7)
+    with mock.patch.dict(METHODS):
+        assert tricd(*arguments(validation, *flags, methods=trials, source=others)).code == 0
+        flags += ("--policy", tmp_path / "policy", "--validation", validation)
+        outcome = tricd(*arguments(out, *flags, methods=[*trials, "tricd", "tricd-random"]))
+    assert "best fixed tool: the method only-blur" in outcome.out, outcome.err
+    assert "random tools: as run with --method tricd-random" in outcome.out
+    tools = [rows_of(out / f"{name}.jsonl")["v0-0"]["tools"] for name in ("tricd", "only-blur")]
+    assert tools == [["grayscale"], ["blur"]]
 
 
 def test_a_finished_run_loads_no_model(tricd, arguments, unbroken, no_model):

@@ -6,8 +6,7 @@ import sys
 
 import typer
 
-from tricd_hf.errors import TriCDError
-from tricd_hf.evaluation.jobs import OUT_OF_MEMORY, is_out_of_memory
+from tricd_hf.errors import OUT_OF_MEMORY, TriCDError, is_out_of_memory
 from tricd_hf.progress import note
 
 # Each names a module of this package that has a `command`. Those modules import torch only

@@ -55,7 +55,7 @@ def command(
     from tricd_hf.evaluation.runner import Source, run, run_suite
     from tricd_hf.evaluation.validation import check_validation
 
-    suite, processes = questions == PROTOCOL, Processes()
+    suite, processes = questions.lower() == PROTOCOL, Processes()
     settings = model.settings(
         endpoint=endpoint,
         prompt=prompt_template(prompt),

@@ -1,6 +1,6 @@
 """What `tricd eval` writes and prints when its runs have ended."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from tricd_hf.cli.output import show, show_json
@@ -15,36 +15,49 @@ from tricd_hf.progress import note
 
 def show_run(folder: RunFolder, validation: Path | None, as_json: bool) -> None:
     summary = _write_report(folder, validation)
-    first = next(iter(folder.rows(folder.methods[0]).values()), None)
-    if first and not folder.has_answers(*folder.methods):
-        raise TriCDError(
-            f"Every question failed, and {folder.path / REPORT} says why. The first:\n"
-            f"{first['error']}"
-        )
+    _require_an_answer([folder])
     if as_json:
         show_json(scores(folder))
-        if summary["failures"]:
-            note(f"Some questions failed, and count as wrong. {folder.path / REPORT} says why.")
+        for caution in _cautions(summary):
+            note(caution)
     else:
         show(*run_parts(summary), f"Report: {folder.path / REPORT}")
 
 
 def show_suite(folders: Mapping[str, RunFolder], skipped: Mapping[str, str], as_json: bool) -> None:
     """`folders` maps a benchmark's name to its run, and `skipped` to why it has none."""
-    reasons = [f"Skipped {name}: {why}" for name, why in skipped.items()]
-    for folder in folders.values():
-        _write_report(folder)
+    cautions = [f"Skipped {name}: {why}" for name, why in skipped.items()]
+    for name, folder in folders.items():
+        cautions += [f"{name}: {caution}" for caution in _cautions(_write_report(folder))]
+    _require_an_answer(folders.values())
     suite = suite_scores(folders)
     if as_json:
         show_json(suite)
-        for reason in reasons:
-            note(reason)
+        for caution in cautions:
+            note(caution)
     else:
         reports = [f"Report: {folder.path / REPORT}" for folder in folders.values()]
-        show(*rendered([suite_table(suite)]), *reasons, *reports)
+        show(*rendered([suite_table(suite)]), *cautions, *reports)
 
 
 def _write_report(folder: RunFolder, validation: Path | None = None) -> Summary:
     summary = summarise(folder, validation)
     write_page([summary], folder.path / REPORT, overwrite=True)
     return summary
+
+
+def _require_an_answer(folders: Collection[RunFolder]) -> None:
+    if any(folder.has_answers(*folder.methods) for folder in folders):
+        return
+    for folder in folders:
+        if first := next(iter(folder.rows(folder.methods[0]).values()), None):
+            raise TriCDError(
+                f"Every question failed, and {folder.path / REPORT} says why. The first:\n"
+                f"{first['error']}"
+            )
+
+
+def _cautions(summary: Summary) -> list[str]:
+    """What to know of a run whose own tables are not printed."""
+    failed = f"Some questions failed, and count as wrong. {Path(summary['run'], REPORT)} says why."
+    return [*summary["notes"], *([failed] if summary["failures"] else [])]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from tricd_hf.evaluation.folder import binding
 from tricd_hf.evaluation.margins import auroc_figures, yes_margins
 from tricd_hf.evaluation.offsets import apply_offsets, cross_fitted_replies, fit_offsets
 from tricd_hf.evaluation.stored import (
@@ -24,6 +25,10 @@ _NOT_TOOL_TRIALS = (
     TRICD, "tricd-no-positive", "tricd-no-spatial", "tricd-no-motion", "tricd-random",
     "tricd-uniform", "vcd", "motioncd", "tcd",
 )  # fmt: skip
+_HOW_TO_TRY_TOOLS = (
+    "give --validation a run with --policy none and one method a tool, from a --plugin file with "
+    'lines such as tricd_hf.register_method(tricd_hf.Method("only-blur", tools=["blur"]))'
+)
 
 
 @dataclass(frozen=True)
@@ -96,13 +101,13 @@ def _offsets(run: StoredRun, validation: StoredRun | None) -> Control:
 def _best_tool(run: StoredRun, validation: StoredRun | None) -> Control:
     accuracies = _tool_trials(validation) if validation else {}
     if not (validation and accuracies):
-        how = "give --validation a run with one method a tool (examples/one_method_a_tool.py)"
-        return Control(BEST_TOOL, how)
+        return Control(BEST_TOOL, _HOW_TO_TRY_TOOLS)
     ranked = sorted(accuracies, key=accuracies.__getitem__, reverse=True)
     shared = [
         name
         for name in ranked
-        if run.rows.get(name) and run.definitions[name] == validation.definitions[name]
+        if run.rows.get(name)
+        and binding(run.definitions[name]) == binding(validation.definitions[name])
     ]
     add = f"repeat the eval command with --method {ranked[0]}, set as in the validation run"
     if not shared:

@@ -74,6 +74,16 @@ def _same(name: str, before: Any, now: Any) -> bool:
     return before == now
 
 
+def binding(definition: Mapping[str, Any]) -> dict[str, Any]:
+    """What decides a method's answers. `pinned` only holds off a policy."""
+    idle = () if definition.get("policy") else ("pinned",)
+    return {name: value for name, value in definition.items() if name not in idle}
+
+
+def _versions() -> dict[str, str]:
+    return {"python": platform.python_version(), **{name: version(name) for name in _LIBRARIES}}
+
+
 class RunFolder:
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
@@ -147,7 +157,8 @@ class RunFolder:
         if started and self.has_answers(*self.methods):
             refuse_changes(self.path, self.record["settings"], settings)
             for name in filter(self.has_answers, set(methods) & set(self.methods)):
-                refuse_changes(self._file(name), self.record["methods"][name], methods[name])
+                before = self.record["methods"][name]
+                refuse_changes(self._file(name), before, binding(methods[name]))
             self.record["methods"].update(methods)
         else:
             if started:
@@ -155,17 +166,23 @@ class RunFolder:
                     file.unlink(missing_ok=True)
             elif any(not entry.name.startswith(".") for entry in self.path.iterdir()):
                 raise TriCDError(f"{self.path} holds other files. Choose a new or empty --out.")
-            versions = {name: version(name) for name in _LIBRARIES}
             self.record = {
                 "format_version": FORMAT_VERSION,
                 "source": dict(source),
                 "settings": settings,
                 "methods": dict(methods),
-                "versions": {"python": platform.python_version(), **versions},
+                "versions": _versions(),
             }
         write_json(self.path / RECORD, self.record)
         rows = [asdict(question) for question in questions]
         write_text(self.path / QUESTIONS, json.dumps(rows, ensure_ascii=False, default=str))
+
+    def add_versions(self) -> None:
+        """Before more is answered: a library that has changed is recorded as "1.0, 1.1"."""
+        versions = self.record["versions"]
+        for name, now in _versions().items():
+            versions[name] = ", ".join(dict.fromkeys([*versions.get(name, now).split(", "), now]))
+        write_json(self.path / RECORD, self.record)
 
     def gather(self, method: str, *, keep_failed: bool) -> set[str]:
         """Make one file of the method's rows, in the questions' order. Returns their ids."""

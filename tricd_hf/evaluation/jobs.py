@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 U = TypeVar("U")
 Row = dict[str, Any]
-OUT_OF_MEMORY = "Out of memory. Use fewer frames (--frames) or smaller ones (--max-pixels)."
 
 
 @dataclass(frozen=True)
@@ -51,24 +50,21 @@ def failed_row(question: Question, reason: object) -> Row:
     return {"id": question.id, "prediction": "", "error": str(reason).strip().partition("\n")[0]}
 
 
-def is_out_of_memory(error: BaseException) -> bool:
-    # The CPU allocator and MPS raise a plain RuntimeError. torch's own class goes by its name,
-    # so that this module needs no torch.
-    told = any(sign in str(error) for sign in ("can't allocate memory", "out of memory"))
-    return told or isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError"
-
-
 def video_key(question: Question) -> str:
     """Equal for questions on the same part of the same video, and fit for a file name."""
     name = question.video_id or str(question.video)
     return hashlib.sha256(repr((name, question.start, question.end)).encode()).hexdigest()[:16]
 
 
-def by_video(questions: Iterable[Question]) -> list[list[Question]]:
+def by_footage(questions: Iterable[Question]) -> list[list[Question]]:
+    """The questions that are shown the same frames: the same part of the same file."""
     groups = defaultdict(list)
     for question in questions:
         groups[question.video, question.start, question.end].append(question)
     return list(groups.values())
+
+
+by_video = by_footage
 
 
 def require_videos(questions: Iterable[Question], cure: str = "") -> None:

@@ -23,16 +23,8 @@ from tricd_hf.decoding.illustration import saliency_rows
 from tricd_hf.decoding.prompts import reply_labels
 from tricd_hf.decoding.recipe import Recipe
 from tricd_hf.decoding.session import Session
-from tricd_hf.errors import TriCDError
-from tricd_hf.evaluation.jobs import (
-    OUT_OF_MEMORY,
-    Job,
-    Result,
-    Row,
-    failed_row,
-    is_out_of_memory,
-    read_ahead,
-)
+from tricd_hf.errors import OUT_OF_MEMORY, TriCDError, is_out_of_memory
+from tricd_hf.evaluation.jobs import Job, Result, Row, failed_row, read_ahead
 from tricd_hf.evaluation.settings import Settings
 from tricd_hf.policy.policy import TriCDPolicy
 from tricd_hf.progress import note
@@ -114,11 +106,12 @@ class LocalModel:
                     rows, preview = rows | answered, preview or picture
             yield Result(job, rows, preview)
 
-    def _read(self, job: Job) -> Video:
-        return self.settings.read_video(job.questions[0])
+    def _read(self, job: Job) -> Video | None:
+        needed = any(self.recipes[name].method.sees_video for name in job.pending)
+        return self.settings.read_video(job.questions[0]) if needed else None
 
     def _try(
-        self, family: Family, job: Job, names: list[str], reading: Future[Video] | None
+        self, family: Family, job: Job, names: list[str], reading: Future[Video | None] | None
     ) -> tuple[dict[str, list[Row]], bytes | None]:
         """A broken video or a lack of memory fails only these questions, and only its method."""
         try:

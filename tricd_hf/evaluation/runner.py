@@ -11,7 +11,7 @@ from tricd_hf.data.question import Question
 from tricd_hf.data.sources import NAMED_SETS, load_questions
 from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.folder import RECORD, RunFolder, locked
-from tricd_hf.evaluation.jobs import Engine, Job, by_video, require_videos
+from tricd_hf.evaluation.jobs import Engine, Job, by_footage, require_videos
 from tricd_hf.evaluation.processes import Processes
 from tricd_hf.progress import note, track
 
@@ -84,7 +84,10 @@ def run(
             held.enter_context(locked(out))
             described = {method: engine.describe(method) for method in methods}
             folder.prepare(origin, asdict(engine.settings), described, questions)
-            return {method: folder.gather(method, keep_failed=False) for method in methods}
+            answered = {method: folder.gather(method, keep_failed=False) for method in methods}
+            if any(len(ids) < len(questions) for ids in answered.values()):
+                folder.add_versions()
+            return answered
 
         answered = processes.on_main(begin)
         if not (out / RECORD).exists():
@@ -101,7 +104,7 @@ def run(
 
 def _jobs(questions: Sequence[Question], answered: Mapping[str, set[str]]) -> list[Job]:
     jobs = []
-    for group in by_video(questions):
+    for group in by_footage(questions):
         ids = {question.id for question in group}
         if pending := {method: ids - done for method, done in answered.items() if ids - done}:
             jobs.append(Job(group, pending))

@@ -14,6 +14,7 @@ from tests.stored_runs import (
     text_row,
 )
 from tricd_hf.cli.eval_results import show_run, show_suite
+from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.jobs import failed_row
 from tricd_hf.evaluation.report.summary import summarise
 from tricd_hf.scoring.compare import compare
@@ -168,6 +169,18 @@ def test_a_benchmarks_own_headline_holds_everywhere(tmp_path, shown):
     assert summary["methods"]["tricd"]["gain"]["accuracy_b"] == expected["accuracy"]
     out = shown(folder)
     assert "benchmark's own rule" in out and "pair accuracy by subset" in out
+
+
+def test_a_suite_fails_only_without_any_answer(tmp_path, capsys):
+    questions = QUESTIONS[:4]
+    failed = {"plain": [failed_row(question, "No memory.") for question in questions]}
+    folders = {name: make_run(tmp_path / name, questions, failed) for name in ("mmvu", "mvbench")}
+    with pytest.raises(TriCDError, match=r"Every question failed.*\nNo memory"):
+        show_suite(folders, {}, True)
+    folders["videomme"] = make_run(tmp_path / "videomme", questions, {"plain": WRITTEN[:4]})
+    show_suite(folders, {}, True)
+    told = capsys.readouterr().err
+    assert "mmvu: Some questions failed" in told and "videomme: Replies cut short" in told
 
 
 def test_the_suite_follows_the_protocol_and_names_what_is_missing(tmp_path, capsys):

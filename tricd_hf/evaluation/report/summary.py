@@ -126,8 +126,12 @@ def _text(rows: Rows) -> dict[str, Any] | None:
     return {
         "replies": len(generated),
         "mean_new_tokens": fmean(lengths) if lengths else None,
-        "cut_short": sum(row.get("stopped") is False for row in generated),
+        "cut_short": _cut_short(rows),
     }
+
+
+def _cut_short(rows: Rows) -> int:
+    return sum(row.get("stopped") is False for row in rows.values())
 
 
 def _failures(run: StoredRun) -> list[dict[str, Any]]:
@@ -163,4 +167,9 @@ def _notes(run: StoredRun) -> list[str]:
         )
     elif PLAIN not in run.definitions:
         notes.append("plain was not run; its answers are those of the stored original logits.")
+    if cut := [f"{name} {n:,}" for name, rows in run.rows.items() if (n := _cut_short(rows))]:
+        notes.append(
+            f"Replies cut short, perhaps before their answer: {', '.join(cut)}. Raise "
+            "--max-new-tokens, with another --out; a reasoning model needs thousands."
+        )
     return notes
