@@ -88,12 +88,19 @@ def test_what_the_cut_off_decided_ranks_beyond_any_contrast():
     assert margins == sorted(margins, reverse=True)
 
 
-@pytest.mark.parametrize("bias", [-4, 0, 0.5, 4])
-def test_no_threshold_beats_the_fitted_one(bias):
+@pytest.mark.parametrize("bias", [-4, 0, 1, 20])
+def test_the_offsets_maximise_the_penalised_likelihood(bias):
     rows = by_id(plain_rows(YES_NO, bias))
     margins = np.array([np.subtract(*row["logits"]["original"]) for row in rows.values()])
-    best = max(((margins > threshold) == IS_YES).sum() for threshold in [*margins, -np.inf])
-    assert right(YES_NO, apply_offsets(rows, fit_offsets(rows, YES_NO))) == best
+    shifts = np.arange(-25, 25, 0.005)
+    losses = np.logaddexp(0, np.where(IS_YES, -1, 1) * (margins + shifts[:, None])).sum(-1)
+    best = shifts[np.argmin(losses + np.sqrt(len(YES_NO)) / 2 * np.abs(shifts))]
+    offsets = fit_offsets(rows, YES_NO)
+    assert offsets["yes"] - offsets["no"] == pytest.approx(best, abs=0.005)
+
+
+def test_an_unbiased_model_gets_no_offsets():
+    assert fit_offsets(by_id(plain_rows(YES_NO)), YES_NO) == {"yes": 0, "no": 0}
 
 
 def test_offsets_undo_a_bias_on_every_label():
@@ -115,14 +122,15 @@ def test_offsets_leave_rows_without_logits_alone():
 
 
 def test_cross_fitting_never_sees_a_videos_own_answers():
-    # Each video has its own bias, and one offset could make either of them all right.
-    questions = make_questions(2, choices=False)
+    # One video has a bias and the other none, so each learns the wrong lesson from the other.
+    questions = [replace(q, video_id=f"v{n // 40}") for n, q in enumerate(YES_NO)]
     rows = by_id(
-        logit_row(q, original=[(5 if q.video_id == "v0" else -5) + (q.answer == "yes"), 0])
+        logit_row(q, original=[5 * (q.video_id == "v0") + (1 if q.answer == "yes" else -1), 0])
         for q in questions
     )
-    assert right(questions, apply_offsets(rows, fit_offsets(rows, questions))) == 6
-    assert right(questions, cross_fitted_replies(rows, questions)) == 4
+    for video in (questions[:40], questions[40:]):
+        assert right(video, apply_offsets(rows, fit_offsets(rows, video))) == 40
+    assert right(questions, cross_fitted_replies(rows, questions)) == 40
 
 
 def test_offsets_are_fitted_on_validation_or_else_say_so(tmp_path):
@@ -183,6 +191,18 @@ def test_the_best_tool_is_chosen_on_validation(tmp_path):
     assert second.details == {"method": "noise"} and "blur did better" in second.about
     absent = controls_of(run("none", "v", tricd=1), validation)["best fixed tool"]
     assert not absent.replies and "--method blur" in absent.about
+
+
+@pytest.mark.parametrize(("policy", "same"), [(None, True), ("a1", False)])
+def test_what_a_tool_trial_pins_matters_only_under_a_policy(tmp_path, policy, same):
+    def run(prefix, pinned):
+        questions = make_questions(3, prefix)
+        rows = {name: noisy_rows(questions) for name in ("tricd", "only-reverse")}
+        trial = {"only-reverse": {"pinned": pinned, "policy": policy}}
+        return make_run(tmp_path / prefix, questions, rows, trial)
+
+    found = controls_of(run("v", ["tools", "beta"]), run("w", ["tools"]))
+    assert bool(found["best fixed tool"].replies) == same
 
 
 def test_centered_uniform_weights_need_no_run(tmp_path):

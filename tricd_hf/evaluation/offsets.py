@@ -6,51 +6,41 @@ import numpy as np
 
 from tricd_hf import defaults
 from tricd_hf.data.question import Question
+from tricd_hf.decoding.labels import probabilities
 from tricd_hf.evaluation.stored import Rows, best_reply
 from tricd_hf.scoring.benchmarks import Rules
 from tricd_hf.scoring.bootstrap import by_video
 
 FOLDS = 5
+_MOST_STEPS, _SETTLED = 1_000, 1e-6
 
 
 def fit_offsets(rows: Rows, questions: Sequence[Question]) -> dict[str, float]:
-    """The offsets to the original logits that get most of these questions right.
+    """The offsets to the original logits under which the right answers are likeliest.
 
+    An L1 penalty moves a label only until the model expects it as often as it is right, give or
+    take a standard error. So a bias of any size is undone, and the luck of a few videos is not.
     `rows` maps a question's id to a row with `labels` and `logits`; other rows are left aside.
-    One label moves at a time while that helps: exact for yes and no, a local best for letters.
     """
     known = [(q, rows[q.id]) for q in questions if "logits" in rows.get(q.id, {})]
+    if not known:
+        return {}
     labels = list(dict.fromkeys(label for _, row in known for label in row["labels"]))
     logits = np.full((len(known), len(labels)), -np.inf)
     for line, (_, row) in zip(logits, known, strict=True):
         line[[labels.index(label) for label in row["labels"]]] = row["logits"]["original"]
-    answers = np.array([labels.index(q.answer) if q.answer in labels else -1 for q, _ in known])
-
-    def right(offsets: np.ndarray) -> int:
-        return int(((logits + offsets).argmax(-1) == answers).sum())
+    right = np.array([sum(q.answer == label for q, _ in known) for label in labels])
+    offered = np.array([sum(label in row["labels"] for _, row in known) for label in labels])
+    standard_error = np.sqrt(offered) / 2  # of a count, at its largest
+    step = 2 / offered  # the likelihood's curvature is at most half a unit a question
 
     offsets = np.zeros(len(labels))
-    while labels:
-        moves = np.diag([_best_move(logits + offsets, answers, n) for n in range(len(labels))])
-        best = max(offsets + moves, key=right)
-        if right(best) <= right(offsets):
+    for _ in range(_MOST_STEPS):  # proximal gradient ascent
+        moved = offsets + step * (right - probabilities(logits + offsets).sum(0))
+        before, offsets = offsets, moved - moved.clip(-step * standard_error, step * standard_error)
+        if np.abs(offsets - before).max() < _SETTLED:
             break
-        offsets = best
     return dict(zip(labels, offsets.tolist(), strict=True))
-
-
-def _best_move(logits: np.ndarray, answers: np.ndarray, label: int) -> float:
-    """The smallest of the best changes to one label, midway between two answers that it flips."""
-    others = np.where(np.arange(logits.shape[1]) == label, -np.inf, logits)
-    gaps = others.max(-1) - logits[:, label]
-    worth = (answers == label).astype(int) - (answers == others.argmax(-1))
-    movable = np.isfinite(gaps)
-    if not movable.any():
-        return 0.0
-    steps, step_of = np.unique(gaps[movable], return_inverse=True)
-    gains = np.concatenate([[0], np.bincount(step_of, worth[movable]).cumsum()])
-    moves = np.concatenate([steps[:1] - 1, (steps[:-1] + steps[1:]) / 2, steps[-1:] + 1])
-    return float(min(moves[gains == gains.max()], key=abs))
 
 
 def apply_offsets(rows: Rows, offsets: Mapping[str, float]) -> dict[str, str]:
