@@ -1,11 +1,11 @@
 """Watching a model that other threads may be running too."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from torch import nn
+from torch import Tensor, nn
 
 _thread = threading.local()
 
@@ -36,3 +36,10 @@ def calls_of(module: nn.Module) -> Iterator[list[tuple[tuple[Any, ...], Any]]]:
 
     with module.register_forward_hook(record):
         yield calls
+
+
+@contextmanager
+def last_hidden_states(model: Any) -> Iterator[Callable[[], Tensor]]:
+    """Gives a function for those of the one pass made inside, [rows, length, width]."""
+    with calls_of(model.get_decoder()) as calls:
+        yield lambda: calls[0][1][0]

@@ -55,13 +55,12 @@ def choose(
     """For each recipe, the likeliest label of each pair of a text and its labels."""
     prompts = [session.prompt(text, labels) for text, labels in questions]
     originals = session.read(prompts, Original())
-    plans = [
-        [
-            recipe.plan(prompt.ids, reading.hidden, prompt.question_start)
-            for prompt, reading in zip(prompts, originals, strict=True)
-        ]
-        for recipe in recipes
-    ]
+
+    def planned(recipe: Recipe, number: int) -> Method:
+        hidden = originals[number].hidden if recipe.reads_hidden_states else None
+        return recipe.plan(prompts[number].ids, hidden, prompts[number].question_start)
+
+    plans = [[planned(recipe, number) for number in range(len(prompts))] for recipe in recipes]
 
     def needed(plan: Method, number: int) -> dict[str, View]:
         has_choice = plausible(originals[number].logits.numpy(), plan.plausibility).sum() > 1

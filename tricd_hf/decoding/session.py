@@ -10,7 +10,7 @@ from cachetools import LRUCache
 from torch import Tensor
 
 from tricd_hf.backbones.family import Family
-from tricd_hf.backbones.hooks import calls_of
+from tricd_hf.backbones.hooks import last_hidden_states
 from tricd_hf.decoding import refusals
 from tricd_hf.decoding.batch import clips_of, question_start
 from tricd_hf.decoding.branch import Branch, Tokens
@@ -75,6 +75,7 @@ class Session:
             kept = min(max(KEPT_TOKENS // clip.size, 3), KEPT_VIEWS)
         self._features: LRUCache[View, Tensor] = LRUCache(KEPT_VIEWS)
         self._prefixes: LRUCache[tuple, tuple[Branch, Tensor | None]] = LRUCache(kept)
+        self._label_tokens: dict[tuple[str, ...], tuple[list[int], list[int]]] = {}
 
     def prompt(self, text: str, labels: Sequence[str] = ()) -> Prompt:
         """`labels` are the replies to choose from in one step, such as "Yes" and "No"."""
@@ -84,7 +85,9 @@ class Session:
         start = question_start(self.family, tokens.ids[0], types) if self.video else 1
         if not labels:
             return Prompt(tokens, start)
-        return Prompt(tokens, start, *self.chat.label_tokens(labels))
+        if (key := tuple(labels)) not in self._label_tokens:
+            self._label_tokens[key] = self.chat.label_tokens(labels)
+        return Prompt(tokens, start, *self._label_tokens[key])
 
     def read(self, prompts: Sequence[Prompt], view: View) -> list[Reading]:
         """The label logits of each prompt under `view`; for the original, the hidden states too."""
@@ -96,14 +99,14 @@ class Session:
             for first in range(0, len(numbers), at_once):
                 group = numbers[first : first + at_once]
                 tree = TokenTree([prompts[number].suffix for number in group])
-                with calls_of(self.family.model.get_decoder()) as calls:
+                with last_hidden_states(self.family.model) as states:
                     logits = prefix.peek(tree)
                 if not logits.amax(-1).isfinite().all():
                     raise refusals.overflow()
                 for number, path, row in zip(group, tree.paths, logits, strict=True):
                     prompt = prompts[number]
                     own = path[: len(path) - len(prompt.label_start)]
-                    hidden = None if shared is None else (shared, calls[0][1][0][0, own])
+                    hidden = None if shared is None else (shared, states()[0, own])
                     readings[number] = Reading(row[prompt.label_ids].cpu(), hidden)
         return [readings[number] for number in range(len(prompts))]
 
@@ -111,9 +114,9 @@ class Session:
         """A branch that has taken the whole prompt; for the original, its hidden states too."""
         prefix, shared = self._prefix(prompt, view)
         branch = prefix.select(torch.zeros(1, dtype=torch.long))
-        with calls_of(self.family.model.get_decoder()) as calls:
+        with last_hidden_states(self.family.model) as states:
             branch.advance(torch.tensor([prompt.suffix]))
-        return branch, None if shared is None else torch.cat([shared, calls[0][1][0][0]])
+        return branch, None if shared is None else torch.cat([shared, states()[0]])
 
     def _prefix(self, prompt: Prompt, view: View) -> tuple[Branch, Tensor | None]:
         key = (view, prompt.prefix)
@@ -121,11 +124,11 @@ class Session:
             features = {self.family.modality: self._visible(view)} if self.video else {}
             tokens = prompt.tokens.part([0], prompt.question_start)
             twin = None if view == Original() else self._prefix(prompt, Original())[0]
-            with calls_of(self.family.model.get_decoder()) as calls:
+            with last_hidden_states(self.family.model) as states:
                 branch = Branch.start(self.family, tokens, features, twin)
             # With several position axes, the text does not go on from the last video token.
             branch.next_position = prompt.tokens.positions[..., prompt.question_start, None]
-            self._prefixes[key] = (branch, None if twin else calls[0][1][0][0])
+            self._prefixes[key] = (branch, None if twin else states()[0])
         return self._prefixes[key]
 
     def _visible(self, view: View) -> Tensor:

@@ -8,12 +8,11 @@ from pathlib import Path
 from typing import Any, Self, overload
 
 import wrapt
-from cachetools import LRUCache
 from torch import Tensor, nn, no_grad
 from transformers import DynamicCache, GenerationMixin
 
 from tricd_hf.backbones.family import Clip, Inputs, device_of
-from tricd_hf.backbones.hooks import calls_of, own_pass
+from tricd_hf.backbones.hooks import last_hidden_states, own_pass
 from tricd_hf.backbones.loading import load_model
 from tricd_hf.backbones.registry import family_of
 from tricd_hf.decoding import answering, refusals
@@ -32,7 +31,6 @@ from tricd_hf.errors import TriCDError
 from tricd_hf.video.reading import Video, read_video
 
 VideoLike = str | PathLike[str] | Video
-KEPT_VIDEOS = 1
 
 
 class TriCD(nn.Module, GenerationMixin):
@@ -61,7 +59,7 @@ class TriCD(nn.Module, GenerationMixin):
         refusals.refuse_blind(self._recipe)
         self._recipe.check(inner)
         self._tracer: Tracer | None = None
-        self._sessions: LRUCache[Any, Session] = LRUCache(KEPT_VIDEOS)
+        self._latest: tuple[object, Session] | None = None
         self._asking = threading.Lock()
 
     @classmethod
@@ -117,9 +115,9 @@ class TriCD(nn.Module, GenerationMixin):
             prepared = model._prepare_multimodal_encoder_kwargs_for_generation(on_device)
         tokens = Tokens.of(self._family, inputs)
         batch = Batch(self._family, tokens, clips, prepared["mm_encoder_outputs"])
-        with calls_of(model.get_decoder()) as calls:
+        with last_hidden_states(model) as hidden:
             original = batch.start([(sample, Original()) for sample in range(len(clips))])
-        plans = batch.plans(self._recipe, calls[0][1][0])
+        plans = batch.plans(self._recipe, hidden())
         return JoinedContrast(batch, plans, rows // len(clips), model, original)
 
     @overload
@@ -172,7 +170,7 @@ class TriCD(nn.Module, GenerationMixin):
 
     def forget(self) -> None:
         """Free what `ask` keeps of the latest video."""
-        self._sessions.clear()
+        self._latest = None
 
     def _session(
         self, video: VideoLike, num_frames: int | None, fps: float | None, max_pixels: int | None
@@ -186,10 +184,11 @@ class TriCD(nn.Module, GenerationMixin):
         elif num_frames is not None or fps is not None:
             raise TriCDError("This Video is read already. Give num_frames or fps to read_video.")
         key = (fingerprint(video), max_pixels, self.device, self.dtype)
-        if key not in self._sessions:
+        latest = self._latest if self._latest and self._latest[0] == key else None
+        if latest is None:
             self.forget()
-            self._sessions[key] = Session(self._family, video, max_pixels)
-        return self._sessions[key]
+            latest = self._latest = (key, Session(self._family, video, max_pixels))
+        return latest[1]
 
 
 def _refuse_cache(cache: Any) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tricd_hf.backbones.hooks import calls_of
+from tricd_hf.backbones.hooks import last_hidden_states
 from tricd_hf.data.question import Question
 from tricd_hf.decoding.branch import Branch, Tokens
 from tricd_hf.decoding.labels import mix_labels, plausible
@@ -68,9 +68,9 @@ class ModelEvidence:
         if name not in store.names_in(file):
             family = self.model.family
             ids = family.processor.tokenizer(text, return_tensors="pt")["input_ids"]
-            with calls_of(family.model.get_decoder()) as calls:
+            with last_hidden_states(family.model) as hidden:
                 Branch.start(family, Tokens.of(family, {"input_ids": ids}), {})
-            store.add(file, {name: calls[0][1][0][0]})
+            store.add(file, {name: hidden()[0]})
         return store.read(file, [name])[0].float()
 
     def lacking(self, questions: Sequence[Question], view: View) -> list[Question]:
