@@ -212,3 +212,18 @@ def test_the_store_notices_an_edited_tool_and_ignores_an_unused_seed(tiny, data,
     assert dim(2) == dim(2) != dim(3)
     assert file("blur") == file("blur", seed=1)
     assert file("noise") != file("noise", seed=1)
+
+
+@pytest.mark.parametrize("objective", ["expected", "fixed"])
+def test_alpha_positive_0_leaves_the_branch_and_its_model_out(
+    tricd, arguments, tiny, data, tmp_path, objective
+):
+    policy, store, run = tmp_path / "policy", tmp_path / "store", tmp_path / "run"
+    without = ("--alpha-positive", 0, "--saliency-model", tmp_path / "nowhere")
+    trained = tricd(*arguments(policy, "--objective", objective, *without, store=store))
+    assert (trained.code, "--alpha-positive" in trained.err) == (0, False), trained.err
+    views = {file.name.split("-")[0] for file in store.glob("*/*/*")}
+    assert views == {"original", "perturbed"}
+    flags = ("--model", tiny.model, "--frames", 4, "--policy", policy)
+    assert tricd("eval", data / "validation.jsonl", "--out", run, *flags).code == 0
+    assert {row["alpha_positive"] for row in rows_of(run / "tricd.jsonl").values()} == {0}

@@ -39,7 +39,8 @@ class TriCDPolicy(nn.Module):
         width, sizes, on_grid = config.hidden_size, config.sizes, config.objective == "expected"
         per_tool = len(config.grid.alphas_negative) if on_grid else 1
         self.controller = Controller(width, len(self.tools), per_tool, sizes)
-        self.gate = Gate(width, len(self.positive_actions) - 1 if on_grid else 1, sizes)
+        betas = len(self.positive_actions) - 1 if on_grid else 1
+        self.gate = Gate(width, betas, sizes) if betas else None
         # Set once before training: the descriptions as the frozen model encodes them, and the
         # statistics that standardise its hidden states.
         shape = (len(self.tools), sizes.description_tokens, width)
@@ -76,7 +77,7 @@ class TriCDPolicy(nn.Module):
             for states in (hidden, self.descriptions)
         )
         negative = self.controller(hidden, mask, descriptions).flatten(1)
-        positive = self.gate(hidden, mask)
+        positive = self.gate(hidden, mask) if self.gate else negative[:, :0]
         if self.config.objective == "expected":  # leaving a branch out has the logit 0
             return pad(negative, (1, 0)), pad(positive, (1, 0))
         return negative, positive

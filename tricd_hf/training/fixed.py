@@ -28,6 +28,7 @@ def candidates(options: Options) -> tuple[list[Method], list[Method]]:
     positives = [
         replace(plain, weighting=weighting, alpha_positive=alpha)
         for alpha, weighting in product(ALPHAS_POSITIVE, WEIGHTINGS)
+        if options.alpha_positive
     ]
     return [plain, *negatives], [plain, *positives]
 

@@ -53,7 +53,10 @@ class Options:
             raise TriCDError(
                 f"Unknown objective {objective!r}. Choose from {', '.join(_BY_OBJECTIVE)}."
             )
-        if unused := [name for name in _NO_EFFECT.get(objective, ()) if name in given]:
+        no_positive = given.get("alpha_positive") == 0
+        heeded = ["alpha_positive"] if no_positive else []
+        ignored = [name for name in _NO_EFFECT.get(objective, ()) if name not in heeded]
+        if unused := [name for name in ignored if name in given]:
             flags = ", ".join(f"--{name.replace('_', '-')}" for name in unused)
             note(f"With --objective {objective}, the policy takes no notice of {flags}.")
         values: dict[str, Any] = {
@@ -70,8 +73,8 @@ class Options:
         values["grid"] = Grid.model_validate(values.get("grid", {}))
         if "saliency_model" in given:
             values["saliency_model"] = str(given["saliency_model"])
-        for name, kind in (("sizes", Sizes), ("grid", Grid)):
-            values[name] = kind.model_validate(values.get(name, {}))  # from a dict, too
+        if no_positive:
+            values["grid"] = values["grid"].model_copy(update={"betas": ()})
         return cls(**values)
 
     def __post_init__(self) -> None:

@@ -109,8 +109,8 @@ def train_policy(
             if chosen.objective == "reinforce":
                 draws = chosen.epochs * (len(examples.train) + len(examples.validation))
             if work or draws:
-                # Fetched first: the paper's is gated.
-                saliency_model(chosen.saliency_model, first_device(local.device))
+                if chosen.alpha_positive:  # fetched first: the paper's is gated
+                    saliency_model(chosen.saliency_model, first_device(local.device))
                 if processes.is_main:
                     note(filling.estimate(evidence, work, examples.train, draws, processes.count))
             filling.fill(evidence, work, processes)
