@@ -6,7 +6,7 @@ from typing import Any
 from rich.console import RenderableType
 
 from tricd_hf.data.question import TYPES
-from tricd_hf.scoring.terminal import percent, table
+from tricd_hf.display import percent, table
 
 MOST_LISTED = 10
 

@@ -85,7 +85,7 @@ def command(
 
 
 def _table(results: Mapping[str, Mapping[str, Any]]) -> "Table":
-    from tricd_hf.scoring.terminal import table
+    from tricd_hf.display import table
 
     def row(name: str, ours: Mapping[str, Any]) -> tuple[str, ...]:
         sides = (ours, ours["baseline"])

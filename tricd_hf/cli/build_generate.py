@@ -70,7 +70,7 @@ def command(
 
 def _show(result: dict[str, Any], out: Path) -> None:
     from tricd_hf.authoring.audit_tables import counted
-    from tricd_hf.scoring.terminal import percent, table
+    from tricd_hf.display import percent, table
 
     if result["written"]:
         show(

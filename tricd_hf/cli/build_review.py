@@ -62,7 +62,7 @@ def review(
 def agreement(a: Decisions, b: Decisions, as_json: flags.Json = False) -> None:
     """Cohen's kappa between two reviewers, and where they disagree."""
     from tricd_hf.authoring.agreement import agreement
-    from tricd_hf.scoring.terminal import percent, table
+    from tricd_hf.display import percent, table
 
     result = agreement(a, b)
     if as_json:

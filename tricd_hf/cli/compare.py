@@ -7,7 +7,6 @@ from typer import Argument
 
 from tricd_hf.cli import flags
 from tricd_hf.cli.output import show, show_json
-from tricd_hf.cli.score import Protocol
 
 
 def command(
@@ -17,7 +16,7 @@ def command(
     split: flags.Split = "test",
     data_dir: flags.DataDir = None,
     limit: flags.Limit = None,
-    protocol: Protocol = None,
+    protocol: flags.Protocol = None,
     as_json: flags.Json = False,
 ) -> None:
     """Tell whether the replies in B are really better than those in A."""

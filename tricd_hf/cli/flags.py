@@ -17,3 +17,7 @@ Limit = Annotated[int | None, Option(min=1, help="Use only this many questions."
 Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace output that already exists.")]
 Seed = Annotated[int, Option(min=0, help="Fixes every random choice.")]
+Protocol = Annotated[
+    str | None,
+    Option(help="video-toc scores a benchmark as Video-ToC does, not as its authors do."),
+]

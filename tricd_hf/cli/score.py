@@ -3,15 +3,10 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
 from tricd_hf.cli import flags
 from tricd_hf.cli.output import show, show_json
-
-Protocol = Annotated[
-    str | None,
-    Option(help="video-toc scores a benchmark as Video-ToC does, not as its authors do."),
-]
 
 
 def command(
@@ -20,7 +15,7 @@ def command(
     split: flags.Split = "test",
     data_dir: flags.DataDir = None,
     limit: flags.Limit = None,
-    protocol: Protocol = None,
+    protocol: flags.Protocol = None,
     as_json: flags.Json = False,
 ) -> None:
     """Score a file of replies."""

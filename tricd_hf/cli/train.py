@@ -55,9 +55,9 @@ def command(
     model: ModelFlags,
 ) -> None:
     """Train a policy that chooses TriCD's settings for your model."""
+    from tricd_hf.display import table
     from tricd_hf.evaluation.processes import Processes
     from tricd_hf.policy.card import RESULT_COLUMNS, behaviour, result_rows
-    from tricd_hf.scoring.terminal import table
     from tricd_hf.training.train import train_policy
 
     config = train_policy(

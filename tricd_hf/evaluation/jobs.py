@@ -64,9 +64,6 @@ def by_footage(questions: Iterable[Question]) -> list[list[Question]]:
     return list(groups.values())
 
 
-by_video = by_footage
-
-
 def require_videos(questions: Iterable[Question], cure: str = "") -> None:
     """List every missing video at once."""
     missing = {

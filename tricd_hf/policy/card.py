@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from tricd_hf.display import percent, points
 from tricd_hf.policy.config import PolicyConfig
 
 RESULT_COLUMNS = ("", "accuracy", "gain", "95% interval", "fixed", "broken", "false yes")
@@ -15,9 +16,9 @@ def result_rows(methods: Mapping[str, Mapping[str, Any]]) -> list[tuple[str, ...
     return [
         (
             name,
-            f"{figures['accuracy']:.1%}",
-            f"{100 * figures['difference']:+.1f}",
-            " to ".join(f"{100 * bound:+.1f}" for bound in figures["interval"]),
+            percent(figures["accuracy"]),
+            points(figures["difference"]),
+            " to ".join(map(points, figures["interval"])),
             str(figures["fixed"]),
             str(figures["broken"]),
             "-" if figures["false_yes"] is None else str(figures["false_yes"]),
@@ -29,7 +30,9 @@ def result_rows(methods: Mapping[str, Mapping[str, Any]]) -> list[tuple[str, ...
 def behaviour(config: PolicyConfig) -> str:
     tools, settings = ", ".join(tool["name"] for tool in config.tools), config.settings
     if config.objective != "fixed":
-        chosen = "both alphas, beta" if config.objective == "expected" else "beta"
+        chosen = "beta"
+        if config.objective == "expected":
+            chosen = "both alphas, beta" if config.grid.betas else "alpha_negative"
         return f"For each question it chooses {chosen}, and among these tools: {tools}."
     if not (settings.alpha_negative or settings.alpha_positive):
         return "It decodes plainly: no fixed setting did reliably better."

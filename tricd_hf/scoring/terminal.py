@@ -1,14 +1,12 @@
 """Scores and comparisons as tables and sentences, for `cli.output.show(*parts)`."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from rich import box
 from rich.console import RenderableType
-from rich.table import Table
-from rich.text import Text
 
+from tricd_hf.display import counted, percent, points, table
 from tricd_hf.scoring.metrics import GROUPINGS
 
 Result = Mapping[str, Any]
@@ -22,30 +20,6 @@ _YES_NO = {
 }
 _MACRO = {"macro_precision": "precision", "macro_recall": "recall", "macro_f1": "F1"}
 _COUNTS = ("correct", "total", "unparsed", "missing")
-
-
-def percent(share: float | None) -> str:
-    return "-" if share is None else f"{100 * share:.1f}%"
-
-
-def points(difference: float) -> str:
-    return f"{100 * difference:+.1f}"
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def table(header: Sequence[str], sections: Iterable[Iterable[Sequence[str]]]) -> Table:
-    """Names on the left, figures on the right, and a gap between sections."""
-    result = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for position, title in enumerate(header):
-        result.add_column(Text(title), justify="right" if position else "left", overflow="fold")
-    for rows in sections:
-        for row in rows:
-            result.add_row(*map(Text, row))
-        result.add_section()
-    return result
 
 
 def _sections(result: Result, groupings: Iterable[str]) -> list[list[tuple[str, Result]]]:
@@ -66,7 +40,7 @@ def score_tables(result: Result) -> list[RenderableType]:
     ]
     parts: list[RenderableType] = [
         f"Accuracy {percent(result['accuracy'])} (95% interval {percent(low)} to {percent(high)}) "
-        f"on {_counted(result['total'], 'question')} about {_counted(result['videos'], 'video')}.",
+        f"on {counted(result['total'], 'question')} about {counted(result['videos'], 'video')}.",
         f"A rule that never sees the video scores {percent(result['blind']['accuracy'])}: "
         f"it answers {result['blind']['rule']}.",
         table(("questions", "accuracy", *_COUNTS), rows),

@@ -11,7 +11,7 @@ from tricd_hf.data.question import Question
 from tricd_hf.decoding.prompts import reply_labels
 from tricd_hf.decoding.views import Original, Perturbed, View
 from tricd_hf.errors import TriCDError
-from tricd_hf.evaluation.jobs import by_video, read_ahead
+from tricd_hf.evaluation.jobs import by_footage, read_ahead
 from tricd_hf.evaluation.processes import Processes
 from tricd_hf.progress import track
 from tricd_hf.training.evidence import ModelEvidence
@@ -35,7 +35,7 @@ def needs(
     wanted = list(dict.fromkeys([Original(), *views]))
     found = [
         Need(group, [view for view in wanted if evidence.lacking(group, view)])
-        for group in by_video(questions)
+        for group in by_footage(questions)
     ]
     return [need for need in found if need.views]
 
@@ -74,7 +74,7 @@ def estimate(
 
     `draws` is how many more times training itself may run the model.
     """
-    questions = work[0].questions if work else by_video(training)[0]
+    questions = work[0].questions if work else by_footage(training)[0]
     settings = evidence.model.settings
     session = evidence.session(questions[0])
     assert session.video is not None

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.distributions import Bernoulli, Normal
 
 from tricd_hf.data.question import Question
-from tricd_hf.evaluation.jobs import by_video
+from tricd_hf.evaluation.jobs import by_footage
 from tricd_hf.training.epochs import Objective, own_random_numbers
 from tricd_hf.training.evidence import reply
 
@@ -25,7 +25,7 @@ class Reinforce(Objective):
 
     def order(self, questions: Sequence[Question], rng: np.random.Generator) -> list[Question]:
         """A video's questions stay together, so that it is encoded once an epoch."""
-        groups = by_video(questions)
+        groups = by_footage(questions)
         return [question for index in rng.permutation(len(groups)) for question in groups[index]]
 
     def loss(

@@ -8,6 +8,7 @@ from rich.filesize import decimal
 
 from tricd_hf.data.benchmarks.archives import Archive
 from tricd_hf.data.benchmarks.repository import Repository
+from tricd_hf.display import counted
 from tricd_hf.progress import note, track
 
 VIDEO_SUFFIXES = (".mp4", ".webm", ".avi", ".mkv", ".mov")
@@ -63,7 +64,7 @@ def _loose(repository: Repository, wanted: list[str], by_name: bool) -> dict[str
     }
     downloads = {file: size for file in files if (size := repository.download_size(file))}
     if downloads:
-        _announce(repository, _counted(len(downloads), "video file"), sum(downloads.values()))
+        _announce(repository, counted(len(downloads), "video file"), sum(downloads.values()))
         for file in track(downloads, "Downloading"):
             repository.fetch(file)
     paths = {
@@ -93,7 +94,7 @@ def _archived(
     _announce_archives(list(packed))
     if parts := {archive: members for archive, members in packed.items() if archive.in_part}:
         size = sum(archive.size(members) for archive, members in parts.items())
-        _announce(repository, _counted(sum(map(len, parts.values())), "video"), size)
+        _announce(repository, counted(sum(map(len, parts.values())), "video"), size)
     for archive, members in packed.items():
         archive.unpack(members)
     return found
@@ -113,16 +114,12 @@ def _likeliest_first(repository: Repository, wanted: list[str], in_part: bool) -
 def _announce_archives(archives: list[Archive], bound: str = "") -> bool:
     sizes = [a.repository.download_size(a.name) for a in archives if not a.in_part]
     if count := sum(map(bool, sizes)):
-        _announce(archives[0].repository, bound + _counted(count, "archive"), sum(sizes))
+        _announce(archives[0].repository, bound + counted(count, "archive"), sum(sizes))
     return count > 0
 
 
 def _announce(repository: Repository, what: str, size: int) -> None:
     note(f"Downloading {what} from {repository.label}: {decimal(size)}.")
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _matches(index: Index, wanted: list[str], by_name: bool) -> dict[str, str]:

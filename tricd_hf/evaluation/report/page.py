@@ -9,11 +9,11 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from tricd_hf.display import percent
 from tricd_hf.evaluation.report import several, tables
 from tricd_hf.evaluation.report.summary import Summary
 from tricd_hf.evaluation.report.verdict import Figures, direction
 from tricd_hf.files import refuse_existing, write_text
-from tricd_hf.scoring.terminal import percent
 
 REPORT = "report.html"
 MOST_PICTURE_BYTES = 250_000

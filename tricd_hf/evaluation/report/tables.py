@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from tricd_hf.display import percent, points
 from tricd_hf.evaluation.report.cases import shortened
 from tricd_hf.evaluation.report.verdict import Figures, direction
 from tricd_hf.scoring.compare import MIN_CHANGED_VIDEOS
-from tricd_hf.scoring.terminal import percent, points
 
 MOST_COLUMNS = 7
 MOST_REASONS, MOST_IDS = 10, 5

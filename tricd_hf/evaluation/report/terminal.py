@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 
 from rich.console import RenderableType
 
+from tricd_hf.display import percent, table
 from tricd_hf.evaluation.report import several, tables
 from tricd_hf.evaluation.report.summary import Summary
 from tricd_hf.evaluation.report.tables import Table
 from tricd_hf.evaluation.report.verdict import Figures
-from tricd_hf.scoring.terminal import percent, table
 
 _WHOLE_NAME = 20
 

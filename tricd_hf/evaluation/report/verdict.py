@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+from tricd_hf.display import percent, points
 from tricd_hf.evaluation.controls import OFFSETS
 from tricd_hf.evaluation.stored import PLAIN
-from tricd_hf.scoring.terminal import percent, points
 
 Figures = Mapping[str, Any]
 
