@@ -140,17 +140,17 @@ class Family(ABC):
 
     def to_frames(self, pixels: Tensor) -> np.ndarray:
         """Undo the normalisation: uint8 [T, H, W, 3]."""
-        mean, deviation = self._statistics()
-        levels = pixels.to("cpu", torch.float32).mul(deviation).add_(mean)
-        return levels.round_().clamp_(0, 255).byte().permute(0, 2, 3, 1).contiguous().numpy()
+        mean, deviation = self._statistics(pixels.device)
+        levels = pixels.float().mul(deviation).add_(mean).round_().clamp_(0, 255)
+        return levels.byte().permute(0, 2, 3, 1).contiguous().cpu().numpy()
 
     def to_pixels(self, frames: np.ndarray) -> Tensor:
-        """Normalise uint8 [T, H, W, 3] as the processor does."""
-        mean, deviation = self._statistics()
-        levels = torch.tensor(np.ascontiguousarray(frames)).permute(0, 3, 1, 2).contiguous()
-        return levels.float().sub_(mean).div_(deviation)
+        """Normalise uint8 [T, H, W, 3] as the processor does, on the model's device."""
+        levels = torch.tensor(np.ascontiguousarray(frames), device=device_of(self.model))
+        mean, deviation = self._statistics(levels.device)
+        return levels.permute(0, 3, 1, 2).contiguous().float().sub_(mean).div_(deviation)
 
-    def _statistics(self) -> tuple[Tensor, Tensor]:
+    def _statistics(self, device: torch.device) -> tuple[Tensor, Tensor]:
         """The mean and deviation of each channel, in levels of 0..255."""
         settings = self.processor.video_processor
         mean, deviation = (
@@ -158,8 +158,8 @@ class Family(ABC):
         )
         scale = 1 / settings.rescale_factor if settings.do_rescale else 1
         return (
-            torch.tensor(mean).view(-1, 1, 1) * scale,
-            torch.tensor(deviation).view(-1, 1, 1) * scale,
+            torch.tensor(mean, device=device).view(-1, 1, 1) * scale,
+            torch.tensor(deviation, device=device).view(-1, 1, 1) * scale,
         )
 
     def by_row(self, clips: list[Clip], inputs: Inputs) -> list[Clip | None]:

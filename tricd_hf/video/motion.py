@@ -1,6 +1,6 @@
 """Motion saliency: where the picture moves, by optical flow (the paper's Algorithm 2)."""
 
-from itertools import pairwise
+from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
@@ -24,7 +24,9 @@ def motion_saliency(frames: np.ndarray) -> np.ndarray:
     grays = [cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in shrink(frames)]
     if len(grays) == 1:
         return np.zeros((1, *grays[0].shape), np.float32)
-    maps = band_pass(np.stack([_speed(*pair) for pair in pairwise(grays)]))
+    # Farneback uses one core, and a GPU would wait for it.
+    with ThreadPoolExecutor(cv2.getNumThreads()) as threads:
+        maps = band_pass(np.stack(list(threads.map(_speed, grays[:-1], grays[1:]))))
     maps[maps.max((1, 2)) < LEAST_MOTION] = 0
     return unit_range(maps)[[0, *range(len(maps))]]  # the first frame takes the second's map
 
