@@ -5,6 +5,7 @@ from tricd_hf.bench.cases import CASES
 from tricd_hf.bench.meter import Measurement, measure
 from tricd_hf.bench.random_weights import random_dino, random_model, shape_of
 from tricd_hf.bench.run import _figures
+from tricd_hf.bench.workloads import QUESTIONS
 
 
 def test_every_case_with_a_model_runs(tricd, tiny):
@@ -47,3 +48,10 @@ def test_shapes_have_the_published_number_of_parameters(name, parameters):
 
 def test_the_random_saliency_model_has_dinov2_small_s_size():
     assert round(random_dino("meta").num_parameters() / 1e6) == 22
+
+
+def test_the_random_model_tells_the_questions_words_apart():
+    _, processor = random_model("qwen3-vl-2b", "meta", torch.bfloat16)
+    for question in QUESTIONS:
+        tokens = processor.tokenizer.tokenize(question)
+        assert "".join(tokens) == "".join(question.split())

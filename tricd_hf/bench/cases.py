@@ -12,6 +12,8 @@ class Case:
     baseline: str
     figure: str = "seconds"
     """The field of `Measurement` whose ratio counts."""
+    reads_only: bool = False
+    """Whether it needs decord, and no model."""
 
 
 CASES = {
@@ -24,7 +26,11 @@ CASES = {
     "questions-shared": Case("... against plain with sharing", "many_reverse", "many_shared"),
     "policy": Case("10 yes/no questions, four tools", "many_policy", "many_plain"),
     "policy-shared": Case("... against plain with sharing", "many_policy", "many_shared"),
-    "read-720p": Case("read 10 s of 720p, against decord", "pyav_720p", "decord_720p"),
-    "read-360p": Case("read 5 min of 360p, against decord", "pyav_360p", "decord_360p"),
+    "read-720p": Case(
+        "read 10 s of 720p, against decord", "pyav_720p", "decord_720p", reads_only=True
+    ),
+    "read-360p": Case(
+        "read 5 min of 360p, against decord", "pyav_360p", "decord_360p", reads_only=True
+    ),
     "memory": Case("peak memory, 32 frames", "wide_reverse", "wide_plain", "peak_bytes"),
 }

@@ -8,6 +8,7 @@ import torch
 import transformers as hf
 from tokenizers import Tokenizer, models, pre_tokenizers
 
+from tricd_hf.bench.workloads import QUESTIONS
 from tricd_hf.errors import TriCDError
 
 SHAPES = {path.stem: path for path in sorted(Path(__file__).with_name("shapes").glob("*.json"))}
@@ -37,9 +38,12 @@ def shape_of(model: str) -> str:
 
 
 def random_model(shape: str, device: str, dtype: torch.dtype) -> tuple[Any, Any]:
-    # One token a word or mark, which is about what a real tokenizer gives.
-    words = Tokenizer(models.WordLevel({"?": 0, "Yes": 1, "No": 2}, unk_token="?"))
-    words.pre_tokenizer = pre_tokenizers.Whitespace()
+    # One token a word or mark, which is about what a real tokenizer gives. The questions' words
+    # must be told apart, or the questions would share more work than real ones do.
+    split = pre_tokenizers.Whitespace()
+    known = dict.fromkeys(word for word, _ in split.pre_tokenize_str(" ".join(["?", *QUESTIONS])))
+    words = Tokenizer(models.WordLevel({word: n for n, word in enumerate(known)}, unk_token="?"))
+    words.pre_tokenizer = split
     words.add_special_tokens(["<|end|>", *_VISION_TOKENS.values()])
     tokenizer = hf.PreTrainedTokenizerFast(
         tokenizer_object=words,

@@ -15,11 +15,11 @@ def bench(workloads: Workloads, names: Sequence[str], repeats: int) -> dict[str,
     """Each round runs every piece of work once, so that a drift in speed hits both sides."""
     cases = {name: CASES[name] for name in names}
     sides = list(dict.fromkeys(s for case in cases.values() for s in (case.baseline, case.ours)))
-    readers = [side for side in sides if side.startswith(("pyav", "decord"))]
+    readers = [s for case in cases.values() if case.reads_only for s in (case.baseline, case.ours)]
     for side in readers:
         getattr(workloads, side)()(TokenClock())
-    if readers != sides:
-        workloads.warm_up()
+    if others := [side for side in sides if side not in readers]:
+        workloads.warm_up(others)
     measured = defaultdict(list)
     for side in track(sides * repeats, "Timing"):
         parts = {} if side in readers else workloads.parts

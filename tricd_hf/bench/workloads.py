@@ -1,6 +1,6 @@
 """The work that the cases time. Each method prepares, untimed, and returns the work itself."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import cycle
@@ -24,7 +24,7 @@ from tricd_hf.decoding.session import Session
 from tricd_hf.decoding.views import Original
 from tricd_hf.decoding.wrapper import TriCD
 from tricd_hf.errors import import_extra
-from tricd_hf.policy.config import PolicyConfig
+from tricd_hf.policy.config import Grid, PolicyConfig
 from tricd_hf.policy.policy import TriCDPolicy
 from tricd_hf.video.reading import Video, read_video
 
@@ -52,12 +52,13 @@ LONG_QUESTION = "Describe the video in detail."
 
 @dataclass(frozen=True)
 class _FourTools(Method):
-    """The dearest that a policy of four tools can be: it uses all, and three need encoding."""
+    """The dearest that a policy of four tools can be: it uses all, and each of its betas."""
 
-    _turns = cycle(["reverse", "mirror_horizontal", "mirror_vertical", "grayscale"])
+    _tools = cycle(["reverse", "mirror_horizontal", "mirror_vertical", "grayscale"])
+    _betas = cycle(Grid().betas)
 
     def for_prompt(self, ids: Tensor) -> Method:
-        return replace(self, tools=[next(self._turns)])
+        return replace(self, tools=[next(self._tools)], beta=next(self._betas))
 
 
 @dataclass
@@ -81,8 +82,13 @@ class Workloads:
     def parts(self) -> dict[str, Any]:
         return {"vision": self.family.tower, "language": self.family.model.get_decoder()}
 
-    def warm_up(self) -> None:
-        self._with_processor(self._inputs(QUESTIONS[0], 2), SHORT_ANSWER)(TokenClock())
+    def warm_up(self, sides: Sequence[str]) -> None:
+        """A GPU prepares kernels for each new shape. On a CPU, one short pass loads all."""
+        if self.family.model.device.type == "cpu":
+            self._with_processor(self._inputs(QUESTIONS[0], 2), SHORT_ANSWER)(TokenClock())
+            return
+        for side in sides:
+            getattr(self, side)()(TokenClock())
 
     def short_plain(self) -> Work:
         return self._generate(self.family.model, self._inputs(QUESTIONS[0]), SHORT_ANSWER)
@@ -124,9 +130,14 @@ class Workloads:
         return self._with_processor(self._inputs(LONG_QUESTION), self.new_tokens, plausibility=0.1)
 
     def many_plain(self) -> Work:
-        chat = Chat(self.family, self._video(), self.max_pixels)
-        calls = [self._generate(self.family.model, chat.inputs(text), 1) for text in QUESTIONS]
-        return lambda clock: [call(TokenClock()) for call in calls]
+        family, video = self.family, self._video()
+
+        def work(clock: TokenClock) -> None:
+            chat = Chat(family, video, self.max_pixels)  # timed, as it is in a session
+            for text in QUESTIONS:
+                self._generate(family.model, self._on_device(chat.inputs(text)), 1)(TokenClock())
+
+        return work
 
     def many_shared(self) -> Work:
         return self._many(Recipe(METHODS["plain"]))
@@ -183,7 +194,12 @@ class Workloads:
         return read_video(self._360p, frames or self.frames, max_pixels=self.max_pixels)
 
     def _inputs(self, text: str, frames: int | None = None) -> Inputs:
-        return Chat(self.family, self._video(frames), self.max_pixels).inputs(text)
+        chat = Chat(self.family, self._video(frames), self.max_pixels)
+        return self._on_device(chat.inputs(text))
+
+    def _on_device(self, inputs: Inputs) -> Inputs:
+        device = self.family.model.device
+        return {k: v.to(device) if torch.is_tensor(v) else v for k, v in inputs.items()}
 
     def _settings(self, **changes: Any) -> dict[str, Any]:
         """The paper's, without a cut-off, so that every branch runs."""
@@ -191,7 +207,6 @@ class Workloads:
         return fixed | changes
 
     def _generate(self, model: Any, inputs: Inputs, tokens: int) -> Callable[..., object]:
-        inputs = {k: v.to(model.device) if torch.is_tensor(v) else v for k, v in inputs.items()}
         greedy = {"do_sample": False, "min_new_tokens": tokens, "max_new_tokens": tokens}
         return lambda clock, **more: model.generate(**inputs, **greedy, streamer=clock, **more)
 

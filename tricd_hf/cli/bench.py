@@ -48,7 +48,7 @@ def command(
     if unknown := [name for name in names if name not in CASES]:
         raise TriCDError(f"Unknown case {unknown[0]!r}. Choose from {', '.join(CASES)}.")
     if not cases and importlib.util.find_spec("decord") is None:
-        names = [name for name in names if not name.startswith("read")]
+        names = [name for name in names if not CASES[name].reads_only]
         note('Leaving out the reading cases, which need decord: pip install ".[decord]"')
     model_flags.load_plugins(plugins)
 
