@@ -1,6 +1,7 @@
 import json
 import logging
 
+import peft
 import pytest
 import torch
 from huggingface_hub import ModelCard
@@ -8,6 +9,7 @@ from huggingface_hub import ModelCard
 from tests import hub_server
 from tests.tiny_models import WIDTH, tiny_model
 from tricd_hf import TriCDError, TriCDPolicy
+from tricd_hf.decoding.recipe import Recipe
 from tricd_hf.policy.config import PAPER_SIZES, PolicyConfig
 
 hub = hub_server.hub
@@ -138,3 +140,43 @@ def test_the_round_trip_through_the_hub(hub):
 
 def test_whoever_can_read_the_config_can_read_the_weights(saved):
     assert (saved / "model.safetensors").stat().st_mode == (saved / "config.json").stat().st_mode
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        ({}, ([], 0, 0)),
+        ({"tools": ["blur"]}, (["blur"], 0.4, 0)),
+        ({"alpha_negative": 3}, (["reverse"], 3, 0)),
+        ({"alpha_positive": 0.5}, ([], 0, 0.5)),
+        ({"beta": 1}, ([], 0, 0.8)),
+    ],
+)
+def test_an_argument_brings_back_a_branch_that_the_policy_leaves_out(arguments, expected):
+    policy = new_policy("expected", grid={"betas": ()}, settings={"alpha_positive": 0})
+    torch.nn.init.constant_(policy.controller.head[-1].bias, -100)
+    recipe = Recipe.create("owner/base", "tricd", policy, **arguments)
+    plan = recipe.plan(torch.arange(9), torch.randn(9, WIDTH), 4)
+    tools = [tool.name for tool in plan.tools_in_use()]
+    assert (tools, plan.alpha_negative, plan.alpha_positive) == expected
+    assert recipe.uses_dino == bool(plan.alpha_positive)
+
+
+def test_beta_is_rounded_as_in_training():
+    assert new_policy().decide(torch.zeros(3), torch.ones(1))["beta"] == 0.73
+
+
+def test_an_adapter_and_other_frames_are_warned_of_once(caplog):
+    model, _ = tiny_model("smolvlm")
+    model.name_or_path = "owner/base"
+    adapted = peft.get_peft_model(model, peft.LoraConfig(target_modules=["q_proj"]))
+    policy = new_policy(training={"frames": 2})
+    with caplog.at_level(logging.WARNING):
+        for count in (2, 8, 4):
+            policy.check_model(adapted.get_base_model())
+            policy.check_frames(count)
+    assert [record.getMessage() for record in caplog.records] == [
+        "This policy was trained for owner/base, not for owner/base with an adapter. "
+        "Check its gain with `tricd eval`.",
+        "This policy was trained on 2 frames, and may do worse on 8.",
+    ]

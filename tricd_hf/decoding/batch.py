@@ -128,6 +128,7 @@ class Batch:
             if video is None:
                 plans.append(METHODS["plain"])
                 continue
+            recipe.check_frames(len(video.clip.pixels))
             tokens = self.tokens
             ids = tokens.unpadded(sample, tokens.ids[sample])
             types = None if tokens.types is None else tokens.unpadded(sample, tokens.types[sample])

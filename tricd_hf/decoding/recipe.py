@@ -10,13 +10,14 @@ from torch import Tensor
 
 from tricd_hf.backbones.loading import first_device
 from tricd_hf.decoding.methods import MIXING, SETTINGS, Method, as_method
-from tricd_hf.policy.policy import TriCDPolicy
+from tricd_hf.policy.policy import Choice, TriCDPolicy
 from tricd_hf.policy.shipped import FIXED_TOOLS_CHOSEN_FOR, shipped_policy
 from tricd_hf.video.spatial import saliency_model
 
 logger = logging.getLogger(__name__)
 
 PolicyLike = TriCDPolicy | str | PathLike[str] | None
+_OF_NEGATIVE, _OF_POSITIVE = {"tools", "alpha_negative"}, {"beta", "weighting"}
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,8 @@ class Recipe:
         """Whether some question may need spatial saliency."""
         method = self.method
         policy_decides = self.policy is not None and "alpha_positive" not in self._settled
-        if policy_decides and self.policy and self.policy.config.settings.alpha_positive == 0:
+        never_positive = self.policy and self.policy.config.settings.alpha_positive == 0
+        if policy_decides and never_positive and not self.arguments.keys() & _OF_POSITIVE:
             return False
         no_spatial = method.beta == 0 and (self.policy is None or "beta" in self._settled)
         return (policy_decides or method.alpha_positive > 0) and not no_spatial
@@ -87,8 +89,22 @@ class Recipe:
         method = self.method
         if self.policy is not None:
             choice = self.policy.choose(hidden, question_start)
-            method = replace(method, **{k: v for k, v in choice.items() if k not in self._settled})
+            overruled = self._settled | self._branches_asked_for(choice)
+            method = replace(method, **{k: v for k, v in choice.items() if k not in overruled})
         return replace(method.for_prompt(ids), **self.arguments)
+
+    def _branches_asked_for(self, choice: Choice) -> set[str]:
+        """The settings by which `choice` leaves out a branch that an argument speaks of."""
+        names = set()
+        if not choice.get("tools") and self.arguments.keys() & _OF_NEGATIVE:
+            names |= _OF_NEGATIVE
+        if choice.get("alpha_positive") == 0 and self.arguments.keys() & _OF_POSITIVE:
+            names.add("alpha_positive")
+        return names
+
+    def check_frames(self, count: int) -> None:
+        if self.policy is not None:
+            self.policy.check_frames(count)
 
     @property
     def _settled(self) -> set[str]:

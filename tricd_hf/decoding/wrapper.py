@@ -183,6 +183,7 @@ class TriCD(nn.Module, GenerationMixin):
             video = read_video(Path(video), num_frames, fps=fps, max_pixels=max_pixels)
         elif num_frames is not None or fps is not None:
             raise TriCDError("This Video is read already. Give num_frames or fps to read_video.")
+        self._recipe.check_frames(len(video.frames))
         key = (fingerprint(video), max_pixels, self.device, self.dtype)
         latest = self._latest if self._latest and self._latest[0] == key else None
         if latest is None:

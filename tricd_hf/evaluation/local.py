@@ -44,16 +44,16 @@ class LocalModel:
         dtype = choose_dtype(settings.dtype, self.device)
         config = read_config(settings.model, settings.revision)
         self.model_type = config["model_type"]
-        policies = [recipe.policy for recipe in recipes if recipe.policy is not None]
-        for policy in {policy.fingerprint(): policy for policy in policies}.values():
-            policy.check_architecture(AutoConfig.for_model(**config))
-            _note_other_input(policy, settings)
         self._revision_asked = settings.revision
         self.settings = replace(
             settings,
             dtype=str(dtype).removeprefix("torch."),
             revision=model_revision(settings.model, settings.revision),
         )
+        policies = [recipe.policy for recipe in recipes if recipe.policy is not None]
+        for policy in {policy.fingerprint(): policy for policy in policies}.values():
+            policy.check_architecture(AutoConfig.for_model(**config))
+            _note_other_input(policy, self.settings)
         self.recipes = {recipe.method.name: recipe for recipe in recipes}
 
     @cached_property
@@ -161,7 +161,9 @@ class LocalModel:
 
 
 def _note_other_input(policy: TriCDPolicy, settings: Settings) -> None:
-    trained = policy.config.training or {}
+    trained, base = policy.config.training or {}, policy.config
+    if base.base_model == settings.model and base.base_revision not in (None, settings.revision):
+        note(f"The policy was trained for other weights of {settings.model}. Check its gain.")
     if other := [
         f"--{name.replace('_', '-')} {trained[name]!r}"
         for name in ("frames", "fps", "max_pixels", "prompt")

@@ -20,6 +20,8 @@ from tricd_hf.video.tools import as_tools
 logger = logging.getLogger(__name__)
 
 Choice = dict[str, Any]
+BETA_DECIMALS = 2
+"""So that questions can share a positive branch, and the store can serve it again."""
 
 
 class TriCDPolicy(nn.Module):
@@ -34,6 +36,7 @@ class TriCDPolicy(nn.Module):
         self.config = config
         self.tools = as_tools(config.tools)
         self._checked: set[str] = set()
+        self._warned_of_frames = False
         if not self.reads_hidden_states:
             return
         width, sizes, on_grid = config.hidden_size, config.sizes, config.objective == "expected"
@@ -111,7 +114,7 @@ class TriCDPolicy(nn.Module):
         count = int((probabilities.cumsum(-1) < self.config.threshold).sum()) + 1
         # In the order of the list, as training applies them.
         tools = tuple(self.tools[index] for index in sorted(ranking[:count].tolist()))
-        return {"tools": tools, "beta": float(positive.sigmoid())}
+        return {"tools": tools, "beta": round(float(positive.sigmoid()), BETA_DECIMALS)}
 
     def check_architecture(self, model_config: Any) -> None:
         config = self.config
@@ -127,6 +130,8 @@ class TriCDPolicy(nn.Module):
         """Refuse another architecture. Warn, once, of another checkpoint or a lack of training."""
         self.check_architecture(model.config)
         config, name = self.config, model.name_or_path
+        if getattr(model, "peft_config", None):
+            name += " with an adapter"
         if name in self._checked:
             return
         self._checked.add(name)
@@ -137,6 +142,15 @@ class TriCDPolicy(nn.Module):
                 "This policy was trained for %s, not for %s. Check its gain with `tricd eval`.",
                 config.base_model,
                 name,
+            )
+
+    def check_frames(self, count: int) -> None:
+        """Warn, once, of another number of frames than in training."""
+        trained = (self.config.training or {}).get("frames")
+        if trained not in (None, count) and not self._warned_of_frames:
+            self._warned_of_frames = True
+            logger.warning(
+                "This policy was trained on %d frames, and may do worse on %d.", trained, count
             )
 
     def fingerprint(self) -> str:
