@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 import torch
@@ -6,13 +8,14 @@ from tests.training.planted import TOOLS, Planted
 from tricd_hf.decoding.views import Perturbed
 from tricd_hf.policy.config import Grid
 from tricd_hf.training import epochs
+from tricd_hf.training.grid import chance_on_grid
 from tricd_hf.training.options import Options
 from tricd_hf.training.results import results
 from tricd_hf.training.train import learn
 
 BASE = {"base_model": "planted", "model_type": "planted"}
 OPTIONS = {
-    "expected": {"epochs": 15, "grid": Grid(alphas_negative=(0.1, 0.3))},
+    "expected": {"grid": Grid(alphas_negative=(0.1, 0.3))},
     "reinforce": {"epochs": 20, "learning_rate": 3e-3, "alpha_negative": 0.3},
     "fixed": {},
 }
@@ -43,11 +46,11 @@ def test_it_learns_the_planted_task_and_not_shuffled_rewards(objective, shuffled
 @pytest.mark.parametrize("objective", ["expected", "reinforce"])
 def test_training_resumes_with_the_same_result(objective, tmp_path, monkeypatch):
     whole, _, expected = train(Planted(), objective, tmp_path / "whole", epochs=4)
-    run_epoch = epochs._epoch
+    run_epoch, numbers = epochs._epoch, itertools.count()
 
-    def dying(objective, optimizer, order, epoch):
-        reward = run_epoch(objective, optimizer, order, epoch)
-        if epoch == 2:
+    def dying(*arguments):
+        reward = run_epoch(*arguments)
+        if next(numbers) == 2:
             raise KeyboardInterrupt
         return reward
 
@@ -58,6 +61,15 @@ def test_training_resumes_with_the_same_result(objective, tmp_path, monkeypatch)
     resumed, _, learned = train(Planted(), objective, tmp_path, epochs=4)
     assert learned == expected
     assert resumed.fingerprint() == whole.fingerprint()
+
+
+def test_the_reward_is_expected_over_the_reply():
+    task, options = Planted(), Options.create(tools=TOOLS)
+    negatives = [options.method(tools=tools, alpha_negative=1) for tools in ([], ["reverse"])]
+    positives = [options.method(alpha_positive=0)]
+    chance = chance_on_grid(task, task.examples.train[0], negatives, positives)
+    # The true answer's margin is -1 plainly, and -1 + 3 with the question's own tool.
+    assert chance[:, 0] == pytest.approx([1 / (1 + np.exp(1)), 1 / (1 + np.exp(-2))])
 
 
 def test_fixed_finds_the_tool_that_helps_most(tmp_path):
@@ -89,3 +101,5 @@ def test_the_paper_s_preset():
     assert (options.sizes.width, options.sizes.queries, options.sizes.gate) == (1024, 16, (256, 64))
     assert (options.weighting, options.plausibility, len(options.tools)) == ("linear", 0, 8)
     assert "dinov3" in options.saliency_model
+    ours = Options.create("paper", objective="expected")
+    assert (ours.plausibility, ours.epochs, ours.weighting) == (0.1, 30, "linear")

@@ -34,9 +34,9 @@ def command(
     validation_limit: Annotated[
         int | None, Option(min=1, help="Use only this many questions of each validation set.")
     ] = None,
-    epochs: Annotated[int | None, Option(min=1, help="60 for expected, 3 for reinforce.")] = None,
+    epochs: Annotated[int | None, Option(min=1, help="30 for expected, 3 for reinforce.")] = None,
     learning_rate: Annotated[
-        float | None, Option(help="2e-3 for expected, 1e-4 for reinforce.")
+        float | None, Option(help="5e-4 for expected, 1e-4 for reinforce.")
     ] = None,
     batch_size: Annotated[int | None, Option(min=1, help="Questions an update; 32.")] = None,
     context: Annotated[

@@ -47,9 +47,9 @@ class Objective(ABC):
 
     @abstractmethod
     def loss(
-        self, questions: Sequence[Question], negative: Tensor, positive: Tensor, progress: float
+        self, questions: Sequence[Question], negative: Tensor, positive: Tensor
     ) -> tuple[Tensor, list[float]]:
-        """The summed loss and each reward, from the policy's logits. `progress` ends at 1."""
+        """The summed loss and each reward, from the policy's logits."""
 
     def logits(
         self, questions: Sequence[Question]
@@ -101,7 +101,7 @@ def fit(objective: Objective, examples: Examples, checkpoint: Path) -> tuple[His
     for epoch in track(range(len(history), options.epochs), "Epochs"):
         rng = np.random.default_rng([options.seed, epoch])
         torch.manual_seed(rng.integers(2**62))
-        reward = _epoch(objective, optimizer, objective.order(examples.train, rng), epoch)
+        reward = _epoch(objective, optimizer, objective.order(examples.train, rng))
         replies = objective.replies(examples.validation)
         accuracy = fmean(
             replies[question.id] == question.answer for question in examples.validation
@@ -114,16 +114,14 @@ def fit(objective: Objective, examples: Examples, checkpoint: Path) -> tuple[His
     return history, 1 + int(np.argmax([epoch["validation_accuracy"] for epoch in history]))
 
 
-def _epoch(
-    objective: Objective, optimizer: torch.optim.Optimizer, order: list[Question], epoch: int
-) -> float:
+def _epoch(objective: Objective, optimizer: torch.optim.Optimizer, order: list[Question]) -> float:
     objective.policy.train()
     rewards, size = [], objective.options.batch_size
     for first in range(0, len(order), size):
         batch = order[first : first + size]
         optimizer.zero_grad()
         for chunk in objective.logits(batch):
-            loss, earned = objective.loss(*chunk, (epoch + 1) / objective.options.epochs)
+            loss, earned = objective.loss(*chunk)
             (loss / len(batch)).backward()
             rewards += earned
         torch.nn.utils.clip_grad_norm_(objective.policy.parameters(), CLIP_NORM)

@@ -61,7 +61,7 @@ def load_examples(
         else:
             held = _held_out_videos(questions, source, seed)
             train += [question for question in questions if question.video_id not in held]
-            validation += [question for question in questions if question.video_id in held]
+            validation += [q for q in questions if q.video_id in held][:validation_limit]
     for number, source in enumerate(validation_sources, start=len(sources)):
         validation += load(number, source, "validation", validation_limit)
 

@@ -1,4 +1,4 @@
-"""Our objective: the exact expected reward over every stored action."""
+"""Our objective: the exact expected reward over every stored action, and over the reply."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -10,13 +10,13 @@ from torch.distributions import Categorical
 
 from tricd_hf.data.question import Question
 from tricd_hf.training.epochs import Objective
-from tricd_hf.training.grid import correct_on_grid
+from tricd_hf.training.grid import chance_on_grid
 
 WEIGHT_DECAY = 0.05
-ENTROPY = 0.1
-"""A bonus that fades to 0, so that no action is given up before questions can be told apart."""
-BRANCH_COST = 0.02
-"""Taken from the reward for each branch that runs, so that a tie leaves the answer alone."""
+ENTROPY = 0.5
+"""A bonus that keeps every action in play. With less, the policy settles on its early luck."""
+BRANCH_COST = 0.06
+"""Taken from the reward for each branch that runs, so that a near tie leaves the answer alone."""
 
 
 @dataclass
@@ -31,20 +31,23 @@ class Expected(Objective):
         return [questions[index] for index in rng.permutation(len(questions))]
 
     def loss(
-        self, questions: Sequence[Question], negative: Tensor, positive: Tensor, progress: float
+        self, questions: Sequence[Question], negative: Tensor, positive: Tensor
     ) -> tuple[Tensor, list[float]]:
         rewards = torch.stack([self._reward(question) for question in questions]).to(negative)
         tool, saliency = Categorical(logits=negative), Categorical(logits=positive)
         expected = torch.einsum("qn,qnp,qp->q", tool.probs, rewards, saliency.probs)
         branches = 2 - tool.probs[:, 0] - saliency.probs[:, 0]
-        bonus = ENTROPY * (1 - progress) * (tool.entropy() + saliency.entropy())
+        bonus = ENTROPY * (tool.entropy() + saliency.entropy())
         return -(expected - BRANCH_COST * branches + bonus).sum(), expected.tolist()
 
     def _reward(self, question: Question) -> Tensor:
-        """+1 or -1 for each pair of a negative and a positive action."""
+        """For each pair of actions, the mean of +1 and -1 over a reply drawn from their logits.
+
+        The greedy reply's reward is the same for most actions, and leaves little to learn from.
+        """
         if question.id not in self._rewards:
             negatives = [self.options.method(**a) for a in self.policy.negative_actions]
             positives = [self.options.method(**a) for a in self.policy.positive_actions]
-            correct = correct_on_grid(self.evidence, question, negatives, positives)
-            self._rewards[question.id] = torch.tensor(2.0 * correct - 1)
+            chance = chance_on_grid(self.evidence, question, negatives, positives)
+            self._rewards[question.id] = torch.tensor(2 * chance - 1)
         return self._rewards[question.id]

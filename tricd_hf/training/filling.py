@@ -9,6 +9,7 @@ from rich.filesize import decimal
 
 from tricd_hf.data.question import Question
 from tricd_hf.decoding.prompts import reply_labels
+from tricd_hf.decoding.session import Session
 from tricd_hf.decoding.views import Original, Perturbed, View
 from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.jobs import by_footage, read_ahead
@@ -76,6 +77,13 @@ def estimate(
     """
     questions = work[0].questions if work else by_footage(training)[0]
     settings = evidence.model.settings
+    if evidence.model.device != "cpu":  # a GPU's first pass is far slower than the rest
+        trial = Session(
+            evidence.model.family, settings.read_video(questions[0]), settings.max_pixels
+        )
+        trial.read(
+            [trial.prompt(settings.text(questions[0]), reply_labels(questions[0]))], Original()
+        )
     session = evidence.session(questions[0])
     assert session.video is not None
     prompts = [session.prompt(settings.text(q), reply_labels(q)) for q in questions]

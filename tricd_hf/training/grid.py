@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from tricd_hf.data.question import Question
-from tricd_hf.decoding.labels import mix_labels
+from tricd_hf.decoding.labels import mix_labels, probabilities
 from tricd_hf.decoding.methods import Method
 from tricd_hf.decoding.views import Original, View
 from tricd_hf.training.evidence import Evidence
@@ -21,8 +21,23 @@ def correct_on_grid(
     evidence: Evidence, question: Question, negatives: Sequence[Method], positives: Sequence[Method]
 ) -> np.ndarray:
     """[n, p]: whether the answer is right with n's negative branch and p's positive one."""
+    mixed = _mixed(evidence, question, negatives, positives)
+    return mixed.argmax(-1) == question.labels.index(question.answer)
+
+
+def chance_on_grid(
+    evidence: Evidence, question: Question, negatives: Sequence[Method], positives: Sequence[Method]
+) -> np.ndarray:
+    """[n, p]: the probability that each pairing gives to the right answer."""
+    mixed = _mixed(evidence, question, negatives, positives)
+    return probabilities(mixed)[..., question.labels.index(question.answer)]
+
+
+def _mixed(
+    evidence: Evidence, question: Question, negatives: Sequence[Method], positives: Sequence[Method]
+) -> np.ndarray:
     read = cache(lambda view: evidence.logits(question, view))
-    mixed = mix_labels(
+    return mix_labels(
         {
             "original": read(Original()),
             "negative": np.stack([read(view) for view in views_of(negatives, "negative")])[:, None],
@@ -32,4 +47,3 @@ def correct_on_grid(
         np.array([method.alpha_negative for method in negatives])[:, None, None],
         negatives[0].plausibility,
     )
-    return mixed.argmax(-1) == question.labels.index(question.answer)

@@ -14,7 +14,7 @@ from tricd_hf.video.spatial import DEFAULT_SALIENCY_MODEL
 from tricd_hf.video.tools import PAPER_TOOLS, ToolLike, as_tools
 
 _BY_OBJECTIVE: dict[str, dict[str, Any]] = {
-    "expected": {"epochs": 60, "learning_rate": 2e-3, "plausibility": 0.1, "context": "question"},
+    "expected": {"epochs": 30, "learning_rate": 5e-4, "plausibility": 0.1, "context": "question"},
     "reinforce": {"epochs": 3, "learning_rate": 1e-4, "plausibility": 0.0, "context": "prompt"},
     "fixed": {"epochs": 1, "learning_rate": 1.0, "plausibility": 0.1, "context": "prompt"},
 }
@@ -44,7 +44,7 @@ class Options:
 
     @classmethod
     def create(cls, preset: str | None = None, **given: Any) -> "Options":
-        """The objective's defaults, then the preset's, then what is given and not None."""
+        """The preset's settings, then the objective's, then what is given and not None."""
         if preset not in (None, "paper"):
             raise TriCDError(f"Unknown preset {preset!r}. There is paper.")
         given = {name: value for name, value in given.items() if value is not None}
@@ -65,8 +65,8 @@ class Options:
             **_BY_OBJECTIVE[objective],
         }
         if preset:
-            values |= {**_BY_OBJECTIVE["reinforce"], **defaults.PAPER_SETTINGS}
-            values["sizes"] = PAPER_SIZES
+            # The objective's own cut-off stays: it belongs with the alphas that it may choose.
+            values = {**defaults.PAPER_SETTINGS, "sizes": PAPER_SIZES, **values}
         values |= given
         values["tools"] = as_tools(values["tools"])
         values["sizes"] = Sizes.model_validate(values.get("sizes", {}))

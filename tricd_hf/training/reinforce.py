@@ -11,6 +11,7 @@ from torch.distributions import Bernoulli, Normal
 
 from tricd_hf.data.question import Question
 from tricd_hf.evaluation.jobs import by_footage
+from tricd_hf.policy.policy import BETA_DECIMALS
 from tricd_hf.training.epochs import Objective, own_random_numbers
 from tricd_hf.training.evidence import reply
 
@@ -29,7 +30,7 @@ class Reinforce(Objective):
         return [question for index in rng.permutation(len(groups)) for question in groups[index]]
 
     def loss(
-        self, questions: Sequence[Question], negative: Tensor, positive: Tensor, progress: float
+        self, questions: Sequence[Question], negative: Tensor, positive: Tensor
     ) -> tuple[Tensor, list[float]]:
         tools, beta = Bernoulli(logits=negative), Normal(positive[:, 0].sigmoid(), BETA_NOISE)
         masks, betas = tools.sample(), beta.sample()
@@ -38,8 +39,7 @@ class Reinforce(Objective):
         with own_random_numbers(negative.device):
             for question, mask, value in zip(questions, masks, betas.clamp(0, 1), strict=True):
                 drawn = tuple(compress(self.policy.tools, mask.tolist()))
-                # To two decimals, so that the store can serve a beta again.
-                method = self.options.method(tools=drawn, beta=round(float(value), 2))
+                method = self.options.method(tools=drawn, beta=round(float(value), BETA_DECIMALS))
                 reward = 1.0 if reply(self.evidence, question, method) == question.answer else -1.0
                 baseline = self.state.get("baseline", 0.0)
                 self.state["baseline"] = BASELINE_DECAY * baseline + (1 - BASELINE_DECAY) * reward

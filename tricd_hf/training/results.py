@@ -34,7 +34,12 @@ def results(
 
     tools = single_tools(options)
     alphas = dict.fromkeys([options.alpha_negative, *options.grid.alphas_negative])
-    fixed = [replace(method, alpha_negative=alpha) for alpha in alphas for method in tools]
+    fixed = [
+        replace(method, alpha_negative=alpha, alpha_positive=positive)
+        for positive in dict.fromkeys([options.alpha_positive, 0.0])
+        for alpha in alphas
+        for method in tools
+    ]
     best = max(fixed, key=lambda method: right(answers(method)))
     drawn = np.random.default_rng(options.seed).integers(len(tools), size=len(questions))
     rows = {

@@ -54,7 +54,7 @@ class Store:
 
 
 def names_in(file: Path) -> set[str]:
-    """None if the file is absent or damaged, and so to be made again."""
+    """Empty if the file is absent or damaged, and so to be made again."""
     try:
         with safe_open(file, "pt") as opened:
             return set(opened.keys())
