@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -29,6 +30,7 @@ CLIP_NORM = 1.0
 CHUNK_TOKENS = 16_384  # of hidden states in one forward pass of the policy
 
 History = list[dict[str, float]]
+Weights = dict[str, Tensor]
 
 
 @dataclass
@@ -38,6 +40,8 @@ class Objective(ABC):
     options: Options
     state: dict[str, float] = field(default_factory=dict)
     """What carries over between epochs besides the weights."""
+    averaged_epochs: ClassVar[int] = 0
+    """The weights that count are a moving average over about this many epochs."""
 
     @abstractmethod
     def optimizer(self) -> torch.optim.Optimizer: ...
@@ -51,6 +55,10 @@ class Objective(ABC):
     ) -> tuple[Tensor, list[float]]:
         """The summed loss and each reward, from the policy's logits."""
 
+    def corrupt(self, hidden: Tensor) -> Tensor:
+        """The hidden states, [batch, length, width], as the policy sees them in training."""
+        return hidden
+
     def logits(
         self, questions: Sequence[Question]
     ) -> Iterator[tuple[Sequence[Question], Tensor, Tensor]]:
@@ -62,8 +70,10 @@ class Objective(ABC):
             if end == len(questions) or sum(map(len, states)) >= CHUNK_TOKENS:
                 lengths = torch.tensor([len(state) for state in states])
                 mask = torch.arange(int(lengths.max())) < lengths[:, None]
-                hidden = pad_sequence(states, batch_first=True)
-                negative, positive = self.policy(hidden.to(device), mask.to(device))
+                hidden = pad_sequence(states, batch_first=True).to(device)
+                if self.policy.training:
+                    hidden = self.corrupt(hidden)
+                negative, positive = self.policy(hidden, mask.to(device))
                 if not (negative.isfinite().all() and positive.isfinite().all()):
                     raise TriCDError(
                         "Training diverged. Lower --learning-rate, and choose another --out."
@@ -94,29 +104,41 @@ def fit(objective: Objective, examples: Examples, checkpoint: Path) -> tuple[His
     policy, options = objective.policy, objective.options
     optimizer = objective.optimizer()
     if checkpoint.exists():
-        history, best = _restore(checkpoint, objective, optimizer)
+        history, best, average = _restore(checkpoint, objective, optimizer)
     else:
         _calibrate(objective, examples.train)
-        history, best = [], {}
+        history, best, average = [], {}, _weights(policy)
     for epoch in track(range(len(history), options.epochs), "Epochs"):
         rng = np.random.default_rng([options.seed, epoch])
         torch.manual_seed(rng.integers(2**62))
-        reward = _epoch(objective, optimizer, objective.order(examples.train, rng))
+        reward = _epoch(objective, optimizer, objective.order(examples.train, rng), average)
+        latest = _weights(policy)
+        policy.load_state_dict(average)
         replies = objective.replies(examples.validation)
         accuracy = fmean(
             replies[question.id] == question.answer for question in examples.validation
         )
         if all(accuracy > earlier["validation_accuracy"] for earlier in history):
-            best = {name: values.clone() for name, values in policy.state_dict().items()}
+            best = _weights(policy)
+        policy.load_state_dict(latest)
         history.append({"training_reward": reward, "validation_accuracy": accuracy})
-        _save(checkpoint, objective, optimizer, history, best)
+        _save(checkpoint, objective, optimizer, history, {"best": best, "average": average})
     policy.load_state_dict(best)
     return history, 1 + int(np.argmax([epoch["validation_accuracy"] for epoch in history]))
 
 
-def _epoch(objective: Objective, optimizer: torch.optim.Optimizer, order: list[Question]) -> float:
+def _weights(policy: TriCDPolicy) -> Weights:
+    return {name: values.clone() for name, values in policy.state_dict().items()}
+
+
+def _epoch(
+    objective: Objective, optimizer: torch.optim.Optimizer, order: list[Question], average: Weights
+) -> float:
     objective.policy.train()
     rewards, size = [], objective.options.batch_size
+    share = (
+        min(size / len(order) / objective.averaged_epochs, 1) if objective.averaged_epochs else 1
+    )
     for first in range(0, len(order), size):
         batch = order[first : first + size]
         optimizer.zero_grad()
@@ -126,6 +148,8 @@ def _epoch(objective: Objective, optimizer: torch.optim.Optimizer, order: list[Q
             rewards += earned
         torch.nn.utils.clip_grad_norm_(objective.policy.parameters(), CLIP_NORM)
         optimizer.step()
+        for name, values in objective.policy.state_dict().items():
+            average[name] = average[name].to(values.device).lerp(values, share)
     return fmean(rewards)
 
 
@@ -149,9 +173,9 @@ def _save(
     objective: Objective,
     optimizer: torch.optim.Optimizer,
     history: History,
-    best: dict[str, Tensor],
+    kept: dict[str, Weights],
 ) -> None:
-    groups = {"policy": objective.policy.state_dict(), "best": best}
+    groups = {"policy": objective.policy.state_dict(), **kept}
     groups |= {str(number): state for number, state in optimizer.state_dict()["state"].items()}
     tensors = {
         f"{group}/{name}": values.cpu()
@@ -164,15 +188,15 @@ def _save(
 
 def _restore(
     path: Path, objective: Objective, optimizer: torch.optim.Optimizer
-) -> tuple[History, dict[str, Tensor]]:
-    groups: dict[str, dict[str, Tensor]] = {}
+) -> tuple[History, Weights, Weights]:
+    groups: dict[str, Weights] = {}
     for key, values in load(path.read_bytes()).items():
         group, _, name = key.partition("/")
         groups.setdefault(group, {})[name] = values
     with safe_open(path, "pt") as opened:
         history, objective.state = json.loads(opened.metadata()["progress"])
     objective.policy.load_state_dict(groups.pop("policy"))
-    best = groups.pop("best")
+    best, average = groups.pop("best"), groups.pop("average")
     state = {int(number): members for number, members in groups.items()}
     optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
-    return history, best
+    return history, best, average

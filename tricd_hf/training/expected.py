@@ -7,20 +7,23 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.distributions import Categorical
+from torch.nn.functional import dropout
 
 from tricd_hf.data.question import Question
 from tricd_hf.training.epochs import Objective
 from tricd_hf.training.grid import chance_on_grid
 
 WEIGHT_DECAY = 0.05
+CHANNEL_DROPOUT = 0.5
 ENTROPY = 0.5
 """A bonus that keeps every action in play. With less, the policy settles on its early luck."""
-BRANCH_COST = 0.06
+BRANCH_COST = 0.15
 """Taken from the reward for each branch that runs, so that a near tie leaves the answer alone."""
 
 
 @dataclass
 class Expected(Objective):
+    averaged_epochs = 2
     _rewards: dict[str, Tensor] = field(default_factory=dict)
 
     def optimizer(self) -> torch.optim.Optimizer:
@@ -29,6 +32,10 @@ class Expected(Objective):
 
     def order(self, questions: Sequence[Question], rng: np.random.Generator) -> list[Question]:
         return [questions[index] for index in rng.permutation(len(questions))]
+
+    def corrupt(self, hidden: Tensor) -> Tensor:
+        mean = self.policy.hidden_mean
+        return mean + (hidden - mean) * dropout(torch.ones_like(hidden[:, :1]), CHANNEL_DROPOUT)
 
     def loss(
         self, questions: Sequence[Question], negative: Tensor, positive: Tensor
