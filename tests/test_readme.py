@@ -8,9 +8,10 @@ from pathlib import Path
 from unittest import mock
 
 import pytest
+import torch
 
 from tests.question_sets import write_noise, write_set
-from tricd_hf import defaults
+from tricd_hf import TriCDPolicy, defaults
 from tricd_hf.decoding.methods import METHODS
 from tricd_hf.video import spatial
 
@@ -56,6 +57,15 @@ def test_one_method_a_tool():
     with mock.patch.dict(METHODS):
         runpy.run_path(str(ROOT / "examples" / "one_method_a_tool.py"))
         assert [tool.name for tool in METHODS["only-blur"].tools] == ["blur"]
+
+
+def test_policy_controls():
+    with mock.patch.dict(METHODS):
+        runpy.run_path(str(ROOT / "examples" / "policy_controls.py"))
+        plans = [METHODS["random-tool"].for_prompt(torch.tensor([n])) for n in range(20)]
+    assert {plan.tools[0] for plan in plans} == set(
+        TriCDPolicy.from_pretrained("smolvlm2-500m").tools
+    )
 
 
 def test_free_text(tiny, tmp_path):

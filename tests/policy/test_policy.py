@@ -11,6 +11,7 @@ from tests.tiny_models import WIDTH, tiny_model
 from tricd_hf import TriCDError, TriCDPolicy
 from tricd_hf.decoding.recipe import Recipe
 from tricd_hf.policy.config import PAPER_SIZES, PolicyConfig
+from tricd_hf.policy.storage import SHIPPED
 
 hub = hub_server.hub
 TOOLS = ({"name": "reverse"}, {"name": "blur", "kernel": 31}, {"name": "noise", "sigma": 5.0})
@@ -180,3 +181,19 @@ def test_an_adapter_and_other_frames_are_warned_of_once(caplog):
         "Check its gain with `tricd eval`.",
         "This policy was trained on 2 frames, and may do worse on 8.",
     ]
+
+
+def test_the_shipped_policy_of_format_1_opens_unchanged(tmp_path, monkeypatch):
+    """Run folders hold the fingerprint, so a new config field must not change it."""
+    monkeypatch.chdir(tmp_path)
+    fingerprint, logits = (
+        "2d391ca37b178ace",
+        [0.0, -0.309, -0.32, -0.346, -0.396, -0.339, -0.389, -0.426, -0.526],
+    )
+    policy = TriCDPolicy.from_pretrained("smolvlm2-500m")
+    hidden = policy.hidden_mean + policy.hidden_scale * torch.arange(5 * 960.0).sin().view(1, 5, -1)
+    negative, _ = policy(hidden, torch.ones(1, 5, dtype=torch.bool))
+    assert negative[0].tolist() == pytest.approx(logits, abs=2e-3)
+    assert policy.fingerprint() == fingerprint
+    assert sum(file.stat().st_size for file in (SHIPPED / "smolvlm2-500m").iterdir()) < 1_000_000
+    assert Recipe.create(policy.config.base_model, "tricd", "auto").policy is None

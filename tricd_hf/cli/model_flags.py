@@ -49,7 +49,7 @@ Prompt = Annotated[
 ]
 
 Methods = Annotated[list[str] | None, _decoding("Repeat it for several.", "--method")]
-Policy = Annotated[str, _decoding("A folder or Hub id; auto for the shipped one; none.")]
+Policy = Annotated[str, _decoding("A folder, a Hub id, smolvlm2-500m (shipped), or none.")]
 AlphaPositive = Annotated[float | None, _decoding("The weight of the salient video.")]
 AlphaNegative = Annotated[float | None, _decoding("The weight of the perturbed video.")]
 Tools = Annotated[

@@ -45,8 +45,8 @@ class TriCDProcessor(LogitsProcessor):
         processor: Its processor.
         inputs: What the processor returned. It serves any number of `generate` calls.
         method: A method's name, or a `Method`.
-        policy: A `TriCDPolicy`, a folder or a Hub id. "auto" is the one shipped for this model,
-            if any; None is the method's fixed tools.
+        policy: A `TriCDPolicy`, a folder, a Hub id or a shipped policy's name. "auto" is this
+            model's default, if it has one; None is the method's fixed tools.
         alpha_positive: The weight of the saliency-weighted video.
         alpha_negative: The weight of the perturbed video.
         tools: The perturbations, such as `["reverse", Blur(kernel=31)]`; `[]` means none.

@@ -18,6 +18,8 @@ from tricd_hf.policy.card import model_card
 from tricd_hf.policy.config import PolicyConfig
 
 CONFIG, WEIGHTS, CARD = "config.json", "model.safetensors", "README.md"
+SHIPPED = Path(__file__).with_name("weights")
+"""Its folders' names stand for them, as a Hub id does for a repository."""
 
 
 def write_tensors(path: Path, tensors: Mapping[str, Tensor]) -> None:
@@ -41,6 +43,8 @@ def save(
 
 def locate(name: str | PathLike[str], revision: str | None) -> Path:
     folder = Path(name).expanduser()
+    if not folder.exists() and name in [shipped.name for shipped in SHIPPED.iterdir()]:
+        folder = SHIPPED / name
     if not folder.exists():
         # A policy on the Hub always has an owner, so anything else is a mistyped path.
         if not isinstance(name, str) or "/" not in name or looks_like_path(name):
