@@ -229,6 +229,7 @@ def policy_for(rig, objective, names=tools.PAPER_TOOLS, **fields):
 def test_each_sample_follows_the_policy_s_choice_for_it(name, route, context):
     rig = rig_of(name)
     policy = policy_for(rig, "reinforce", context=context)
+    policy.gate.mlp[-1].weight.data *= 20  # so that the betas still differ once rounded
     prompts = [rig.prompt(1, "Who?"), rig.prompt(2, "Which way does the texture drift?")]
     options = {"max_new_tokens": 2, "num_beams": 2}
     result = rig.run(route, rig.inputs(*prompts), {"policy": policy}, **options)

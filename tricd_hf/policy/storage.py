@@ -43,12 +43,16 @@ def save(
 
 def locate(name: str | PathLike[str], revision: str | None) -> Path:
     folder = Path(name).expanduser()
-    if not folder.exists() and name in [shipped.name for shipped in SHIPPED.iterdir()]:
+    shipped = sorted(entry.name for entry in SHIPPED.iterdir())
+    if not folder.exists() and name in shipped:
         folder = SHIPPED / name
     if not folder.exists():
         # A policy on the Hub always has an owner, so anything else is a mistyped path.
         if not isinstance(name, str) or "/" not in name or looks_like_path(name):
-            raise MissingFileError(f"There is no policy at {name}. Check the path.")
+            raise MissingFileError(
+                f"There is no policy at {name}. Check the path, or use one that ships: "
+                f"{', '.join(shipped)}."
+            )
         with explained(name):
             found = snapshot_download(name, revision=revision, allow_patterns=[CONFIG, WEIGHTS])
         folder = Path(found)
