@@ -185,11 +185,10 @@ class TriCD(nn.Module, GenerationMixin):
             raise TriCDError("This Video is read already. Give num_frames or fps to read_video.")
         self._recipe.check_frames(len(video.frames))
         key = (fingerprint(video), max_pixels, self.device, self.dtype)
-        latest = self._latest if self._latest and self._latest[0] == key else None
-        if latest is None:
+        if self._latest is None or self._latest[0] != key:
             self.forget()
-            latest = self._latest = (key, Session(self._family, video, max_pixels))
-        return latest[1]
+            self._latest = (key, Session(self._family, video, max_pixels))
+        return self._latest[1]
 
 
 def _refuse_cache(cache: Any) -> None:
