@@ -63,6 +63,16 @@ def test_training_resumes_with_the_same_result(objective, tmp_path, monkeypatch)
     assert resumed.fingerprint() == whole.fingerprint()
 
 
+def test_a_checkpoint_without_averaged_weights_resumes(tmp_path, monkeypatch):
+    whole, _, _ = train(Planted(), "reinforce", tmp_path / "whole", epochs=2)
+    save = epochs._save
+    with monkeypatch.context() as patch:
+        patch.setattr(epochs, "_save", lambda *state: save(*state[:4], {"best": state[4]["best"]}))
+        train(Planted(), "reinforce", tmp_path, epochs=1)
+    resumed, _, _ = train(Planted(), "reinforce", tmp_path, epochs=2)
+    assert resumed.fingerprint() == whole.fingerprint()
+
+
 def test_the_reward_is_expected_over_the_reply():
     task, options = Planted(), Options.create(tools=TOOLS)
     negatives = [options.method(tools=tools, alpha_negative=1) for tools in ([], ["reverse"])]

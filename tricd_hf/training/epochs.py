@@ -195,8 +195,9 @@ def _restore(
         groups.setdefault(group, {})[name] = values
     with safe_open(path, "pt") as opened:
         history, objective.state = json.loads(opened.metadata()["progress"])
-    objective.policy.load_state_dict(groups.pop("policy"))
-    best, average = groups.pop("best"), groups.pop("average")
+    latest = groups.pop("policy")
+    objective.policy.load_state_dict(latest)
+    best, average = groups.pop("best"), groups.pop("average", latest)  # older checkpoints lack it
     state = {int(number): members for number, members in groups.items()}
     optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
     return history, best, average
