@@ -32,6 +32,7 @@ class Prompt:
     question: str = "What moves?"
     image: np.ndarray | None = None
     later_turns: list = field(default_factory=list)
+    opening: str = ""
 
     @property
     def messages(self):
@@ -75,7 +76,8 @@ class Rig:
         return Prompt(drifting(self.size, seed, count, still_corner), question, **more)
 
     def text(self, prompt):
-        return self.processor.apply_chat_template(prompt.messages, add_generation_prompt=True)
+        text = self.processor.apply_chat_template(prompt.messages, add_generation_prompt=True)
+        return prompt.opening + text
 
     def inputs(self, *prompts, reply_start=""):
         return copy(self._processed(prompts, reply_start))

@@ -190,13 +190,9 @@ def test_branches_wait_for_a_choice_and_then_catch_up(name, route):
 
     with counting(rig.model) as passes:
         result = rig.run(route, inputs, {"plausibility": 1e-3}, prefix_allowed_tokens_fn=allow)
-    length = inputs["input_ids"].shape[1]
-    late = (
-        [(2, length), (2, 2), (2, 4)]
-        if route == "processor"
-        else [(2, length), (2, 2), *[(3, 1)] * 5]
-    )
-    assert [shape for shape in passes if shape[0] > 1] == late
+    assert [rows for rows, _ in passes[:4]] == [1, 1, 1, 2]  # their prompts run at the third step
+    late = [(2, 2), (2, 4)] if route == "processor" else [(2, 2), *[(3, 1)] * 5]
+    assert [shape for shape in passes[4:] if shape[0] > 1] == late
     tokens = result.tokens[0]
     q, original = oracle.contrast(rig, prompt, tokens), oracle.logits(rig, inputs, tokens)
     expected = oracle.cut_off(q[[2, 6], :256], original[[2, 6], :256], 1e-3)

@@ -61,6 +61,8 @@ class Family(ABC):
     pixel_key: ClassVar[str] = "pixel_values_videos"
     independent_steps: ClassVar[bool] = True
     """Whether a time step's features depend on its own frames alone, and not on its place."""
+    masks_by_token_type: ClassVar[bool] = True
+    """Whether `mm_token_type_ids` may shape attention, so that a prompt must run in one piece."""
 
     def __init__(self, model: Any, processor: Any) -> None:
         self.model = model

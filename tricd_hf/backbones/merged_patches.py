@@ -21,6 +21,8 @@ _TO_FRAMES = tuple(_TO_PATCHES.index(axis) for axis in range(len(_TO_PATCHES)))
 class MergedPatches(Family):
     """A time step is one frame or a pair. An odd last frame is repeated, and counts twice."""
 
+    masks_by_token_type = False  # the types only decide the positions
+
     @property
     def tower(self) -> nn.Module:
         return self.model.model.visual

@@ -9,8 +9,10 @@ from torch import Tensor
 from tricd_hf.backbones.family import Clip, Family, Inputs
 from tricd_hf.decoding import refusals
 from tricd_hf.decoding.branch import Branch, Tokens
+from tricd_hf.decoding.caches import select_rows
 from tricd_hf.decoding.encoded import EncodedVideo
 from tricd_hf.decoding.methods import METHODS, Method
+from tricd_hf.decoding.opening import opening_of
 from tricd_hf.decoding.recipe import Recipe
 from tricd_hf.decoding.views import View
 from tricd_hf.errors import TriCDError
@@ -81,8 +83,10 @@ class Batch:
     ) -> None:
         self.family = family
         self.tokens = tokens
+        self._copies = copies
+        self._opening = None
         self._features = {
-            modality: self._by_sample(modality, output, clips, copies)
+            modality: self._by_sample(modality, output, clips)
             for modality, output in encoded.items()
             if output is not None
         }
@@ -94,7 +98,7 @@ class Batch:
         ]
 
     def _by_sample(
-        self, modality: str, output: Any, clips: Sequence[Clip | None], copies: int
+        self, modality: str, output: Any, clips: Sequence[Clip | None]
     ) -> Sequence[Tensor]:
         counts = self.family.placeholders(self.tokens.ids, modality).sum(-1).tolist()
         if modality == self.family.modality:
@@ -102,8 +106,13 @@ class Batch:
                 count if clip is None or clip.kept is None else clip.size
                 for count, clip in zip(counts, clips, strict=True)
             ]
-        repeated = [count for count in counts for _ in range(copies)]
-        return self.family.unpack(output).split(repeated, dim=1)[::copies]
+        repeated = [count for count in counts for _ in range(self._copies)]
+        return self.family.unpack(output).split(repeated, dim=1)[:: self._copies]
+
+    def keep_opening(self, cache: Any) -> None:
+        """Let later branches start from the text before the video, in the original's `cache`."""
+        tokens = self.tokens
+        self._opening = opening_of(self.family, tokens.ids, tokens.types, self._features, cache)
 
     def start(self, rows: Sequence[tuple[int, View]]) -> Branch:
         features = {
@@ -111,7 +120,10 @@ class Batch:
             for modality in self._features
         }
         present = {modality: values for modality, values in features.items() if values.shape[1]}
-        return Branch.start(self.family, self.tokens.part([sample for sample, _ in rows]), present)
+        samples, cache = [sample for sample, _ in rows], None
+        if self._opening is not None:
+            cache = select_rows(self._opening, torch.tensor(samples) * self._copies)
+        return Branch.start(self.family, self.tokens.part(samples), present, cache)
 
     def _seen(self, modality: str, sample: int, view: View) -> Tensor:
         features, video = self._features[modality][sample], self.videos[sample]

@@ -11,7 +11,8 @@ from transformers import DynamicCache
 from tricd_hf.backbones.family import Family, Inputs, device_of
 from tricd_hf.backbones.hooks import own_pass
 from tricd_hf.decoding import few_rows
-from tricd_hf.decoding.caches import first_tokens, holds_every_token, join_rows, select_rows
+from tricd_hf.decoding.caches import holds_every_token, join_rows, select_rows
+from tricd_hf.decoding.growing_layer import grow_in_place
 from tricd_hf.decoding.tree import TokenTree
 
 
@@ -62,25 +63,20 @@ class Branch:
 
     @classmethod
     def start(
-        cls,
-        family: Family,
-        tokens: Tokens,
-        features: Mapping[str, Tensor],
-        twin: "Branch | None" = None,
+        cls, family: Family, tokens: Tokens, features: Mapping[str, Tensor], cache: Any = None
     ) -> Self:
         """Run the prompts, with `features` at the placeholders of each modality.
 
-        A `twin` has run the same single prompt, and lends the text before the video.
+        A `cache` holds their opening already, and becomes this branch's own.
         """
-        cache = DynamicCache(config=family.model.config.get_text_config(decoder=True))
-        lent = 0
-        if twin is not None and tokens.types is None and holds_every_token(twin.cache):
-            lent = int(family.placeholders(tokens.ids[0], family.modality).nonzero()[0])
-            cache = first_tokens(twin.cache, lent) if lent else cache
-        media = {"mm_token_type_ids": tokens.types} if tokens.types is not None else {}
+        known = 0 if cache is None else cache.get_seq_length()
+        if cache is None:
+            cache = DynamicCache(config=family.model.config.get_text_config(decoder=True))
+        grow_in_place(cache)
+        media = {} if tokens.types is None else {"mm_token_type_ids": tokens.types[:, known:]}
         outputs = {name: family.pack(values, name) for name, values in features.items()}
         logits = _forward(
-            family, tokens.ids[:, lent:], tokens.mask, tokens.positions[..., lent:], cache, 1,
+            family, tokens.ids[:, known:], tokens.mask, tokens.positions[..., known:], cache, 1,
             mm_encoder_outputs=outputs, **media,
         )  # fmt: skip
         return cls(family, cache, tokens.mask, tokens.positions[..., -1:] + 1, logits[:, -1])

@@ -8,13 +8,15 @@ import torch
 from torch import Tensor
 from transformers.cache_utils import DynamicLayer
 
+from tricd_hf.decoding.growing_layer import GrowingLayer
+
 
 def select_rows(cache: Any, rows: Tensor) -> Any:
     """A cache of these rows. Running it leaves `cache` as it is."""
 
     def select(name: str, states: list[Tensor]) -> Tensor:
         (state,) = states
-        # Keys and values grow by concatenation and are never written to, so a view serves.
+        # The keys and values that are there never change, so a view serves.
         if len(state) == 1 and name in ("keys", "values"):
             return state.expand(len(rows), *state.shape[1:])
         return state.index_select(0, rows.to(state.device))
@@ -28,12 +30,12 @@ def join_rows(caches: Sequence[Any]) -> Any:
 
 
 def holds_every_token(cache: Any) -> bool:
-    return all(type(layer) is DynamicLayer for layer in cache.layers)
+    return all(type(layer) in (DynamicLayer, GrowingLayer) for layer in cache.layers)
 
 
 def first_tokens(cache: Any, count: int) -> Any:
-    """A view of the start of a cache that `holds_every_token`."""
-    return _rebuild([cache], lambda name, states: states[0][..., :count, :])
+    """The start of a cache that `holds_every_token`. A view would keep all of it in memory."""
+    return _rebuild([cache], lambda name, states: states[0][..., :count, :].clone())
 
 
 def _rebuild(caches: Sequence[Any], combine: Callable[[str, list[Tensor]], Tensor]) -> Any:

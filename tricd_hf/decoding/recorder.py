@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from torch import Tensor
+from transformers import Cache
 
 from tricd_hf.backbones.family import Family
 from tricd_hf.backbones.hooks import in_own_pass
@@ -15,10 +16,11 @@ from tricd_hf.backbones.hooks import in_own_pass
 
 @dataclass(frozen=True)
 class Pass:
-    """One forward call of the model. It holds no KV cache."""
+    """One forward call of the model. It keeps no KV cache alive."""
 
     ids: Tensor | None  # None with inputs_embeds
     positions: Tensor | None
+    cache: Callable[[], Any]  # a weak reference
     cache_type: type | None
     cached_length: Any  # after the call; an int, or a tensor that is read only if needed
     logits: Tensor  # [rows, positions, vocabulary]
@@ -85,6 +87,7 @@ def _saw_model(seen: _Seen, arguments: tuple, keywords: dict[str, Any], output: 
         seen.last = Pass(
             ids=arguments[0] if arguments else keywords.get("input_ids"),
             positions=keywords.get("position_ids"),
+            cache=weakref.ref(cache) if isinstance(cache, Cache) else lambda: None,
             cache_type=None if cache is None else type(cache),
             cached_length=cache.get_seq_length() if hasattr(cache, "get_seq_length") else None,
             logits=logits,

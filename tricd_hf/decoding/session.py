@@ -16,6 +16,7 @@ from tricd_hf.decoding.batch import clips_of, question_start
 from tricd_hf.decoding.branch import Branch, Tokens
 from tricd_hf.decoding.chat import Chat
 from tricd_hf.decoding.encoded import EncodedVideo
+from tricd_hf.decoding.opening import opening_of
 from tricd_hf.decoding.tree import TokenTree
 from tricd_hf.decoding.views import Original, View
 from tricd_hf.errors import TriCDError
@@ -123,12 +124,17 @@ class Session:
         if key not in self._prefixes:
             features = {self.family.modality: self._visible(view)} if self.video else {}
             tokens = prompt.tokens.part([0], prompt.question_start)
-            twin = None if view == Original() else self._prefix(prompt, Original())[0]
+            is_original, opening = view == Original(), None
+            if not is_original:
+                original, _ = self._prefix(prompt, Original())
+                opening = opening_of(
+                    self.family, tokens.ids, tokens.types, features, original.cache
+                )
             with last_hidden_states(self.family.model) as states:
-                branch = Branch.start(self.family, tokens, features, twin)
+                branch = Branch.start(self.family, tokens, features, opening)
             # With several position axes, the text does not go on from the last video token.
             branch.next_position = prompt.tokens.positions[..., prompt.question_start, None]
-            self._prefixes[key] = (branch, None if twin else states()[0])
+            self._prefixes[key] = (branch, states()[0] if is_original else None)
         return self._prefixes[key]
 
     def _visible(self, view: View) -> Tensor:

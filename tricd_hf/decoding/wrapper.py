@@ -117,6 +117,7 @@ class TriCD(nn.Module, GenerationMixin):
         batch = Batch(self._family, tokens, clips, prepared["mm_encoder_outputs"])
         with last_hidden_states(model) as hidden:
             original = batch.start([(sample, Original()) for sample in range(len(clips))])
+        batch.keep_opening(original.cache)
         plans = batch.plans(self._recipe, hidden())
         return JoinedContrast(batch, plans, rows // len(clips), model, original)
 
