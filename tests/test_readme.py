@@ -1,5 +1,6 @@
 """The README's code and the remaining examples, on a tiny model."""
 
+import json
 import re
 import runpy
 import subprocess
@@ -66,6 +67,19 @@ def test_policy_controls():
     assert {plan.tools[0] for plan in plans} == set(
         TriCDPolicy.from_pretrained("smolvlm2-500m").tools
     )
+
+
+def test_cut_off(tmp_path, monkeypatch, capsys):
+    def row(original, negative):
+        logits = {"original": original, "negative": negative}
+        return json.dumps({"logits": logits, "alpha_positive": 0, "alpha_negative": 1})
+
+    # Sure and overturned by the contrast, sure and confirmed, open and overturned, failed.
+    rows = [row([3, 0], [9, 0]), row([3, 0], [0, 0]), row([1, 0], [9, 0]), '{"error": "gone"}']
+    (tmp_path / "tricd.jsonl").write_text("\n".join(rows))
+    monkeypatch.setattr(sys, "argv", ["cut_off", str(tmp_path / "tricd.jsonl")])
+    runpy.run_path(str(ROOT / "examples" / "cut_off.py"), run_name="__main__")
+    assert "Of 3 questions, 2 need no branch, and 1 get another" in capsys.readouterr().out
 
 
 def test_free_text(tiny, tmp_path):

@@ -22,6 +22,7 @@ CASES = {
     "straightforward": Case("three full passes, each encoded anew", "three_passes", "short_plain"),
     "token": Case("each further token, wrapper", "long_wrapper", "long_plain", "further_token"),
     "cut-off": Case("long answer, plausibility 0.1 against 0", "long_cut_off", "long_processor"),
+    "cut-off-sure": Case("short answer, all branches skipped", "short_sure", "short_reverse"),
     "questions": Case("10 yes/no questions, reverse", "many_reverse", "many_plain"),
     "questions-shared": Case("... against plain with sharing", "many_reverse", "many_shared"),
     "policy": Case("10 yes/no questions, four tools", "many_policy", "many_plain"),

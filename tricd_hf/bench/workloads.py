@@ -99,6 +99,10 @@ class Workloads:
     def short_blur(self) -> Work:
         return self._with_processor(self._inputs(QUESTIONS[0]), SHORT_ANSWER, tools=["blur"])
 
+    def short_sure(self) -> Work:
+        """What any cut-off does where the model is sure of each token."""
+        return self._with_processor(self._inputs(QUESTIONS[0]), SHORT_ANSWER, plausibility=1.0)
+
     def three_passes(self) -> Work:
         method = Method("", **self._settings())
         views = [Original(), *(view for _, view in method.branches().values())]
