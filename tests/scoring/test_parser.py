@@ -334,6 +334,8 @@ def test_number(reply, answer):
         ("There are more than 3 dogs.", ["1", "3"], None),
         ("1. First I look at the frames. 2. Then", ["1", "3"], None),
         ("Right, let me think.", ["left", "right"], None),
+        ("The man has left.", ["left", "right"], None),
+        ("The man has moved left.", ["left", "right"], "A"),
         ("B", ["B", "A"], "B"),
         ("same", ["same", "same"], None),
         ("I think it is Z.", [f"thing {n}" for n in range(26)], "Z"),

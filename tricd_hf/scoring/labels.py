@@ -73,6 +73,8 @@ _ABSENT = re.compile(
 _PREAMBLE = re.compile(r"(?s)1[.)] .*\s2[.)] |right, (?:let|so)\b")
 # "Light blue" is not the option "Blue".
 _QUALIFIER = re.compile(r"(?:\b(?:light|dark|pale|without|upper|lower|front|back) |[浅深])$")
+# Nor is "He has left" the option "Left".
+_VERB_LEFT = re.compile(r"\b(?:has|have|had|already|just|he|she|they|who|nothing(?: is)?) left$")
 _LABELLED_LINE = re.compile(r"(?i:option |选项)?\(?([A-Z])(?:[.):、]|$)")
 
 _NUMBER_WORDS = (
@@ -146,7 +148,7 @@ class Choices:
         if letter is None or not sentence.endswith(named[letter]):
             return None
         before = sentence.removesuffix(named[letter])
-        if DOUBT.search(before) or _QUALIFIER.search(before):
+        if DOUBT.search(before) or _QUALIFIER.search(before) or _VERB_LEFT.search(sentence):
             return None
         return None if any(option in before for option in named.values()) else letter
 
