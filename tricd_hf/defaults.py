@@ -5,9 +5,14 @@ FRAMES = 8
 MAX_NEW_TOKENS = 128
 SEED = 2025
 
-PAPER_FPS = 2.0
+_PAPER_FPS = 2.0
 PAPER_SETTINGS = {
     "saliency_model": "facebook/dinov3-vitl16-pretrain-lvd1689m",
     "weighting": "linear",
     "plausibility": 0.0,
 }
+
+
+def frame_rate(preset: str | None, frames: int | None, fps: float | None) -> float | None:
+    """`fps`, or the paper's under its preset, unless the frames are chosen in either way."""
+    return _PAPER_FPS if preset and frames is None and fps is None else fps

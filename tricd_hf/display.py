@@ -1,6 +1,6 @@
 """Figures and tables as every command and report writes them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from rich import box
 from rich.table import Table
@@ -17,6 +17,10 @@ def points(difference: float) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def tally(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{name} {count:,}" for name, count in counts.items())
 
 
 def table(header: Sequence[str], sections: Iterable[Iterable[Sequence[str]]]) -> Table:

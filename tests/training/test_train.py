@@ -67,7 +67,7 @@ def test_a_filled_store_needs_no_model(tricd, arguments, tmp_path, monkeypatch):
     store = tmp_path / "store"
     first = tricd(*arguments(tmp_path / "first", store=store))
     assert "of disk" in first.err
-    assert all(name in first.out for name in ("best fixed tool", "random tools", "fitted offset"))
+    assert all(name in first.out for name in ("best fixed tool", "random tools", "label offsets"))
     monkeypatch.setattr(local, "load_model", lambda *a, **k: pytest.fail("the model was loaded"))
     assert tricd(*arguments(tmp_path / "second", "--learning-rate", 0.01, store=store)).code == 0
     assert tricd(*arguments(tmp_path / "first", store=store)).out == first.out

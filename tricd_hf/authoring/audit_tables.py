@@ -6,14 +6,14 @@ from typing import Any
 from rich.console import RenderableType
 
 from tricd_hf.data.question import TYPES
-from tricd_hf.display import percent, table
+from tricd_hf.display import counted, percent, table, tally
 
 MOST_LISTED = 10
 
 
 def audit_tables(result: Mapping[str, Any]) -> list[RenderableType]:
     parts: list[RenderableType] = [
-        f"{result['total']:,} questions about {result['videos']:,} videos."
+        f"{counted(result['total'], 'question')} about {counted(result['videos'], 'video')}."
     ]
     if len(splits := result["splits"]) > 1:
         rows = [(name, f"{n['total']:,}", f"{n['videos']:,}") for name, n in splits.items()]
@@ -25,7 +25,7 @@ def audit_tables(result: Mapping[str, Any]) -> list[RenderableType]:
         parts.append(_make_up(domain, figures["by_task"]))
     for title, key in (("Answers", "answers"), ("Labels", "label_sources")):
         if set(result[key]) - {"not stated"}:
-            parts.append(f"{title}: {counted(result[key])}.")
+            parts.append(f"{title}: {tally(result[key])}.")
     if rules := result["blind_rules"]:
         parts += _rules(rules)
     duplicates = [
@@ -39,10 +39,6 @@ def audit_tables(result: Mapping[str, Any]) -> list[RenderableType]:
         ]
         parts += _listed("Videos shared between splits", shared)
     return parts
-
-
-def counted(counts: Mapping[str, int]) -> str:
-    return ", ".join(f"{name} {count:,}" for name, count in counts.items())
 
 
 def _make_up(title: str, tasks: Mapping[str, Any]) -> RenderableType:

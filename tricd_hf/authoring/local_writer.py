@@ -22,7 +22,7 @@ from tricd_hf.decoding import answering
 from tricd_hf.decoding.contrast import end_tokens
 from tricd_hf.decoding.recipe import Recipe
 from tricd_hf.decoding.session import Session
-from tricd_hf.errors import TriCDError, is_out_of_memory
+from tricd_hf.errors import OUT_OF_MEMORY, TriCDError, is_out_of_memory
 from tricd_hf.evaluation.local import LocalModel
 from tricd_hf.evaluation.settings import Settings
 
@@ -153,4 +153,4 @@ def _memory_explained() -> Iterator[None]:
     except (MemoryError, RuntimeError) as error:
         if not is_out_of_memory(error):
             raise
-        raise TriCDError("Out of memory. Lower --frames or --max-pixels.") from None
+        raise TriCDError(OUT_OF_MEMORY) from None

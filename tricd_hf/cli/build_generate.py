@@ -69,13 +69,12 @@ def command(
 
 
 def _show(result: dict[str, Any], out: Path) -> None:
-    from tricd_hf.authoring.audit_tables import counted
-    from tricd_hf.display import percent, table
+    from tricd_hf.display import percent, table, tally
 
     if result["written"]:
         show(
             f"{out}: {result['written']:,} of {result['planned']:,} planned questions, "
-            f"model-labelled. Answers: {counted(result['answers'])}.",
+            f"model-labelled. Answers: {tally(result['answers'])}.",
             f"{percent(result['passed'])} passed the checks (95% interval "
             f"{' to '.join(map(percent, result['interval']))}); {result['left_out']:,} left out.",
         )

@@ -31,10 +31,10 @@ def review(
 ) -> None:
     """Write a page for accepting, correcting and rejecting questions, or merge its decisions."""
     from tricd_hf.data.question_file import read_questions, write_questions
+    from tricd_hf.display import counted, tally
 
     asked = read_questions(questions)
     if apply:
-        from tricd_hf.authoring.audit_tables import counted
         from tricd_hf.authoring.decisions import apply_decisions
 
         if sample is not None:
@@ -43,7 +43,7 @@ def review(
         kept, counts = apply_decisions(asked, apply)
         write_questions(out, kept)
         result: dict[str, object] = {"total": len(kept), **counts}
-        lines = [f"{out}: {len(kept):,} questions ({counted(counts)})."]
+        lines = [f"{out}: {counted(len(kept), 'question')} ({tally(counts)})."]
     else:
         from tricd_hf.authoring.review import stratified_sample, write_pages
 
@@ -52,7 +52,7 @@ def review(
         asked = asked if sample is None else stratified_sample(asked, sample, seed)
         pages = [str(page) for page in write_pages(asked, out, overwrite)]
         result = {"total": len(asked), "pages": pages}
-        lines = [f"{len(asked):,} questions to review. Open in a browser:", *pages]
+        lines = [f"{counted(len(asked), 'question')} to review. Open in a browser:", *pages]
     if as_json:
         show_json(result)
     else:

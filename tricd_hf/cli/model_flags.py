@@ -125,13 +125,12 @@ class ModelFlags:
     def settings(self, **others: Any) -> "Settings":
         from tricd_hf.evaluation.settings import Settings
 
-        paper_rate = self.preset and self.frames is None and self.fps is None
         return Settings(
             model=self.model,
             revision=self.revision,
             dtype=self.dtype,
             frames=self.frames,
-            fps=defaults.PAPER_FPS if paper_rate else self.fps,
+            fps=defaults.frame_rate(self.preset, self.frames, self.fps),
             max_pixels=self.max_pixels,
             **others,
         )

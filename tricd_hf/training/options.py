@@ -54,9 +54,8 @@ class Options:
                 f"Unknown objective {objective!r}. Choose from {', '.join(_BY_OBJECTIVE)}."
             )
         no_positive = given.get("alpha_positive") == 0
-        heeded = ["alpha_positive"] if no_positive else []
-        ignored = [name for name in _NO_EFFECT.get(objective, ()) if name not in heeded]
-        if unused := [name for name in ignored if name in given]:
+        named = given.keys() - {"alpha_positive"} if no_positive else given.keys()
+        if unused := [name for name in _NO_EFFECT.get(objective, ()) if name in named]:
             flags = ", ".join(f"--{name.replace('_', '-')}" for name in unused)
             note(f"With --objective {objective}, the policy takes no notice of {flags}.")
         values: dict[str, Any] = {

@@ -9,6 +9,7 @@ import numpy as np
 from tricd_hf.data.question import Question
 from tricd_hf.decoding.methods import Method
 from tricd_hf.decoding.views import Original
+from tricd_hf.evaluation.controls import OFFSETS
 from tricd_hf.evaluation.offsets import apply_offsets, fit_offsets
 from tricd_hf.scoring.compare import compare
 from tricd_hf.training.evidence import Evidence, reply
@@ -24,7 +25,7 @@ def single_tools(options: Options) -> list[Method]:
 def results(
     evidence: Evidence, questions: Sequence[Question], replies: Mapping[str, str], options: Options
 ) -> dict[str, Any]:
-    """The best tool and the offset are fitted on these questions, as the best epoch is."""
+    """The best tool and the offsets are fitted on these questions, as the best epoch is."""
 
     def answers(method: Method) -> dict[str, str]:
         return {question.id: reply(evidence, question, method) for question in questions}
@@ -46,7 +47,6 @@ def results(
         q.id: {"labels": q.labels, "logits": {"original": evidence.logits(q, Original())}}
         for q in questions
     }
-    offset = apply_offsets(rows, fit_offsets(rows, questions))
     contenders = {
         PLAIN: answers(options.method(alpha_positive=0, alpha_negative=0)),
         POLICY: dict(replies),
@@ -54,7 +54,7 @@ def results(
         "random tools": {
             q.id: reply(evidence, q, tools[tool]) for q, tool in zip(questions, drawn, strict=True)
         },
-        "fitted offset": offset,
+        OFFSETS: apply_offsets(rows, fit_offsets(rows, questions)),
     }
     # Without `extra`, no benchmark's own rule applies: the reward is plain accuracy.
     asked = [replace(question, extra={}) for question in questions]

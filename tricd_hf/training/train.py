@@ -86,8 +86,7 @@ def train_policy(
             "Write one with save_pretrained, for the processor too."
         )
     chosen = Options.create(preset, objective=objective, **options)
-    if preset and frames is None and fps is None:
-        fps = defaults.PAPER_FPS
+    fps = defaults.frame_rate(preset, frames, fps)
     settings = Settings(
         str(model), revision, dtype, frames=frames, fps=fps, max_pixels=max_pixels, prompt=prompt
     )
