@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from transformers import DynamicCache
 
 from tests.decoding import oracle
 from tests.decoding.rig import (
@@ -13,7 +14,7 @@ from tests.decoding.rig import (
     every_family,
     rig_of,
 )
-from tricd_hf.decoding import opening
+from tricd_hf.decoding import growing_layer, opening
 
 SYSTEM = "Be exact. "
 WHOLE_PASSES = ("molmo2", "qwen3_5")  # attention in both directions; a recurrent cache
@@ -58,6 +59,28 @@ def test_the_opening_ends_at_an_image_in_any_row(route, always_pays):
     result = rig.run(route, rig.inputs(*prompts), max_new_tokens=3)
     for row, prompt in enumerate(prompts):
         oracle.check(rig, prompt, result, row)
+
+
+@both_routes
+def test_caches_that_outgrow_their_room_stay_exact(route, always_pays, monkeypatch):
+    monkeypatch.setattr(growing_layer, "SPARE_TOKENS", 2)
+    rig = rig_of("qwen3_vl")
+    prompts = [rig.prompt(1, "Why?", opening=SYSTEM), rig.prompt(2)]
+    result = rig.run(route, rig.inputs(*prompts))
+    for row, prompt in enumerate(prompts):
+        oracle.check(rig, prompt, result, row)
+
+
+def test_no_branch_passes_through_a_caller_s_own_cache(always_pays):
+    rig, rows = rig_of("qwen3_vl"), set()
+
+    class Watching(DynamicCache):
+        def update(self, keys, *others, **options):
+            rows.add(len(keys))
+            return super().update(keys, *others, **options)
+
+    rig.run("processor", rig.inputs(rig.prompt()), cache=Watching(), max_new_tokens=2)
+    assert rows == {1}
 
 
 @every_family

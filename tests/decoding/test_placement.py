@@ -58,6 +58,18 @@ def test_float16_with_float32_pixels(name, route):
 
 
 @pytest.mark.parametrize("name", ["smolvlm", "qwen3_vl"])
+@both_routes
+def test_autocast_leaves_the_saliency_as_it_is(name, route):
+    rig = rig_of(name)
+    prompt = rig.prompt()
+    with torch.autocast("cpu", torch.bfloat16):
+        result = rig.run(route, rig.inputs(prompt), max_new_tokens=2)
+        for method in ("vcd", "dino-heal"):
+            assert rig.run(route, rig.inputs(prompt), {"method": method}).scores.amax().isfinite()
+    torch.testing.assert_close(result.trace[0].weights, oracle.weights(rig, prompt))
+
+
+@pytest.mark.parametrize("name", ["smolvlm", "qwen3_vl"])
 @pytest.mark.parametrize("device_map", ["auto", "disk", "partly"])
 def test_device_maps_and_offloading(name, device_map, tmp_path):
     exact = rig_of(name)

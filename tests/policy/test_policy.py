@@ -41,6 +41,14 @@ def test_a_saved_policy_chooses_alike(tmp_path, objective):
     assert {p.name for p in tmp_path.iterdir()} == {"config.json", "model.safetensors", "README.md"}
 
 
+def test_a_caller_s_autocast_does_not_reach_the_policy():
+    policy, hidden, dtypes = new_policy(), torch.randn(9, WIDTH), []
+    policy.register_forward_hook(lambda module, inputs, logits: dtypes.append(logits[1].dtype))
+    with torch.autocast("cpu", torch.bfloat16):
+        policy.choose(hidden)
+    assert dtypes == [torch.float32]
+
+
 @pytest.mark.parametrize(
     ("probabilities", "tools"),
     [([0.39, 0.25, 0.36], ["reverse", "noise"]), ([0.2, 0.1, 0.7], ["noise"])],

@@ -83,10 +83,9 @@ class Batch:
     ) -> None:
         self.family = family
         self.tokens = tokens
-        self._copies = copies
         self._opening = None
         self._features = {
-            modality: self._by_sample(modality, output, clips)
+            modality: self._by_sample(modality, output, clips, copies)
             for modality, output in encoded.items()
             if output is not None
         }
@@ -98,7 +97,7 @@ class Batch:
         ]
 
     def _by_sample(
-        self, modality: str, output: Any, clips: Sequence[Clip | None]
+        self, modality: str, output: Any, clips: Sequence[Clip | None], copies: int
     ) -> Sequence[Tensor]:
         counts = self.family.placeholders(self.tokens.ids, modality).sum(-1).tolist()
         if modality == self.family.modality:
@@ -106,11 +105,11 @@ class Batch:
                 count if clip is None or clip.kept is None else clip.size
                 for count, clip in zip(counts, clips, strict=True)
             ]
-        repeated = [count for count in counts for _ in range(self._copies)]
-        return self.family.unpack(output).split(repeated, dim=1)[:: self._copies]
+        repeated = [count for count in counts for _ in range(copies)]
+        return self.family.unpack(output).split(repeated, dim=1)[::copies]
 
     def keep_opening(self, cache: Any) -> None:
-        """Let later branches start from the text before the video, in the original's `cache`."""
+        """Let the next `start` go on from the text before the video, in the original's `cache`."""
         tokens = self.tokens
         self._opening = opening_of(self.family, tokens.ids, tokens.types, self._features, cache)
 
@@ -122,7 +121,7 @@ class Batch:
         present = {modality: values for modality, values in features.items() if values.shape[1]}
         samples, cache = [sample for sample, _ in rows], None
         if self._opening is not None:
-            cache = select_rows(self._opening, torch.tensor(samples) * self._copies)
+            cache, self._opening = select_rows(self._opening, torch.tensor(samples)), None
         return Branch.start(self.family, self.tokens.part(samples), present, cache)
 
     def _seen(self, modality: str, sample: int, view: View) -> Tensor:

@@ -11,8 +11,7 @@ from transformers import DynamicCache
 from tricd_hf.backbones.family import Family, Inputs, device_of
 from tricd_hf.backbones.hooks import own_pass
 from tricd_hf.decoding import few_rows
-from tricd_hf.decoding.caches import holds_every_token, join_rows, select_rows
-from tricd_hf.decoding.growing_layer import grow_in_place
+from tricd_hf.decoding.caches import grow_in_place, holds_every_token, join_rows, select_rows
 from tricd_hf.decoding.tree import TokenTree
 
 

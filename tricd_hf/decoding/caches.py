@@ -1,4 +1,4 @@
-"""Picking and joining the rows of KV caches, also those with recurrent layers (Qwen3.5)."""
+"""Picking, cutting and joining KV caches, also those with recurrent layers (Qwen3.5)."""
 
 import copy
 from collections.abc import Callable, Sequence
@@ -9,6 +9,14 @@ from torch import Tensor
 from transformers.cache_utils import DynamicLayer
 
 from tricd_hf.decoding.growing_layer import GrowingLayer
+
+
+def grow_in_place(cache: Any) -> None:
+    """Put a `GrowingLayer` in the place of each plain one. Sliding and recurrent layers stay."""
+    for index, layer in enumerate(cache.layers):
+        if type(layer) is DynamicLayer:
+            cache.layers[index] = GrowingLayer()
+            vars(cache.layers[index]).update(vars(layer))
 
 
 def select_rows(cache: Any, rows: Tensor) -> Any:
@@ -33,9 +41,14 @@ def holds_every_token(cache: Any) -> bool:
     return all(type(layer) in (DynamicLayer, GrowingLayer) for layer in cache.layers)
 
 
-def first_tokens(cache: Any, count: int) -> Any:
-    """The start of a cache that `holds_every_token`. A view would keep all of it in memory."""
-    return _rebuild([cache], lambda name, states: states[0][..., :count, :].clone())
+def first_tokens(cache: Any, count: int, rows: int) -> Any:
+    """The start of a cache that `holds_every_token`, once for each of `rows` runs of equal rows."""
+
+    def start(name: str, states: list[Tensor]) -> Tensor:
+        (state,) = states
+        return state[:: len(state) // rows, :, :count].clone()  # a view would keep all alive
+
+    return _rebuild([cache], start)
 
 
 def _rebuild(caches: Sequence[Any], combine: Callable[[str, list[Tensor]], Tensor]) -> Any:

@@ -4,7 +4,7 @@ transformers' own concatenates at each step. For three branches that copy can ta
 step's matrix products.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from torch import Tensor
 from transformers.cache_utils import DynamicLayer
@@ -12,10 +12,19 @@ from transformers.cache_utils import DynamicLayer
 SPARE_TOKENS = 64
 
 
+class _Room(NamedTuple):
+    keys: Tensor
+    values: Tensor
+    filled_keys: Tensor
+    """No longer the layer's `keys` once it has been cropped, reordered or moved."""
+
+
 class GrowingLayer(DynamicLayer):
     """`keys` and `values` are the filled start of larger tensors. What is filled never changes."""
 
-    _room: tuple[Tensor, Tensor] | None = None
+    keys: Tensor
+    values: Tensor
+    _room: _Room | None = None
 
     def update(
         self, key_states: Tensor, value_states: Tensor, *unused: Any, **options: Any
@@ -24,28 +33,20 @@ class GrowingLayer(DynamicLayer):
             self.lazy_initialization(key_states, value_states)
         start = self.get_seq_length()
         end = start + key_states.shape[-2]
-        if self._room is None or end > self._room[0].shape[-2]:
-            self._room = (
-                _with_room(self.keys, start, key_states),
-                _with_room(self.values, start, value_states),
-            )
-        keys, values = self._room
+        room = self._room
+        if room and room.filled_keys is self.keys and end <= room.keys.shape[-2]:
+            keys, values = room.keys, room.values
+        else:
+            keys = _with_room(self.keys, start, key_states)
+            values = _with_room(self.values, start, value_states)
         keys[..., start:end, :], values[..., start:end, :] = key_states, value_states
-        self.keys: Tensor = keys[..., :end, :]
-        self.values: Tensor = values[..., :end, :]
+        self.keys, self.values = keys[..., :end, :], values[..., :end, :]
+        self._room = _Room(keys, values, self.keys)
         return self.keys, self.values
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy shares what is filled, and makes room of its own when it grows."""
         return {name: value for name, value in vars(self).items() if name != "_room"}
-
-
-def grow_in_place(cache: Any) -> None:
-    """Put such a layer in the place of each plain one. Sliding and recurrent layers stay."""
-    for index, layer in enumerate(cache.layers):
-        if type(layer) is DynamicLayer:
-            cache.layers[index] = GrowingLayer()
-            vars(cache.layers[index]).update(vars(layer))
 
 
 def _with_room(filled: Tensor, count: int, new: Tensor) -> Tensor:

@@ -142,7 +142,7 @@ class TriCDProcessor(LogitsProcessor):
         if not self._same_positions(seen, copies):
             raise refusals.other_inputs("attention_mask (or position_ids)")
         batch = Batch(self._family, self._tokens, self._clips, seen.encoded, copies)
-        batch.keep_opening(seen.cache())
+        batch.keep_opening(seen.cache_reference())
         hidden = None if seen.hidden is None else seen.hidden[::copies]
         return Contrast(batch, batch.plans(self._recipe, hidden), copies, self._family.model)
 

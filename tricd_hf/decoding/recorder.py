@@ -20,7 +20,7 @@ class Pass:
 
     ids: Tensor | None  # None with inputs_embeds
     positions: Tensor | None
-    cache: Callable[[], Any]  # a weak reference
+    cache_reference: Callable[[], Any]  # a weak one
     cache_type: type | None
     cached_length: Any  # after the call; an int, or a tensor that is read only if needed
     logits: Tensor  # [rows, positions, vocabulary]
@@ -87,7 +87,7 @@ def _saw_model(seen: _Seen, arguments: tuple, keywords: dict[str, Any], output: 
         seen.last = Pass(
             ids=arguments[0] if arguments else keywords.get("input_ids"),
             positions=keywords.get("position_ids"),
-            cache=weakref.ref(cache) if isinstance(cache, Cache) else lambda: None,
+            cache_reference=weakref.ref(cache) if isinstance(cache, Cache) else lambda: None,
             cache_type=None if cache is None else type(cache),
             cached_length=cache.get_seq_length() if hasattr(cache, "get_seq_length") else None,
             logits=logits,

@@ -100,7 +100,8 @@ class TriCDPolicy(nn.Module):
         assert hidden is not None
         states = self.context(hidden, question_start)[None].float()
         mask = states.new_ones(states.shape[:2], dtype=torch.bool)
-        negative, positive = self.to(states.device).eval()(states, mask)
+        with torch.autocast(states.device.type, enabled=False):  # it could flip a close choice
+            negative, positive = self.to(states.device).eval()(states, mask)
         return choice | self.decide(negative[0], positive[0])
 
     def decide(self, negative: Tensor, positive: Tensor) -> Choice:

@@ -33,10 +33,11 @@ def spatial_saliency(
     patch = dino.config.patch_size
     small = shrink(frames, multiple=patch)
     rows, columns = small.shape[1] // patch, small.shape[2] // patch
-    attention = [
-        _cls_attention(dino, _normalised(batch.to(dino.device)).to(dino.dtype))
-        for batch in torch.from_numpy(small).split(FRAMES_AT_ONCE)
-    ]
+    with torch.autocast(dino.device.type, enabled=False):  # a caller's is for the video model
+        attention = [
+            _cls_attention(dino, _normalised(batch.to(dino.device)).to(dino.dtype))
+            for batch in torch.from_numpy(small).split(FRAMES_AT_ONCE)
+        ]
     # CLS and the registers come before the patches.
     maps = torch.cat(attention)[:, -rows * columns :].reshape(-1, rows, columns).cpu().numpy()
     # In a frame of one colour, attention differs only by position, which says nothing of the video.
