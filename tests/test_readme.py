@@ -71,8 +71,8 @@ def test_policy_controls():
 
 def test_cut_off(tmp_path, monkeypatch, capsys):
     def row(original, negative):
-        logits = {"original": original, "negative": negative}
-        return json.dumps({"logits": logits, "alpha_positive": 0, "alpha_negative": 1})
+        settings = {"alpha_positive": 0, "alpha_negative": 1, "plausibility": 0}
+        return json.dumps({"logits": {"original": original, "negative": negative}, **settings})
 
     # Sure and overturned by the contrast, sure and confirmed, open and overturned, failed.
     rows = [row([3, 0], [9, 0]), row([3, 0], [0, 0]), row([1, 0], [9, 0]), '{"error": "gone"}']
@@ -80,6 +80,10 @@ def test_cut_off(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", ["cut_off", str(tmp_path / "tricd.jsonl")])
     runpy.run_path(str(ROOT / "examples" / "cut_off.py"), run_name="__main__")
     assert "Of 3 questions, 2 need no branch, and 1 get another" in capsys.readouterr().out
+    (tmp_path / "tricd.jsonl").write_text(rows[0].replace('ity": 0', 'ity": 0.1'))
+    with pytest.raises(SystemExit):
+        runpy.run_path(str(ROOT / "examples" / "cut_off.py"), run_name="__main__")
+    assert "without a cut-off" in capsys.readouterr().err
 
 
 def test_free_text(tiny, tmp_path):

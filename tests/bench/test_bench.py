@@ -1,11 +1,15 @@
+import json
+
 import pytest
 import torch
 
+from tricd_hf import TriCDError, TriCDProcessor
+from tricd_hf.bench import random_weights, run
 from tricd_hf.bench.cases import CASES
 from tricd_hf.bench.meter import Measurement, measure
 from tricd_hf.bench.random_weights import random_dino, random_model, shape_of
 from tricd_hf.bench.run import _figures
-from tricd_hf.bench.workloads import QUESTIONS
+from tricd_hf.bench.workloads import QUESTIONS, Workloads
 
 
 def test_every_case_with_a_model_runs(tricd, tiny):
@@ -18,6 +22,48 @@ def test_every_case_with_a_model_runs(tricd, tiny):
     reverse = result["reverse"]
     assert reverse["ratio"] == pytest.approx(reverse["seconds"] / reverse["baseline"]["seconds"])
     assert sum(reverse["parts"].values()) == pytest.approx(reverse["seconds"])
+    token = result["token"]
+    assert token["ratio"] == token[token["figure"]] / token["baseline"]["token_seconds"]
+    assert (token["setup"]["max_new_tokens"], token["setup"]["dtype"]) == (3, "float32")
+
+
+def test_the_table_names_each_baseline_and_unit(tricd, tiny):
+    out = tricd("bench", "--case", "Token, questions-shared", *tiny.flags, "--repeats", 1).out
+    for part in (" ms", "1 round", "tokens a second", "against plain decoding that shares"):
+        assert part in out
+
+
+def test_own_settings_are_the_only_case_and_reach_the_processor(tricd, tiny, monkeypatch):
+    used, close = [], TriCDProcessor.close
+    monkeypatch.setattr(
+        TriCDProcessor, "close", lambda self: (used.append(self.trace[0].tools), close(self))
+    )
+    result = tricd("bench", "--tool", "noise", *tiny.flags, "--repeats", 1, "--json").json
+    assert (list(result), used[-1]) == (["own"], ["noise"])
+    assert "Unknown method" in tricd("bench", "--method", "nope", "--model", "absent").err
+
+
+@pytest.mark.parametrize("fault", [KeyboardInterrupt, MemoryError])
+def test_finished_rounds_are_printed_after_a_fault(tricd, tiny, monkeypatch, fault):
+    left = [Measurement(seconds) for seconds in (9, 5, 3, 2)]
+
+    def measure(work, parts):
+        if not left:
+            raise fault
+        return left.pop()
+
+    monkeypatch.setattr(run, "measure", measure)
+    monkeypatch.setattr(Workloads, "warm_up", lambda *call: None)
+    outcome = tricd("bench", "--case", "reverse,blur", *tiny.flags, "--json")
+    assert outcome.code
+    ratios = {name: (c["ratio"], c["repeats"]) for name, c in json.loads(outcome.out).items()}
+    assert ratios == {"reverse": (1.5, 1), "blur": (2.5, 1)}
+
+
+def test_a_shape_too_large_for_the_memory_is_refused(monkeypatch):
+    monkeypatch.setattr(random_weights, "free_bytes", lambda device: 10**9)
+    with pytest.raises(TriCDError, match=r"35\.1 GB, and cpu has 1\.0 GB free"):
+        random_model("qwen3-vl-8b", "cpu", torch.float32)
 
 
 def test_the_ratio_is_the_median_of_each_round_s():

@@ -2,12 +2,21 @@
 
 from dataclasses import dataclass
 
+CLIP_SECONDS, CLIP_FPS = 10, 30
+
+_PLAIN = "plain generate"
+_ONE_BY_ONE = "ten plain calls, so the saving is the sharing's"
+_SHARED = "plain decoding that shares the video too"
+_QUESTIONS = "10 yes/no questions on one video, with reverse"
+_POLICY = "10 yes/no questions on one video, with four tools"
+
 
 @dataclass(frozen=True)
 class Case:
     """`ours` and `baseline` name methods of `Workloads`."""
 
     description: str
+    against: str
     ours: str
     baseline: str
     figure: str = "seconds"
@@ -17,21 +26,43 @@ class Case:
 
 
 CASES = {
-    "reverse": Case("one short answer, reverse", "short_reverse", "short_plain"),
-    "blur": Case("one short answer, blur", "short_blur", "short_plain"),
-    "straightforward": Case("three full passes, each encoded anew", "three_passes", "short_plain"),
-    "token": Case("each further token, wrapper", "long_wrapper", "long_plain", "further_token"),
-    "cut-off": Case("long answer, plausibility 0.1 against 0", "long_cut_off", "long_processor"),
-    "cut-off-sure": Case("short answer, all branches skipped", "short_sure", "short_reverse"),
-    "questions": Case("10 yes/no questions, reverse", "many_reverse", "many_plain"),
-    "questions-shared": Case("... against plain with sharing", "many_reverse", "many_shared"),
-    "policy": Case("10 yes/no questions, four tools", "many_policy", "many_plain"),
-    "policy-shared": Case("... against plain with sharing", "many_policy", "many_shared"),
+    "reverse": Case("one short answer with reverse", _PLAIN, "short_reverse", "short_plain"),
+    "blur": Case("one short answer with blur", _PLAIN, "short_blur", "short_plain"),
+    "own": Case("one short answer with your settings", _PLAIN, "short_own", "short_plain"),
+    "straightforward": Case(
+        "three full passes, each encoded anew", _PLAIN, "three_passes", "short_plain"
+    ),
+    "token": Case(
+        "each further token in the wrapper", _PLAIN, "long_wrapper", "long_plain", "token_seconds"
+    ),
+    "token-processor": Case(
+        "each further token in the processor",
+        _PLAIN,
+        "long_processor",
+        "long_plain",
+        "token_seconds",
+    ),
+    "cut-off": Case(
+        "a long answer with plausibility 0.1", "TriCD without", "long_cut_off", "long_processor"
+    ),
+    "cut-off-sure": Case(
+        "one short answer whose branches a cut-off skips", _PLAIN, "short_sure", "short_plain"
+    ),
+    "questions": Case(_QUESTIONS, _ONE_BY_ONE, "many_reverse", "many_plain"),
+    "questions-shared": Case(_QUESTIONS, _SHARED, "many_reverse", "many_shared"),
+    "policy": Case(_POLICY, _ONE_BY_ONE, "many_policy", "many_plain"),
+    "policy-shared": Case(_POLICY, _SHARED, "many_policy", "many_shared"),
     "read-720p": Case(
-        "read 10 s of 720p, against decord", "pyav_720p", "decord_720p", reads_only=True
+        "8 frames from 10 s of 720p", "decord", "pyav_720p", "decord_720p", reads_only=True
     ),
     "read-360p": Case(
-        "read 5 min of 360p, against decord", "pyav_360p", "decord_360p", reads_only=True
+        "8 frames from 5 min of 360p", "decord", "pyav_360p", "decord_360p", reads_only=True
     ),
-    "memory": Case("peak memory, 32 frames", "wide_reverse", "wide_plain", "peak_bytes"),
+    "memory": Case(
+        "peak memory above the weights at 32 frames",
+        _PLAIN,
+        "wide_reverse",
+        "wide_plain",
+        "peak_bytes",
+    ),
 }

@@ -6,19 +6,17 @@ import av
 import cv2
 import numpy as np
 
+from tricd_hf.bench.cases import CLIP_FPS, CLIP_SECONDS
 from tricd_hf.video.writing import write_video
-
-FPS = 30
-SECONDS = 10
 
 
 def panning_clip(path: Path, height: int, width: int, repeats: int = 1) -> Path:
     """Ten seconds of a pan over a texture, `repeats` times over."""
-    count = FPS * SECONDS
+    count = CLIP_FPS * CLIP_SECONDS
     coarse = np.random.default_rng(0).integers(256, size=(height // 8, (width + count) // 8, 3))
     texture = cv2.resize(coarse.astype(np.uint8), (width + count, height))
     once = path.with_stem(f"{path.stem}-once") if repeats > 1 else path
-    write_video(once, (texture[:, shift : shift + width] for shift in range(count)), FPS)
+    write_video(once, (texture[:, shift : shift + width] for shift in range(count)), CLIP_FPS)
     if repeats > 1:
         _repeat(once, path, repeats)
     return path
@@ -34,7 +32,7 @@ def _repeat(source: Path, target: Path, repeats: int) -> None:
                 for packet in clip.demux(video=0):
                     if packet.dts is None or packet.pts is None or packet.time_base is None:
                         continue
-                    shift = round(repeat * SECONDS / packet.time_base)
+                    shift = round(repeat * CLIP_SECONDS / packet.time_base)
                     packet.pts, packet.dts = packet.pts + shift, packet.dts + shift
                     packet.stream = stream
                     output.mux(packet)

@@ -45,7 +45,8 @@ class Measurement:
     """Above what was in use at the start, so without the weights."""
     parts: dict[str, float] = field(default_factory=dict)
     first_token: float = 0.0
-    further_token: float = 0.0
+    token_seconds: float = 0.0
+    """For each token after the first."""
 
 
 def measure(work: Callable[[TokenClock], object], parts: Mapping[str, nn.Module]) -> Measurement:
@@ -63,7 +64,7 @@ def measure(work: Callable[[TokenClock], object], parts: Mapping[str, nn.Module]
     result.parts["rest"] = result.seconds - sum(result.parts.values())
     if len(clock.times) > 2:
         result.first_token = clock.times[1] - start
-        result.further_token = fmean(b - a for a, b in pairwise(clock.times[1:]))
+        result.token_seconds = fmean(b - a for a, b in pairwise(clock.times[1:]))
     return result
 
 

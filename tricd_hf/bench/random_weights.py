@@ -6,8 +6,10 @@ from typing import Any
 
 import torch
 import transformers as hf
+from rich.filesize import decimal
 from tokenizers import Tokenizer, models, pre_tokenizers
 
+from tricd_hf.bench.machine import free_bytes
 from tricd_hf.bench.workloads import QUESTIONS
 from tricd_hf.errors import TriCDError
 
@@ -61,11 +63,27 @@ def random_model(shape: str, device: str, dtype: torch.dtype) -> tuple[Any, Any]
     )
     ids = {name: tokenizer.convert_tokens_to_ids(token) for name, token in _VISION_TOKENS.items()}
     config = hf.AutoConfig.for_model(**json.loads(SHAPES[shape].read_bytes()), **ids)
-    with torch.device(device):
-        model = hf.AutoModelForImageTextToText.from_config(config, dtype=dtype)
+    model = _build(config, "meta", dtype)
+    if device != "meta":
+        _require_memory(shape, model.get_memory_footprint(), torch.device(device))
+        model = _build(config, device, dtype)
     model.generation_config.eos_token_id = tokenizer.eos_token_id
     model.generation_config.pad_token_id = tokenizer.pad_token_id
     return model.eval(), processor
+
+
+def _build(config: Any, device: str, dtype: torch.dtype) -> Any:
+    with torch.device(device):
+        return hf.AutoModelForImageTextToText.from_config(config, dtype=dtype)
+
+
+def _require_memory(shape: str, needed: int, device: torch.device) -> None:
+    """The system would end the process without a word."""
+    if needed > (free := free_bytes(device)):
+        raise TriCDError(
+            f"The weights of {shape} take {decimal(needed)}, and {device} has {decimal(free)} "
+            "free. Use a smaller --model, such as qwen3-vl-2b, or --dtype bfloat16."
+        )
 
 
 def random_dino(device: str) -> Any:

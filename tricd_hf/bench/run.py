@@ -11,23 +11,33 @@ from tricd_hf.bench.workloads import Workloads
 from tricd_hf.progress import track
 
 
-def bench(workloads: Workloads, names: Sequence[str], repeats: int) -> dict[str, dict[str, Any]]:
-    """Each round runs every piece of work once, so that a drift in speed hits both sides."""
-    cases = {name: CASES[name] for name in names}
-    sides = list(dict.fromkeys(s for case in cases.values() for s in (case.baseline, case.ours)))
-    readers = [s for case in cases.values() if case.reads_only for s in (case.baseline, case.ours)]
-    for side in readers:
-        getattr(workloads, side)()(TokenClock())
-    if others := [side for side in sides if side not in readers]:
-        workloads.warm_up(others)
-    measured = defaultdict(list)
-    for side in track(sides * repeats, "Timing"):
-        parts = {} if side in readers else workloads.parts
-        measured[side].append(measure(getattr(workloads, side)(), parts))
-    return {
-        name: _figures(case, measured[case.ours], measured[case.baseline])
-        for name, case in cases.items()
-    }
+class Bench:
+    """It keeps what is measured, so that an interruption or a lack of memory loses nothing."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self._cases = {name: CASES[name] for name in names}
+        self._measured: dict[str, list[Measurement]] = defaultdict(list)
+
+    def run(self, workloads: Workloads, repeats: int) -> None:
+        """Each round runs every piece of work once, so that a drift in speed hits both sides."""
+        sides = {s: case for case in self._cases.values() for s in (case.baseline, case.ours)}
+        readers = [side for side, case in sides.items() if case.reads_only]
+        for side in readers:
+            getattr(workloads, side)()(TokenClock())
+        if others := [side for side in sides if side not in readers]:
+            workloads.warm_up(others)
+        for side in track([*sides] * repeats, "Timing"):
+            parts = {} if side in readers else workloads.parts
+            self._measured[side].append(measure(getattr(workloads, side)(), parts))
+
+    def results(self) -> dict[str, dict[str, Any]]:
+        """Each case, over the rounds in which both of its sides have run."""
+        results = {}
+        for name, case in self._cases.items():
+            ours, baseline = self._measured[case.ours], self._measured[case.baseline]
+            if rounds := min(len(ours), len(baseline)):
+                results[name] = _figures(case, ours[:rounds], baseline[:rounds])
+        return results
 
 
 def _figures(case: Case, ours: list[Measurement], baseline: list[Measurement]) -> dict[str, Any]:
@@ -39,17 +49,20 @@ def _figures(case: Case, ours: list[Measurement], baseline: list[Measurement]) -
         "ratio": median(ratios),
         "spread": [min(ratios), max(ratios)],
         "repeats": len(ratios),
+        "figure": case.figure,
+        "against": case.against,
         **_medians(ours),
         "baseline": _medians(baseline),
     }
 
 
 def _medians(runs: list[Measurement]) -> dict[str, Any]:
-    further = median(run.further_token for run in runs)
+    token = median(run.token_seconds for run in runs)
     return {
         "seconds": median(run.seconds for run in runs),
         "peak_bytes": round(median(run.peak_bytes for run in runs)),
-        "first_token_seconds": median(run.first_token for run in runs) if further else None,
-        "tokens_per_second": 1 / further if further else None,
+        "first_token_seconds": median(run.first_token for run in runs) if token else None,
+        "token_seconds": token or None,
+        "tokens_per_second": 1 / token if token else None,
         "parts": {name: median(run.parts[name] for run in runs) for name in runs[0].parts},
     }

@@ -52,7 +52,7 @@ LONG_QUESTION = "Describe the video in detail."
 
 @dataclass(frozen=True)
 class _FourTools(Method):
-    """The dearest that a policy of four tools can be: it uses all, and each of its betas."""
+    """A policy that uses all of four tools, three of which need an encoding, and every beta."""
 
     _tools = cycle(["reverse", "mirror_horizontal", "mirror_vertical", "grayscale"])
     _betas = cycle(Grid().betas)
@@ -69,6 +69,8 @@ class Workloads:
     frames: int
     max_pixels: int | None
     new_tokens: int
+    own: dict[str, Any]
+    """The user's `method`, `policy` and `tools`."""
 
     @cached_property
     def _loaded(self) -> tuple[Family, Any]:
@@ -98,6 +100,10 @@ class Workloads:
 
     def short_blur(self) -> Work:
         return self._with_processor(self._inputs(QUESTIONS[0]), SHORT_ANSWER, tools=["blur"])
+
+    def short_own(self) -> Work:
+        inputs = self._inputs(QUESTIONS[0])
+        return self._with_processor(inputs, SHORT_ANSWER, **self.own, plausibility=None)
 
     def short_sure(self) -> Work:
         """What any cut-off does where the model is sure of each token."""
@@ -215,13 +221,11 @@ class Workloads:
         return lambda clock, **more: model.generate(**inputs, **greedy, streamer=clock, **more)
 
     def _with_processor(self, inputs: Inputs, tokens: int, **changes: Any) -> Work:
-        family, settings = self.family, self._settings(**changes)
+        family, settings = self.family, self._settings(**{"policy": None, **changes})
         generate = self._generate(family.model, inputs, tokens)
 
         def work(clock: TokenClock) -> None:
-            with TriCDProcessor(
-                family.model, family.processor, inputs, policy=None, **settings
-            ) as tricd:
+            with TriCDProcessor(family.model, family.processor, inputs, **settings) as tricd:
                 generate(clock, logits_processor=tricd)
 
         return work
