@@ -27,7 +27,8 @@ def encode(path, codec="libx264", options=H264, *, pix_fmt="yuv420p", times=None
     """`times` are in milliseconds. `prepare` may change the stream; `muxer` holds its options."""
     with av.open(str(path), "w", options=settings.get("muxer")) as container:
         stream = container.add_stream(codec, FPS, options=dict(options))
-        stream.width, stream.height, stream.pix_fmt = WIDTH, HEIGHT, pix_fmt
+        encoder = stream.codec_context
+        encoder.width, encoder.height, encoder.pix_fmt = WIDTH, HEIGHT, pix_fmt
         tick = Fraction(1, 1000 if times else FPS)
         stream.codec_context.time_base = tick
         settings.get("prepare", id)(stream)

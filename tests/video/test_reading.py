@@ -51,6 +51,14 @@ def uneven(tmp_path_factory):
     return encode(tmp_path_factory.mktemp("clips") / "uneven.mp4", times=UNEVEN_MS)
 
 
+def test_metadata_that_is_not_utf_8(tmp_path):
+    path = encode(tmp_path / "clip.mkv")
+    damaged = path.read_bytes().replace(b"Lavf", b"L\xe9\xfff")
+    assert damaged != path.read_bytes()
+    path.write_bytes(damaged)
+    assert numbers_in(read_video(path).frames) == EIGHT
+
+
 @pytest.mark.parametrize("name", FORMATS)
 def test_formats(name, tmp_path):
     path = encode(tmp_path / name, **FORMATS[name])

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -23,6 +24,8 @@ NO_TIME = np.iinfo(np.int64).min
 FFMPEG_DEFAULT_FPS = 25
 # A header may overstate the length by this many seconds before the file counts as cut off.
 LENGTH_SLACK = 0.5
+# PyAV 18 fails on a title that is not UTF-8 unless told otherwise. 19 has no such argument.
+_ANY_METADATA: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__ < "19" else {}
 
 
 class FrameNotFoundError(TriCDError):
@@ -90,7 +93,8 @@ class VideoFile:
     @cached_property
     def _orientation(self) -> Orientation:
         with self._open() as (container, stream):
-            stream.thread_type = "SLICE"  # frame threads would decode several frames, not one
+            # Frame threads would decode several frames, not one.
+            stream.codec_context.thread_type = "SLICE"
             for frame in container.decode(stream):
                 return Orientation.of(frame, stream.sample_aspect_ratio)
         raise self._damaged("no frame can be decoded")
@@ -167,7 +171,7 @@ class VideoFile:
             with av.open(
                 str(self.path.resolve()),
                 container_options={"protocol_whitelist": "file"},
-                metadata_errors="ignore",
+                **_ANY_METADATA,
             ) as container:
                 yield container, self._picture_stream(container)
         except av.FFmpegError as error:
@@ -184,7 +188,7 @@ class VideoFile:
             raise TriCDError(f"{self.path} has no picture (no video stream). Name a video file.")
         if streams[0].codec_context is None:
             raise self._damaged("unknown codec")
-        streams[0].thread_type = "AUTO"
+        streams[0].codec_context.thread_type = "AUTO"
         return streams[0]
 
     def _damaged(self, cause: str | None) -> TriCDError:

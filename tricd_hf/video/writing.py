@@ -38,11 +38,11 @@ def write_video(path: str | PathLike[str], frames: Iterable[np.ndarray], fps: fl
         stream = container.add_stream(
             "libx264", Fraction(fps).limit_denominator(1001), options=X264_OPTIONS
         )
-        stream.width, stream.height = width + width % 2, height + height % 2
-        stream.pix_fmt = "yuv420p"
+        encoder = stream.codec_context
+        encoder.width, encoder.height = width + width % 2, height + height % 2
+        encoder.pix_fmt = "yuv420p"
         # Untagged, a player guesses the colour matrix from the frame's size.
-        stream.codec_context.colorspace = Colorspace.ITU709
-        stream.codec_context.color_range = ColorRange.MPEG
+        encoder.colorspace, encoder.color_range = Colorspace.ITU709, ColorRange.MPEG
         for frame in chain([first], frames):
             if frame.dtype != np.uint8 or frame.shape != (height, width, 3):
                 raise TriCDError(
