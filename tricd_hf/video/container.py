@@ -96,7 +96,7 @@ class VideoFile:
             # Frame threads would decode several frames, not one.
             stream.codec_context.thread_type = "SLICE"
             for frame in container.decode(stream):
-                return Orientation.of(frame, stream.sample_aspect_ratio)
+                return Orientation.of(frame, float(stream.sample_aspect_ratio or 1))
         raise self._damaged("no frame can be decoded")
 
     def _decode_in_sequence(self, numbers: Sequence[int]) -> Iterator[av.VideoFrame]:

@@ -1,7 +1,6 @@
 """How a stored picture becomes the one that a player shows: stretched, turned and mirrored."""
 
 from dataclasses import dataclass
-from fractions import Fraction
 
 import av
 import numpy as np
@@ -15,8 +14,8 @@ class Orientation:
     mirror_y: bool
 
     @classmethod
-    def of(cls, frame: av.VideoFrame, pixel_shape: Fraction | None) -> "Orientation":
-        width, height = max(1, round(frame.width * (pixel_shape or 1))), frame.height
+    def of(cls, frame: av.VideoFrame, pixel_shape: float) -> "Orientation":
+        width, height = max(1, round(frame.width * pixel_shape)), frame.height
         matrix = frame.side_data.get("DISPLAYMATRIX")
         # A stored point (x, y) is shown at (a x + c y, b x + d y).
         a, b, _, c, d = (1, 0, 0, 0, 1) if matrix is None else np.frombuffer(matrix, np.int32)[:5]
