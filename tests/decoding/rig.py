@@ -18,6 +18,7 @@ from tricd_hf import TriCD, TriCDProcessor, Video
 STEPS = 8
 DINO = tiny_dino()
 UNLIKE = ("smolvlm", "qwen3_vl", "qwen3_5")  # frames as images; deepstack; a recurrent cache
+WHOLE_PASSES = ("molmo2", "qwen3_5")  # no shared opening: two-way attention; a recurrent cache
 VARIANTS = ("qwen3_vl_moe", "qwen3_5_moe", "glm4v_moe", "glm46v")  # of other families' code
 
 every_model_type = pytest.mark.parametrize("name", FAMILIES)

@@ -10,6 +10,7 @@ from tests.decoding import oracle
 from tests.decoding.rig import (
     STEPS,
     VARIANTS,
+    WHOLE_PASSES,
     Prompt,
     Rig,
     as_video,
@@ -24,6 +25,7 @@ from tests.decoding.rig import (
 )
 from tests.tiny_models import FAMILIES
 from tricd_hf import TemporalTool, TriCDError
+from tricd_hf.decoding import opening
 
 SAME_FRAME_COUNT = ("internvl", "llava_next_video", "llava_onevision")
 NO_IMAGE_BESIDE = ("smolvlm", "glm4v", "molmo2")
@@ -179,7 +181,9 @@ def test_one_video_leaves_nothing_behind_for_the_next(name):
 
 @every_family
 @both_routes
-def test_branches_wait_for_a_choice_and_then_catch_up(name, route):
+@pytest.mark.parametrize("shared", [False, True])
+def test_branches_wait_for_a_choice_and_then_catch_up(name, route, shared, monkeypatch):
+    monkeypatch.setattr(opening, "_pays", lambda *sizes: shared)
     rig = rig_of(name)
     prompt = rig.prompt()
     inputs = rig.inputs(prompt)
@@ -191,8 +195,11 @@ def test_branches_wait_for_a_choice_and_then_catch_up(name, route):
     with counting(rig.model) as passes:
         result = rig.run(route, inputs, {"plausibility": 1e-3}, prefix_allowed_tokens_fn=allow)
     assert [rows for rows, _ in passes[:4]] == [1, 1, 1, 2]  # their prompts run at the third step
+    length = inputs["input_ids"].shape[1]
+    if shared and name not in WHOLE_PASSES:
+        length -= int(oracle.video_places(rig, prompt)[0])
     late = [(2, 2), (2, 4)] if route == "processor" else [(2, 2), *[(3, 1)] * 5]
-    assert [shape for shape in passes[4:] if shape[0] > 1] == late
+    assert [shape for shape in passes if shape[0] > 1] == [(2, length), *late]
     tokens = result.tokens[0]
     q, original = oracle.contrast(rig, prompt, tokens), oracle.logits(rig, inputs, tokens)
     expected = oracle.cut_off(q[[2, 6], :256], original[[2, 6], :256], 1e-3)

@@ -6,6 +6,7 @@ from transformers import DynamicCache
 
 from tests.decoding import oracle
 from tests.decoding.rig import (
+    WHOLE_PASSES,
     Prompt,
     as_video,
     assert_same_result,
@@ -17,7 +18,6 @@ from tests.decoding.rig import (
 from tricd_hf.decoding import growing_layer, opening
 
 SYSTEM = "Be exact. "
-WHOLE_PASSES = ("molmo2", "qwen3_5")  # attention in both directions; a recurrent cache
 
 
 @pytest.fixture
