@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 CLIP_SECONDS, CLIP_FPS = 10, 30
+CLIP_FRAMES = CLIP_SECONDS * CLIP_FPS
 
 _PLAIN = "plain generate"
 _ONE_BY_ONE = "ten plain calls, so the saving is the sharing's"

@@ -6,13 +6,13 @@ import av
 import cv2
 import numpy as np
 
-from tricd_hf.bench.cases import CLIP_FPS, CLIP_SECONDS
+from tricd_hf.bench.cases import CLIP_FPS, CLIP_FRAMES, CLIP_SECONDS
 from tricd_hf.video.writing import write_video
 
 
 def panning_clip(path: Path, height: int, width: int, repeats: int = 1) -> Path:
     """Ten seconds of a pan over a texture, `repeats` times over."""
-    count = CLIP_FPS * CLIP_SECONDS
+    count = CLIP_FRAMES
     coarse = np.random.default_rng(0).integers(256, size=(height // 8, (width + count) // 8, 3))
     texture = cv2.resize(coarse.astype(np.uint8), (width + count, height))
     once = path.with_stem(f"{path.stem}-once") if repeats > 1 else path

@@ -220,8 +220,10 @@ class Workloads:
         greedy = {"do_sample": False, "min_new_tokens": tokens, "max_new_tokens": tokens}
         return lambda clock, **more: model.generate(**inputs, **greedy, streamer=clock, **more)
 
-    def _with_processor(self, inputs: Inputs, tokens: int, **changes: Any) -> Work:
-        family, settings = self.family, self._settings(**{"policy": None, **changes})
+    def _with_processor(
+        self, inputs: Inputs, tokens: int, policy: str | None = None, **changes: Any
+    ) -> Work:
+        family, settings = self.family, self._settings(policy=policy, **changes)
         generate = self._generate(family.model, inputs, tokens)
 
         def work(clock: TokenClock) -> None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from tricd_hf import defaults
-from tricd_hf.bench.cases import CASES, CLIP_FPS, CLIP_SECONDS
+from tricd_hf.bench.cases import CASES, CLIP_FRAMES
 from tricd_hf.cli import flags, model_flags
 from tricd_hf.cli.output import show, show_json
 from tricd_hf.errors import TriCDError
@@ -16,8 +16,6 @@ from tricd_hf.progress import note
 
 if TYPE_CHECKING:
     from tricd_hf.backbones.family import Family
-
-CLIP_FRAMES = CLIP_SECONDS * CLIP_FPS
 
 
 def command(
@@ -72,7 +70,7 @@ def command(
         model = DEFAULT_SHAPE if model == defaults.MODEL else shape_of(model)
     own: dict[str, Any] = {
         "method": method or "tricd",
-        "policy": None if policy.lower() == "none" else policy,
+        "policy": model_flags.policy_name(policy),
         "tools": model_flags.tool_names(tools),
     }
     if "own" in names:

@@ -102,6 +102,10 @@ def prompt_template(prompt: str | None) -> str | None:
         raise TriCDError(f"{prompt} is not UTF-8 text. Save it as UTF-8.") from None
 
 
+def policy_name(policy: str) -> str | None:
+    return None if policy.lower() == "none" else policy
+
+
 def tool_names(tools: Sequence[str] | None) -> list[str] | None:
     names = [name.strip() for value in tools or () for name in value.split(",")]
     return [name for name in names if name.lower() not in ("none", "")] if tools else None
@@ -171,7 +175,7 @@ class DecodingFlags:
             Recipe.create(
                 model.model,
                 replace(method, **free(method, preset)),  # so that a policy wins over the preset
-                None if self.policy.lower() == "none" else self.policy,
+                policy_name(self.policy),
                 **free(method, given),
             )
             for method in methods

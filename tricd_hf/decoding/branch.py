@@ -68,10 +68,10 @@ class Branch:
 
         A `cache` holds their opening already, and becomes this branch's own.
         """
-        known = 0 if cache is None else cache.get_seq_length()
         if cache is None:
             cache = DynamicCache(config=family.model.config.get_text_config(decoder=True))
         grow_in_place(cache)
+        known = cache.get_seq_length()
         media = {} if tokens.types is None else {"mm_token_type_ids": tokens.types[:, known:]}
         outputs = {name: family.pack(values, name) for name, values in features.items()}
         logits = _forward(

@@ -15,6 +15,7 @@ import av
 import numpy as np
 from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
+from packaging.version import Version
 
 from tricd_hf.errors import TriCDError
 from tricd_hf.video.orientation import Orientation
@@ -25,7 +26,9 @@ FFMPEG_DEFAULT_FPS = 25
 # A header may overstate the length by this many seconds before the file counts as cut off.
 LENGTH_SLACK = 0.5
 # PyAV 18 fails on a title that is not UTF-8 unless told otherwise. 19 has no such argument.
-_ANY_METADATA: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__ < "19" else {}
+_ANY_METADATA: dict[str, Any] = (
+    {"metadata_errors": "ignore"} if Version(av.__version__).major < 19 else {}
+)
 
 
 class FrameNotFoundError(TriCDError):
