@@ -9,9 +9,9 @@ import torch
 from tests.decoding.rig import Rig, as_video
 from tests.decoding.test_checking import Sees
 from tricd_hf import Checked, TriCDError
-from tricd_hf.data.mentions import Mention
 from tricd_hf.decoding import checking
 from tricd_hf.decoding.revising import revise
+from tricd_hf.text.mentions import Mention
 
 
 class Writer:

@@ -8,13 +8,13 @@ from typing import Any
 
 from tricd_hf.authoring import marks
 from tricd_hf.authoring.languages import words
-from tricd_hf.data.adversarial import adversarial_letter
 from tricd_hf.data.footage import footage
 from tricd_hf.data.question import Question
 from tricd_hf.data.sources import NAMED_SETS, has_splits, load_questions
 from tricd_hf.data.splits import SPLITS, split_files, split_named
 from tricd_hf.errors import TriCDError
 from tricd_hf.scoring.bootstrap import interval
+from tricd_hf.text.adversarial import adversarial_letter
 
 # On fewer, a lucky rule has an interval of no width.
 FEWEST_TO_JUDGE = 20

@@ -11,10 +11,10 @@ from typing import Any
 from tricd_hf.authoring import marks
 from tricd_hf.authoring.languages import words
 from tricd_hf.data import cells
-from tricd_hf.data.adversarial import adversarial_letter
 from tricd_hf.data.question import TASKS, Question
 from tricd_hf.data.tables import read_rows, row_error
 from tricd_hf.errors import TriCDError
+from tricd_hf.text.adversarial import adversarial_letter
 
 FORMAT_VERSION = 1
 _CORRECTED = "corrected_"

@@ -15,9 +15,9 @@ from tricd_hf.authoring.plan import Slot, plan
 from tricd_hf.authoring.served_writer import ServedWriter
 from tricd_hf.authoring.writing import Author
 from tricd_hf.data.question import Question
+from tricd_hf.driver.settings import Settings
 from tricd_hf.evaluation.folder import locked
 from tricd_hf.evaluation.jobs import require_videos
-from tricd_hf.evaluation.settings import Settings
 from tricd_hf.files import refuse_existing
 from tricd_hf.progress import track
 from tricd_hf.scoring.bootstrap import interval

@@ -4,8 +4,8 @@ import re
 import unicodedata
 from dataclasses import dataclass
 
-from tricd_hf.data.adversarial import WORDINGS
 from tricd_hf.errors import TriCDError
+from tricd_hf.text.adversarial import WORDINGS
 
 
 @dataclass(frozen=True)

@@ -21,9 +21,9 @@ from tricd_hf.authoring.steering import OneSentence, after_thinking
 from tricd_hf.backbones.family import end_tokens
 from tricd_hf.backends.local.backend import LocalBackend
 from tricd_hf.decoding import answering
+from tricd_hf.driver.settings import Settings
 from tricd_hf.errors import OUT_OF_MEMORY, TriCDError, is_out_of_memory
 from tricd_hf.evaluation.local import LocalModel
-from tricd_hf.evaluation.settings import Settings
 from tricd_hf.methods.prompt import Prompt
 from tricd_hf.methods.resolver import MethodResolver
 

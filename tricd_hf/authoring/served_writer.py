@@ -8,8 +8,8 @@ from pydantic_core import from_json
 
 from tricd_hf.authoring.captions import CaptionedClip
 from tricd_hf.authoring.drafts import FOCUS, RETRY_TEMPERATURE, Order, RejectedError, T, U
+from tricd_hf.driver.settings import Settings
 from tricd_hf.evaluation.connection import as_finished, connect, read_frames
-from tricd_hf.evaluation.settings import Settings
 from tricd_hf.scoring.markup import without_reasoning
 
 _YES_NO = {

@@ -17,9 +17,9 @@ from tricd_hf.cli.groups import with_groups
 from tricd_hf.cli.loading import model_and_video
 from tricd_hf.cli.model_flags import ModelFlags
 from tricd_hf.cli.output import show, show_json
-from tricd_hf.data.vocabulary import load_vocabulary
 from tricd_hf.errors import TriCDError
 from tricd_hf.progress import working
+from tricd_hf.text.vocabulary import load_vocabulary
 
 if TYPE_CHECKING:
     from tricd_hf.decoding.checking import CheckedText

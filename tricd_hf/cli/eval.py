@@ -56,11 +56,11 @@ def command(
     """Run a model over questions, with plain, tricd and auto unless --method says otherwise."""
     from tricd_hf.cli.eval_results import show_replies, show_run, show_suite
     from tricd_hf.data.benchmarks.protocol import PROTOCOL
-    from tricd_hf.data.vocabulary import load_vocabulary
     from tricd_hf.decoding.calibration import as_calibration
     from tricd_hf.evaluation.processes import Processes
     from tricd_hf.evaluation.runner import Source, run, run_suite
     from tricd_hf.evaluation.validation import check_validation
+    from tricd_hf.text.vocabulary import load_vocabulary
 
     suite, processes = questions.lower() == PROTOCOL, Processes()
     settings = model.settings(

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from tricd_hf.cli.output import show, show_json
-from tricd_hf.data.vocabulary import VocabularySource
 from tricd_hf.decoding.calibration import Calibration
 from tricd_hf.display import table
 from tricd_hf.errors import TriCDError
@@ -15,6 +14,7 @@ from tricd_hf.evaluation.report.several import suite_scores, suite_table
 from tricd_hf.evaluation.report.summary import Summary, scores, summarise
 from tricd_hf.evaluation.report.terminal import rendered, run_parts
 from tricd_hf.progress import note
+from tricd_hf.text.vocabulary import VocabularySource
 
 
 def show_run(

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from tricd_hf.driver.settings import Settings
     from tricd_hf.evaluation.endpoint import ServedModel
     from tricd_hf.evaluation.local import LocalModel
-    from tricd_hf.evaluation.settings import Settings
     from tricd_hf.methods.resolver import MethodResolver
     from tricd_hf.video.reading import Video
 

@@ -18,7 +18,7 @@ from tricd_hf.errors import MissingFileError, TriCDError
 from tricd_hf.progress import note
 
 if TYPE_CHECKING:
-    from tricd_hf.evaluation.settings import Settings
+    from tricd_hf.driver.settings import Settings
     from tricd_hf.methods.resolver import MethodResolver
 
 
@@ -145,7 +145,7 @@ class ModelFlags:
         return ["plain", "tricd"] if self.preset else ["plain", "tricd", "auto"]
 
     def settings(self, **others: Any) -> "Settings":
-        from tricd_hf.evaluation.settings import Settings
+        from tricd_hf.driver.settings import Settings
 
         return Settings(
             model=self.model,

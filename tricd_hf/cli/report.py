@@ -25,12 +25,12 @@ def command(
     as_json: flags.Json = False,
 ) -> None:
     """Write a run's report anew, or put several runs into one table. It needs no model."""
-    from tricd_hf.data.vocabulary import load_vocabulary
     from tricd_hf.decoding.calibration import as_calibration
     from tricd_hf.evaluation.folder import RunFolder
     from tricd_hf.evaluation.report.page import REPORT, write_page
     from tricd_hf.evaluation.report.several import same_questions, summarise_all
     from tricd_hf.evaluation.report.terminal import models_parts, run_parts
+    from tricd_hf.text.vocabulary import load_vocabulary
 
     runs = list({run.resolve(): run for run in runs}.values())
     folders = [RunFolder(run) for run in runs]

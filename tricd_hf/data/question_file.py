@@ -10,13 +10,13 @@ from string import ascii_lowercase
 from typing import Any
 
 from tricd_hf.data import cells
-from tricd_hf.data.adversarial import adversarial_option
 from tricd_hf.data.answer_file import read_answers as read_answers
 from tricd_hf.data.layouts import answers_beside, to_own_layout
 from tricd_hf.data.question import TASKS, Question
 from tricd_hf.data.tables import MissingColumnsError, Rows, claim_id, read_rows, row_error
 from tricd_hf.errors import TriCDError
 from tricd_hf.files import json_lines, user_path, write_text
+from tricd_hf.text.adversarial import adversarial_option
 
 REQUIRED = ("video|video_name|image", "question|text", "answer|objects|label")
 _NO_ANSWER = (

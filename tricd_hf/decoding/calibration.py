@@ -31,7 +31,7 @@ from tricd_hf.methods.wording import (
     reply_labels,
     without_instruction,
 )
-from tricd_hf.methods.words import as_words
+from tricd_hf.text.words import as_words
 
 if TYPE_CHECKING:
     from tricd_hf.decoding.answer import Answer
@@ -168,7 +168,7 @@ class Calibration(BaseModel):
 
     def prompt_for(self, prompt: Prompt) -> Prompt:
         """A yes/no or multiple-choice question as the runs asked it. Any other stays as it is."""
-        form, text = as_words(None).form_of(prompt), prompt.question
+        form, text = as_words(None).form_of(prompt.question, prompt.labels), prompt.question
         if (prompt.labels and self.prompt == DEFAULT_TEMPLATE) or not (
             form.sentence or form.options
         ):

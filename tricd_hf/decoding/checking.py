@@ -6,14 +6,14 @@ from typing import Any, Self
 
 from tricd_hf import defaults
 from tricd_hf.backends.backend import Backend
-from tricd_hf.data.mentions import is_plural
-from tricd_hf.data.nouns import find_things, is_english
-from tricd_hf.data.vocabulary import VocabularySource, load_vocabulary
 from tricd_hf.display import counted
 from tricd_hf.errors import TriCDError
 from tricd_hf.methods.checked import validate_threshold
 from tricd_hf.methods.prompt import Prompt
 from tricd_hf.methods.variant import Variant
+from tricd_hf.text.mentions import is_plural
+from tricd_hf.text.nouns import find_things, is_english
+from tricd_hf.text.vocabulary import VocabularySource, load_vocabulary
 
 MOST_CHARACTERS = 10_000
 _ENGLISH_ONLY = "The text does not read as English, and only English can be checked."

@@ -22,7 +22,6 @@ from tricd_hf.backends.local.inputs import clips_of
 from tricd_hf.backends.local.rewriting import Rewriter
 from tricd_hf.backends.local.tokens import Tokens
 from tricd_hf.backends.local.videos import VideoCache
-from tricd_hf.data.vocabulary import VocabularySource
 from tricd_hf.decoding import answering, checking, describing
 from tricd_hf.decoding.answer import Answer
 from tricd_hf.decoding.asking import Message, is_one_question, prompts_of
@@ -38,6 +37,7 @@ from tricd_hf.methods.method import SETTINGS, Method
 from tricd_hf.methods.resolver import MethodResolver, PolicyLike
 from tricd_hf.methods.views import Original
 from tricd_hf.methods.wording import free_question
+from tricd_hf.text.vocabulary import VocabularySource
 from tricd_hf.video.reading import Video, VideoSource, read_video
 
 logger = logging.getLogger(__name__)

@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 from tricd_hf import defaults
 from tricd_hf.backends.endpoint.client import Client, image_parts
 from tricd_hf.data.question import Question
+from tricd_hf.driver.settings import Settings
 from tricd_hf.errors import TriCDError
-from tricd_hf.evaluation.settings import Settings
 
 T = TypeVar("T")
 U = TypeVar("U")

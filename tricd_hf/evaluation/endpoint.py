@@ -11,11 +11,11 @@ from tricd_hf.backends.endpoint.backend import EndpointBackend, check_method
 from tricd_hf.backends.endpoint.failures import EndpointError
 from tricd_hf.data.question import Question
 from tricd_hf.decoding import answering
+from tricd_hf.driver.settings import Settings
 from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.connection import DECODING, as_finished, connect
 from tricd_hf.evaluation.jobs import Job, Result, Row, failed_row
 from tricd_hf.evaluation.rows import answered_row
-from tricd_hf.evaluation.settings import Settings
 from tricd_hf.methods.method import follows_formula
 from tricd_hf.methods.prompt import Prompt
 from tricd_hf.methods.resolver import MethodResolver

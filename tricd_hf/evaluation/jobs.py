@@ -11,7 +11,7 @@ from tricd_hf.data.question import Question
 from tricd_hf.errors import OUT_OF_MEMORY, MissingFileError, TriCDError, is_out_of_memory
 
 if TYPE_CHECKING:
-    from tricd_hf.evaluation.settings import Settings
+    from tricd_hf.driver.settings import Settings
     from tricd_hf.methods.resolver import MethodResolver
 
 T = TypeVar("T")

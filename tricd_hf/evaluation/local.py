@@ -20,9 +20,9 @@ from tricd_hf.backends.local.backend import LocalBackend
 from tricd_hf.backends.local.chat import Chat
 from tricd_hf.data.question import Question
 from tricd_hf.decoding import answering
+from tricd_hf.driver.settings import Settings
 from tricd_hf.evaluation.jobs import Job, Result, Row, failed_row, read_ahead
 from tricd_hf.evaluation.rows import answered_row
-from tricd_hf.evaluation.settings import Settings
 from tricd_hf.methods.illustration import saliency_rows
 from tricd_hf.methods.resolver import MethodResolver
 from tricd_hf.methods.variant import Variant

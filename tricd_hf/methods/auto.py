@@ -8,7 +8,7 @@ from tricd_hf.methods.crossed import Crossed
 from tricd_hf.methods.method import Method
 from tricd_hf.methods.prompt import Prompt
 from tricd_hf.methods.rivals import Rivals
-from tricd_hf.methods.words import as_words
+from tricd_hf.text.words import as_words
 
 
 @dataclass(frozen=True)

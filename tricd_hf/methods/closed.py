@@ -6,11 +6,11 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor
 
-from tricd_hf.methods.forms import Form
 from tricd_hf.methods.method import MIXING, Method
 from tricd_hf.methods.prompt import Prompt
 from tricd_hf.methods.variant import Variant
-from tricd_hf.methods.words import Rule, WordsLike, as_words
+from tricd_hf.text.forms import Form
+from tricd_hf.text.words import Rule, WordsLike, as_words
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class ClosedMethod(Method):
         return list(as_words(self.words).rules.values())
 
     def _form(self, prompt: Prompt) -> Form:
-        return as_words(self.words).form_of(prompt)
+        return as_words(self.words).form_of(prompt.question, prompt.labels)
 
     def _with(self, **found: Any) -> Method:
         # The model is often sure and wrong about these questions, so no cut-off may apply.

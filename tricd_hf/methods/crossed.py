@@ -8,12 +8,12 @@ import torch
 from torch import Tensor
 
 from tricd_hf.methods.closed import ClosedMethod, found_in_question, with_margin
-from tricd_hf.methods.forms import Form, Span, with_replaced
 from tricd_hf.methods.method import Method
 from tricd_hf.methods.prompt import Prompt
 from tricd_hf.methods.variant import ORIGINAL, Variant
 from tricd_hf.methods.views import Perturbed
-from tricd_hf.methods.words import Rule, as_words
+from tricd_hf.text.forms import Form, Span, with_replaced
+from tricd_hf.text.words import Rule, as_words
 from tricd_hf.video.tools import as_tools
 
 _BRANCHES = ("flipped", "swapped", "flipped_swapped")

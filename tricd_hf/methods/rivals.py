@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 
 from tricd_hf.methods.closed import ClosedMethod, found_in_question, with_margin
-from tricd_hf.methods.forms import Form, with_replaced
 from tricd_hf.methods.method import Method
 from tricd_hf.methods.prompt import Prompt
 from tricd_hf.methods.variant import ORIGINAL, Variant
+from tricd_hf.text.forms import Form, with_replaced
 
 
 @dataclass(frozen=True)

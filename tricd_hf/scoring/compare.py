@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tricd_hf.data.question import Question
-from tricd_hf.data.vocabulary import VocabularySource, load_vocabulary
 from tricd_hf.scoring.benchmarks import Rules, rules_for
 from tricd_hf.scoring.bootstrap import by_video, headline, is_established, paired_interval
 from tricd_hf.scoring.descriptions import compare_descriptions
 from tricd_hf.scoring.metrics import Grade, group
 from tricd_hf.scoring.score import grade, split_descriptions
+from tricd_hf.text.vocabulary import VocabularySource, load_vocabulary
 
 
 def compare(

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from tricd_hf.data.mentions import find_mentions, invented_mentions
 from tricd_hf.data.question import Question
-from tricd_hf.data.vocabulary import Vocabulary
 from tricd_hf.display import percent
 from tricd_hf.scoring.bootstrap import by_video, is_established, ratio, ratio_interval
 from tricd_hf.scoring.markup import without_reasoning
+from tricd_hf.text.mentions import find_mentions, invented_mentions
+from tricd_hf.text.vocabulary import Vocabulary
 
 # Each figure is one count over another, both summed over the texts.
 FIGURES = {

@@ -4,14 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from tricd_hf.data.adversarial import adversarial_letter
 from tricd_hf.data.question import Question
-from tricd_hf.data.vocabulary import VocabularySource, load_vocabulary
 from tricd_hf.errors import TriCDError
 from tricd_hf.scoring.benchmarks import rules_for
 from tricd_hf.scoring.bootstrap import by_video, headline, interval
 from tricd_hf.scoring.descriptions import score_descriptions
 from tricd_hf.scoring.metrics import Grade, grade_reply, judge, report
+from tricd_hf.text.adversarial import adversarial_letter
+from tricd_hf.text.vocabulary import VocabularySource, load_vocabulary
 
 
 def grade(

@@ -15,13 +15,13 @@ from tricd_hf.backends.local.backend import LocalBackend
 from tricd_hf.backends.local.together import read_together
 from tricd_hf.backends.local.videos import VideoCache
 from tricd_hf.evaluation.endpoint import ServedModel
-from tricd_hf.methods.forms import form_of
 from tricd_hf.methods.prompt import Prompt
 from tricd_hf.methods.resolver import MethodResolver
 from tricd_hf.serving import limits
 from tricd_hf.serving.output import Output
 from tricd_hf.serving.sampling import Generation
 from tricd_hf.serving.schema import ChatRequest, Sampling
+from tricd_hf.text.forms import form_of
 from tricd_hf.video.reading import Video
 
 
@@ -38,7 +38,9 @@ class Job:
     result: Future[Any] = field(default_factory=Future)
 
     def __post_init__(self) -> None:
-        self.is_closed = bool(self.prompt and form_of(self.prompt).labels)
+        self.is_closed = bool(
+            self.prompt and form_of(self.prompt.question, self.prompt.labels).labels
+        )
 
 
 class Engine(Protocol):

@@ -15,8 +15,8 @@ import httpx2
 from cachetools import LRUCache
 from PIL import Image
 
+from tricd_hf.driver.settings import Settings
 from tricd_hf.errors import MissingFileError, TriCDError
-from tricd_hf.evaluation.settings import Settings
 from tricd_hf.serving import limits
 from tricd_hf.serving.limits import ApiError
 from tricd_hf.video.download import TooLargeError, download, is_url

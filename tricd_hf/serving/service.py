@@ -9,7 +9,7 @@ from weakref import WeakSet
 from tricd_hf.decoding import answering, checking
 from tricd_hf.decoding.answer import Answer
 from tricd_hf.decoding.calibration import Calibration
-from tricd_hf.evaluation.settings import Settings
+from tricd_hf.driver.settings import Settings
 from tricd_hf.methods.checked import Checked
 from tricd_hf.methods.method import PLAIN
 from tricd_hf.methods.resolver import MethodResolver

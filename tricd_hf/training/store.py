@@ -13,7 +13,7 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from tricd_hf.data.question import Question
-from tricd_hf.evaluation.settings import Settings
+from tricd_hf.driver.settings import Settings
 from tricd_hf.files import write_json
 from tricd_hf.methods.views import Perturbed, View
 from tricd_hf.methods.wording import reply_labels

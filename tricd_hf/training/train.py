@@ -13,11 +13,11 @@ from huggingface_hub import cached_assets_path
 
 from tricd_hf import defaults
 from tricd_hf.backbones.loading import first_device
+from tricd_hf.driver.settings import Settings
 from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.folder import locked, questions_digest, refuse_changes
 from tricd_hf.evaluation.local import LocalModel
 from tricd_hf.evaluation.processes import Processes
-from tricd_hf.evaluation.settings import Settings
 from tricd_hf.files import write_json
 from tricd_hf.methods.views import View
 from tricd_hf.policy import config, storage

@@ -4,9 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
-from tricd_hf.data.mentions import find_mentions, invented_mentions
 from tricd_hf.data.question import Question
-from tricd_hf.data.vocabulary import Vocabulary
 from tricd_hf.display import percent, points, tally
 from tricd_hf.evaluation.report.cases import shortened
 from tricd_hf.evaluation.report.tables import INTERVAL, Table, span
@@ -14,6 +12,8 @@ from tricd_hf.evaluation.report.verdict import Figures, gain_in_words
 from tricd_hf.evaluation.stored import PLAIN, StoredRun
 from tricd_hf.scoring.descriptions import compare_descriptions, score_descriptions
 from tricd_hf.scoring.markup import without_reasoning
+from tricd_hf.text.mentions import find_mentions, invented_mentions
+from tricd_hf.text.vocabulary import Vocabulary
 
 MOST_VIDEOS, MOST_CHARACTERS = 24, 2_000
 

@@ -9,7 +9,6 @@ from statistics import fmean
 from typing import Any
 
 from tricd_hf.data.question import Question
-from tricd_hf.data.vocabulary import VocabularySource, load_vocabulary
 from tricd_hf.decoding.calibration import Calibration
 from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.controls import OFFSETS, Control, controls, yes_figures
@@ -25,6 +24,7 @@ from tricd_hf.evaluation.sweep import sweep
 from tricd_hf.evaluation.validation import open_validation
 from tricd_hf.scoring.bootstrap import by_video
 from tricd_hf.scoring.score import score
+from tricd_hf.text.vocabulary import VocabularySource, load_vocabulary
 
 Summary = dict[str, Any]
 

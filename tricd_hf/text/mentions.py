@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from tricd_hf.data.question import Question
-from tricd_hf.data.vocabulary import WORD, Vocabulary, VocabularySource, folded, load_vocabulary
+from tricd_hf.text.vocabulary import WORD, Vocabulary, VocabularySource, folded, load_vocabulary
 
 
 @dataclass(frozen=True, slots=True)

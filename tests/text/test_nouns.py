@@ -2,7 +2,7 @@
 
 import pytest
 
-from tricd_hf.data.nouns import find_things, is_english
+from tricd_hf.text.nouns import find_things, is_english
 
 THINGS = {
     "A man plays a harmonica beside two Staplers' box and a gazebo.": "man|harmonica|box|gazebo",

@@ -4,8 +4,6 @@ import re
 from dataclasses import dataclass
 from string import ascii_uppercase
 
-from tricd_hf.methods.prompt import Prompt
-
 Span = tuple[int, int]
 
 _TITLE_DOT = r"(?<=\b(?:Mr|Ms|Dr|St))\.|(?<=\bMrs)\."
@@ -36,8 +34,7 @@ class Form:
     """Which of a yes/no question's two labels affirms it."""
 
 
-def form_of(prompt: Prompt) -> Form:
-    text, labels = prompt.question, prompt.labels
+def form_of(text: str, labels: tuple[str, ...] = ()) -> Form:
     if options := _options(text, is_closed=bool(labels)):
         letters = tuple(ascii_uppercase[: len(options)])
         fits = not labels or tuple(label.upper() for label in labels) == letters

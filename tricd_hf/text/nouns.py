@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from tricd_hf.data.mentions import Mention, find_mentions, find_names, is_claimed, is_plural
-from tricd_hf.data.vocabulary import Vocabulary, VocabularySource, folded, load_vocabulary
+from tricd_hf.text.mentions import Mention, find_mentions, find_names, is_claimed, is_plural
+from tricd_hf.text.vocabulary import Vocabulary, VocabularySource, folded, load_vocabulary
 
 CONCRETE = 4.5  # on the ratings' scale of 1 to 5
 _TOKEN = re.compile(r"[^\W_]+(?:-[^\W_]+)*|['’]\w+|\S")

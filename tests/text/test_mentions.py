@@ -2,10 +2,10 @@
 
 import pytest
 
-from tricd_hf.data.mentions import find_mentions, invented_mentions, is_claimed
 from tricd_hf.data.question import Question
-from tricd_hf.data.vocabulary import load_vocabulary
 from tricd_hf.errors import TriCDError
+from tricd_hf.text.mentions import find_mentions, invented_mentions, is_claimed
+from tricd_hf.text.vocabulary import load_vocabulary
 
 CLAIMS = {
     "Two Puppies chase the children's ball.": "Puppies|children|ball",

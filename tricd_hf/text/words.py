@@ -16,8 +16,7 @@ from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
 
 from tricd_hf.errors import MissingFileError, TriCDError
 from tricd_hf.files import user_path
-from tricd_hf.methods.forms import Form, Span, form_of
-from tricd_hf.methods.prompt import Prompt
+from tricd_hf.text.forms import Form, Span, form_of
 
 LONGEST_QUESTION = 300  # characters; a longer sentence asks about more than one word
 _FRAGMENT = re.compile(r"\{([a-z_]+)\}")
@@ -107,11 +106,11 @@ class Words:
         """Whether `text` asks for a description."""
         return any(_find(each, text) for rule in self.rules.values() for each in rule.requests)
 
-    def form_of(self, prompt: Prompt) -> Form:
+    def form_of(self, text: str, labels: tuple[str, ...] = ()) -> Form:
         """A request to describe stays open, also where a question follows it or wraps it."""
-        form = form_of(prompt)
-        if form.sentence and not prompt.labels:
-            return Form() if self.is_request(prompt.question[: form.sentence[1]]) else form
+        form = form_of(text, labels)
+        if form.sentence and not labels:
+            return Form() if self.is_request(text[: form.sentence[1]]) else form
         return form
 
     def fingerprint(self) -> str:

@@ -3,8 +3,8 @@
 import pytest
 
 from tricd_hf import Auto, Crossed, Prompt, Rivals, TriCDError, Variant
-from tricd_hf.methods.forms import form_of
 from tricd_hf.methods.wording import free_question
+from tricd_hf.text.forms import form_of
 
 DESCRIBING = {"describe": {"auto": True}}
 CHINESE = {f"{rule}-zh": {"auto": True} for rule in ("side", "vertical", "order", "count")}
@@ -145,7 +145,7 @@ def test_opposite_options_trade_places():
 def test_options_that_say_yes_and_no_make_a_yes_no_question():
     (swapped,) = others(Auto(), "Is the dog on the left?", ["No", "Yes"])
     assert swapped.startswith("Is the dog on the right?\nA. No\nB. Yes")
-    assert form_of(free_question("Is the dog on the left?", ["No", "Yes"])).yes == 1
+    assert form_of("Is the dog on the left?\nA. No\nB. Yes").yes == 1
 
 
 def test_rival_options_take_each_letter_in_turn():
@@ -203,8 +203,8 @@ def test_by_default_a_request_to_describe_is_plain_and_open(text):
 
 
 def test_a_user_s_labels_may_come_in_any_order():
-    assert form_of(Prompt("Is it on the left?", ("no", "yes"))).yes == 1
-    assert form_of(Prompt("Is it on the left?", ("Maybe", "Surely"))).sentence is None
+    assert form_of("Is it on the left?", ("no", "yes")).yes == 1
+    assert form_of("Is it on the left?", ("Maybe", "Surely")).sentence is None
 
 
 def test_a_file_adds_words_and_turns_rules_off(tmp_path):

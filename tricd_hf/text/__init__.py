@@ -1,0 +1,1 @@
+"""All that the package knows of English: spacing, sentences, options, things and facts."""
