@@ -10,7 +10,7 @@ from tricd_hf.authoring.captions import CaptionedClip
 from tricd_hf.authoring.drafts import FOCUS, RETRY_TEMPERATURE, Order, RejectedError, T, U
 from tricd_hf.driver.settings import Settings
 from tricd_hf.evaluation.connection import as_finished, connect, read_frames
-from tricd_hf.scoring.markup import without_reasoning
+from tricd_hf.text.reasoning import split_reasoning
 
 _YES_NO = {
     "yes": 'Write a yes/no question whose true answer is "yes".',
@@ -47,7 +47,7 @@ class ServedDesk:
 
     def draft(self, order: Order) -> Any:
         reply = self._reply(_prompt(order), RETRY_TEMPERATURE if order.faults else 0)
-        text = without_reasoning(reply)
+        _, text = split_reasoning(reply)
         try:  # Models put code fences and sentences around their JSON.
             start = text.index("{")
             _, end = json.JSONDecoder().raw_decode(text, start)

@@ -10,8 +10,8 @@ import numpy as np
 from tricd_hf.data.question import Question
 from tricd_hf.display import percent
 from tricd_hf.scoring.bootstrap import by_video, is_established, ratio, ratio_interval
-from tricd_hf.scoring.markup import without_reasoning
 from tricd_hf.text.mentions import find_mentions, invented_mentions
+from tricd_hf.text.reasoning import split_reasoning
 from tricd_hf.text.vocabulary import Vocabulary
 
 # Each figure is one count over another, both summed over the texts.
@@ -57,7 +57,7 @@ class _Tally:
 
 
 def _texts(questions: Sequence[Question], replies: Mapping[str, str]) -> list[str]:
-    return [without_reasoning(replies.get(question.id) or "") for question in questions]
+    return [split_reasoning(replies.get(question.id) or "")[1] for question in questions]
 
 
 def cut_to_length(text: str, other: str) -> str:

@@ -1,12 +1,9 @@
-"""What surrounds the answer in a reply: reasoning blocks, tags, JSON and Markdown."""
+"""What surrounds the answer in a reply: tags, JSON and Markdown."""
 
 import json
 import re
 import unicodedata
 
-_REASONING_TAG = re.compile(
-    r"[<◁\[](/?)(?:think|thinking|thought|reason|reasoning|analysis|locate)[>▷\]]", re.IGNORECASE
-)
 _TAGGED = re.compile(
     r"<(?:final_)?answer>(.*?)(?=</?(?:final_)?answer>|\Z)"
     r"|<\|begin_of_box\|>(.*?)(?=<\||\Z)"
@@ -40,19 +37,6 @@ _POWER = re.compile(r"(?<=\d)(?=[⁰¹²³⁴-⁹⁺⁻])")
 def normalized(text: str) -> str:
     """One spelling for texts that look alike."""
     return unicodedata.normalize("NFKC", _POWER.sub("^", _INVISIBLE.sub("", text)))
-
-
-def without_reasoning(reply: str) -> str:
-    """A block may lack its start, which was in the prompt, or its end, if it was cut off."""
-    pieces = _REASONING_TAG.split(normalized(reply))
-    kept, depth = [pieces[0]], 0
-    for closing, text in zip(pieces[1::2], pieces[2::2], strict=True):
-        if closing and depth == 0:
-            kept.clear()
-        depth = 0 if closing else 1
-        if depth == 0:
-            kept.append(text)
-    return "\n".join(kept)
 
 
 def marked_answers(text: str) -> list[str] | None:

@@ -10,8 +10,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from string import ascii_uppercase
 
 from tricd_hf.scoring.labels import DOUBT, Choices, number, yes_or_no
-from tricd_hf.scoring.markup import marked_answers, plain, without_reasoning
+from tricd_hf.scoring.markup import marked_answers, normalized, plain
 from tricd_hf.scoring.prose import chosen_in_prose
+from tricd_hf.text.reasoning import split_reasoning
 
 # An answer is short, so each attempt looks this far ahead, which keeps long replies linear.
 _REACH = 1000
@@ -101,7 +102,7 @@ def parse_reply(reply: str, options: Sequence[str] = (), kind: str | None = None
         raise ValueError(f"kind must be yes_no, choice, number or text, not {kind!r}.")
     if bare := _bare(reply, kind, len(options)):
         return bare
-    text = without_reasoning(reply)
+    _, text = split_reasoning(normalized(reply), keep_markers=True)
     marked = marked_answers(text)
     parts = [plain(part) for part in ([text] if marked is None else marked)]
     if kind == "choice":

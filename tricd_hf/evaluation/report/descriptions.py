@@ -11,8 +11,8 @@ from tricd_hf.evaluation.report.tables import INTERVAL, Table, span
 from tricd_hf.evaluation.report.verdict import Figures, gain_in_words
 from tricd_hf.evaluation.stored import PLAIN, StoredRun
 from tricd_hf.scoring.descriptions import compare_descriptions, score_descriptions
-from tricd_hf.scoring.markup import without_reasoning
 from tricd_hf.text.mentions import find_mentions, invented_mentions
+from tricd_hf.text.reasoning import split_reasoning
 from tricd_hf.text.vocabulary import Vocabulary
 
 MOST_VIDEOS, MOST_CHARACTERS = 24, 2_000
@@ -46,7 +46,7 @@ def _example(
 ) -> dict[str, Any]:
     shown = []
     for method in (method for method in texts if question.id in texts[method]):
-        text = without_reasoning(texts[method][question.id])
+        text = split_reasoning(texts[method][question.id])[1]
         invented = invented_mentions(find_mentions(text, vocabulary), question, vocabulary)
         shown.append(
             {

@@ -7,8 +7,8 @@ from typing import Any
 
 from tricd_hf.data.question import Question
 from tricd_hf.scoring.benchmarks.rules import Rules, grouped, mean_of_groups
-from tricd_hf.scoring.markup import without_reasoning
 from tricd_hf.scoring.metrics import Judgement
+from tricd_hf.text.reasoning import split_reasoning
 
 Pair = tuple[float, float]
 """The credits of the basic and of the hallucinated question."""
@@ -20,7 +20,7 @@ class VideoHallucer(Rules):
 
     def grade(self, question: Question, reply: str) -> Judgement:
         """The authors look only for the gold word, so "yes and no" is always right."""
-        words = re.findall(r"\b(?:yes|no)\b", without_reasoning(reply).lower())
+        words = re.findall(r"\b(?:yes|no)\b", split_reasoning(reply)[1].lower())
         if question.answer in words:
             return question.answer, 1.0
         return (words[0] if words else None), 0.0
