@@ -8,7 +8,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageSequence
 
-from tricd_hf.video.images import PILLOW_ERRORS, as_shown, resized
+from tricd_hf.errors import TriCDError
+from tricd_hf.video.images import PILLOW_ERRORS, as_shown, check_header, resized
+from tricd_hf.video.interruption import interruptibly
 from tricd_hf.video.streams import damaged
 from tricd_hf.video.timeline import Timeline
 
@@ -26,7 +28,7 @@ class AnimatedWebP:
         self.file, self.name = file, name
         lasts = []
         with self._open() as image:
-            for frame in ImageSequence.Iterator(image):
+            for frame in interruptibly(ImageSequence.Iterator(image)):
                 frame.load()  # Pillow learns a frame's duration by decoding it.
                 lasts.append(frame.info["duration"] / 1000 or UNSTATED_SECONDS)
         self.timeline = Timeline.measured(np.cumsum([0, *lasts[:-1]]), lasts[-1], 1 / lasts[-1])
@@ -36,10 +38,13 @@ class AnimatedWebP:
             return as_shown(image).size
 
     def pictures(self, numbers: Sequence[int], size: tuple[int, int]) -> Iterator[np.ndarray]:
+        wanted = set(numbers)
         with self._open() as image:
-            for number in numbers:
+            for number in interruptibly(range(numbers[-1] + 1)):
                 image.seek(number)
-                yield resized(as_shown(image), size)
+                image.load()  # Each frame is drawn over the one before.
+                if number in wanted:
+                    yield resized(as_shown(image), size)
 
     def corrections(self) -> list[str]:
         return ["animated-webp"]
@@ -49,6 +54,9 @@ class AnimatedWebP:
         file = self.file if isinstance(self.file, Path) else BytesIO(self.file)
         try:
             with Image.open(file, formats=["WEBP"]) as image:
+                check_header(image)
                 yield image
+        except TriCDError:
+            raise
         except PILLOW_ERRORS as error:
             raise damaged(self.name, str(error)) from error

@@ -18,6 +18,7 @@ from av.container import InputContainer
 
 from tricd_hf.errors import TriCDError
 from tricd_hf.video import colour, streams
+from tricd_hf.video.interruption import interruptibly
 from tricd_hf.video.orientation import Orientation
 from tricd_hf.video.timeline import Timeline
 
@@ -152,7 +153,7 @@ class VideoFile:
         with self._open() as (container, stream):
             decoder = streams.decoder_of(stream)
             decoder.thread_type = thread_type
-            for packet in container.demux(stream):
+            for packet in interruptibly(container.demux(stream)):
                 yield from decoder.decode(packet)
 
     def _decode_in_sequence(self, numbers: Sequence[int]) -> Iterator[av.VideoFrame]:
@@ -187,7 +188,7 @@ class VideoFile:
         with self._open() as (container, stream):
             decoder = streams.decoder_of(stream)
             decoder.thread_type = "AUTO"
-            stored = (packet for packet in container.demux(stream) if packet.size)
+            stored = (packet for packet in interruptibly(container.demux(stream)) if packet.size)
             for position, packet in zip(range(len(pts)), stored, strict=False):
                 if not needed[position]:
                     continue
@@ -202,7 +203,7 @@ class VideoFile:
         pts, key, hidden = array("q"), bytearray(), bytearray()
         last: dict[int, av.Packet] = {}  # of each stream
         is_photo = False
-        for packet in container.demux():
+        for packet in interruptibly(container.demux()):
             if not packet.size:
                 continue
             last[packet.stream_index] = packet

@@ -15,6 +15,7 @@ from tricd_hf.files import user_path
 from tricd_hf.video.colour import on_white, shows_background
 from tricd_hf.video.download import is_url
 from tricd_hf.video.folders import USUAL_SUFFIXES, frames_in, whole_numbers
+from tricd_hf.video.interruption import frame_pixel_limit, interruptibly
 from tricd_hf.video.timeline import Timeline
 
 ImageSource: TypeAlias = str | PathLike[str] | bytes | Image.Image | np.ndarray
@@ -43,7 +44,7 @@ class ImageList:
         return self._shown(0).size
 
     def pictures(self, numbers: Sequence[int], size: tuple[int, int]) -> Iterator[np.ndarray]:
-        return (resized(self._shown(number), size) for number in numbers)
+        return (resized(self._shown(number), size) for number in interruptibly(numbers))
 
     def corrections(self) -> list[str]:
         found = set()
@@ -72,6 +73,8 @@ class ImageList:
             else:
                 with Image.open(image) as opened:
                     yield opened
+        except TriCDError:
+            raise
         except PILLOW_ERRORS as error:
             name = image if isinstance(image, Path) else f"Image {number + 1}"
             raise TriCDError(
@@ -98,6 +101,7 @@ def resized(picture: Image.Image, size: tuple[int, int]) -> np.ndarray:
 
 def as_shown(image: Image.Image) -> Image.Image:
     """Upright, 8-bit RGB and on white."""
+    check_header(image)
     upright = ImageOps.exif_transpose(image)
     if _is_16_bit(image):  # `convert` alone would clip every level above 255.
         return upright.convert("I").point(lambda level: level / 256).convert("RGB")
@@ -106,6 +110,15 @@ def as_shown(image: Image.Image) -> Image.Image:
     if image.has_transparency_data:
         return on_white(upright.convert("RGBA"))
     return upright.convert("RGB")
+
+
+def check_header(image: Image.Image) -> None:
+    """A small file can hold a huge picture. Pillow knows its size before it decodes it."""
+    if (limit := frame_pixel_limit.get()) and image.width * image.height > limit:
+        raise TriCDError(
+            f"A picture of {image.width}x{image.height} is over the limit of {limit:,} pixels. "
+            "Send a smaller copy."
+        )
 
 
 def _is_16_bit(image: Image.Image) -> bool:

@@ -15,6 +15,7 @@ from av.stream import Disposition
 from packaging.version import Version
 
 from tricd_hf.errors import TriCDError
+from tricd_hf.video.interruption import frame_pixel_limit, interruptibly
 
 # Encoders shift sound and picture against each other by a few frames. That is no late picture.
 LEAST_DELAY = 0.2
@@ -24,8 +25,10 @@ ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
 _ANY_METADATA: dict[str, Any] = (
     {"metadata_errors": "ignore"} if Version(av.__version__).major < 19 else {}
 )
-# Only the demuxer of pictures takes this option, and PyAV 19 warns of that for every video.
-warnings.filterwarnings("ignore", "The demuxer did not use.*pattern_type", module=__name__)
+# Some options are not for every demuxer, and PyAV 19 warns of that for every video.
+warnings.filterwarnings(
+    "ignore", "The demuxer did not use.*(pattern_type|max_pixels)", module=__name__
+)
 
 
 class _Memory(BytesIO):
@@ -47,12 +50,19 @@ def open_container(file: Path | bytes, name: str) -> Iterator[InputContainer]:
     # Without a pattern type, FFmpeg takes the "%d" in a picture's name for a frame number.
     options = {"protocol_whitelist": protocols, "pattern_type": "none"}
     try:
-        with av.open(source, "r", container_options=options, **_ANY_METADATA) as container:
+        with av.open(
+            source, "r", options=_decoder_options(), container_options=options, **_ANY_METADATA
+        ) as container:
             yield container
     except av.FFmpegError as error:
         # Damage can also show as EPERM, which is a decoder's -1, or as a huge allocation.
         if isinstance(file, Path) and error.errno in (errno.EACCES, errno.ENOMEM):
             raise
+        # A decoder that meets the pixel limit gives no error of its own.
+        if (limit := frame_pixel_limit.get()) and error.errno in (errno.EINVAL, errno.ERANGE):
+            raise TriCDError(
+                f"{name} has frames of over {limit:,} pixels, or is damaged. Send a smaller copy."
+            ) from error
         raise damaged(name, error.strerror) from error
 
 
@@ -76,7 +86,7 @@ def picture_streams(container: InputContainer, name: str) -> list[av.VideoStream
 def main_stream(container: InputContainer, streams: list[av.VideoStream]) -> av.VideoStream:
     """The first that moves, preferring one marked as default. This uses up `container`."""
     packets: Counter[int] = Counter()
-    for packet in container.demux(streams):
+    for packet in interruptibly(container.demux(streams)):
         packets[packet.stream_index] += bool(packet.size)
         if all(packets[stream.index] > 1 for stream in streams):
             break
@@ -95,8 +105,14 @@ def decoder_of(stream: av.VideoStream) -> av.VideoCodecContext:
         with_alpha = av.CodecContext.create(ALPHA_DECODERS[decoder.codec.canonical_name], "r")
         assert isinstance(with_alpha, av.VideoCodecContext)
         with_alpha.colorspace, with_alpha.color_range = decoder.colorspace, decoder.color_range
-        return with_alpha
+        decoder = with_alpha
+    decoder.options = _decoder_options()
     return decoder
+
+
+def _decoder_options() -> dict[str, str]:
+    """FFmpeg compares each frame's header with the limit, also if the size changes midway."""
+    return {"max_pixels": str(limit)} if (limit := frame_pixel_limit.get()) else {}
 
 
 def picture_delay(container: InputContainer, first_frame_at: float) -> float:
