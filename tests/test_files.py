@@ -1,4 +1,4 @@
-"""Scratch files, a full disk, and paths that begin with a tilde."""
+"""Scratch files, a full disk, names, links, digests and versions."""
 
 import errno
 import os
@@ -6,12 +6,21 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
 import tricd_hf
 from tricd_hf.errors import TriCDError
-from tricd_hf.files import replacing, user_path, write_text
+from tricd_hf.files import (
+    content_digest,
+    read_record,
+    replacing,
+    shareable,
+    user_path,
+    walk,
+    write_text,
+)
 
 
 def test_only_abandoned_scratch_files_are_removed(tmp_path):
@@ -71,3 +80,56 @@ def test_a_tilde_that_names_no_user():
     assert user_path("~/x") == Path.home() / "x"
     with pytest.raises(TriCDError, match="~no-such-user"):
         tricd_hf.load_questions("~no-such-user/questions.jsonl")
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        ("Qwen/Qwen3-VL-2B", "Qwen/Qwen3-VL-2B"),
+        ("models/llava", "models/llava"),
+        ("http://localhost:8000/v1", "http://localhost:8000/v1"),
+        ("/home/ann/models/llava/", "llava"),
+        (Path("~ann/llava"), "llava"),
+        ("../../home/ann/llava", "llava"),
+        ("C:\\Users\\ann\\llava", "llava"),
+    ],
+)
+def test_a_shareable_name_tells_nothing_of_the_machine(given, expected):
+    assert shareable(given) == expected
+
+
+def test_links_are_followed_and_each_file_is_found_once(tmp_path):
+    for name in ("top/z/1", "top/.hidden/2", "top/.3", "elsewhere/4", "beside"):
+        write_text(tmp_path / name, "")
+    links = {"top/a": "top/z", "top/b": "elsewhere", "elsewhere/back": "top", "top/z/up": "."}
+    for link, target in links.items():
+        (tmp_path / link).symlink_to(tmp_path / target)
+    assert list(walk(tmp_path / "top")) == [tmp_path / "top/z/1", tmp_path / "top/b/4"]
+
+
+def test_any_change_moves_a_digest_and_an_unchanged_file_is_not_read_again(tmp_path):
+    (file := tmp_path / "1.png").write_bytes(bytes(5_000_000))
+    known, before = {}, file.stat()
+    first = [content_digest(path, known) for path in (file, tmp_path)]
+    with mock.patch.object(Path, "open", side_effect=AssertionError):
+        assert [content_digest(path, known) for path in (file, tmp_path)] == first
+    file.write_bytes(bytes(4_999_999) + b"x")
+    os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert not {content_digest(path, known) for path in (file, tmp_path)} & set(first)
+    file.write_bytes(bytes(5_000_000))
+    renamed = file.rename(tmp_path / "2.png")
+    assert content_digest(renamed, known) == first[0]
+    assert content_digest(tmp_path, known) != first[1]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('{"format_version": 3}', "has format 3, and this tricd_hf reads up to 2"),
+        *[(text, "damaged.* Mend it") for text in ("[]", "{", '{"format_version": 1, "a": 1}')],
+    ],
+)
+def test_a_record_that_cannot_be_read_is_refused(tmp_path, text, message):
+    write_text(tmp_path / "a.json", text)
+    with pytest.raises(TriCDError, match=message):
+        read_record(tmp_path / "a.json", 2, "Mend it.", "a")

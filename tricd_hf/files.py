@@ -1,6 +1,7 @@
-"""Writing files so that a crash loses nothing."""
+"""Finding, recognising and writing files, so that a crash loses nothing."""
 
 import errno
+import hashlib
 import json
 import os
 import platform
@@ -8,23 +9,124 @@ import re
 import time
 import uuid
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, MutableMapping
 from contextlib import contextmanager, suppress
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import psutil
 
 from tricd_hf.errors import TriCDError
+from tricd_hf.progress import note
 
 _HOST = f"{zlib.crc32(platform.node().encode()):08x}"
 _SCRATCH = re.compile(r"\.((?P<host>[0-9a-f]{8})-(?P<pid>\d{1,9})-)?[0-9a-f]{32}\.partial")
 _DAY = 24 * 3600
+_CLOCK_TICK = 0.05  # Seconds within which two changes of a file may get the same time.
+_digests: dict[str, str] = {}
 
 
 def user_path(path: str | os.PathLike[str]) -> Path:
     """Expand `~`. A `~name` that is no user stays as it is, where `Path.expanduser` raises."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
+def shareable(name: str | os.PathLike[str]) -> str:
+    """A name that tells nothing of this machine, for files that are handed on.
+
+    A Hub id, a URL and a path below the working directory stay as they are. Any other path, such
+    as /home/ann/models/llava or ../llava, becomes its last part.
+    """
+    path = PureWindowsPath(text := os.fspath(name))  # It takes both kinds of slash.
+    if "://" in text or not (path.anchor or text.startswith("~") or ".." in path.parts):
+        return text
+    return PureWindowsPath(os.path.normpath(text)).name
+
+
+def walk(folder: Path) -> Iterator[Path]:
+    """The files in and below a folder, in order, without hidden ones.
+
+    Links are followed. A folder that several lead to is visited once, so that a loop ends.
+    """
+
+    def unreadable(error: OSError) -> None:
+        note(f"{error.filename} is left out: {error.strerror}.")
+
+    # A folder that lies below `folder` is listed in its own place, and not under a link to it.
+    tops, seen = [folder], set(folder.resolve().parents)
+    for top in tops:
+        for parent, folders, files in os.walk(top, onerror=unreadable):
+            if (real := Path(parent).resolve()) in seen:
+                folders.clear()
+                continue
+            seen.add(real)
+            folders[:] = sorted(name for name in folders if not name.startswith("."))
+            tops += [path for name in folders if (path := Path(parent, name)).is_symlink()]
+            yield from (Path(parent, name) for name in sorted(files) if not name.startswith("."))
+
+
+def content_digest(path: Path, known: MutableMapping[str, str] | None = None) -> str:
+    """A digest of all of a file, or of the names and contents of a folder's own visible files.
+
+    Args:
+        path: A file, or a folder of frames.
+        known: Earlier digests, by the files' sizes, times and inodes, so that an unchanged file
+            is not read again. It is added to, and can be stored as JSON. By default, the digests
+            are remembered until the process ends.
+    """
+    known, is_folder = _digests if known is None else known, path.is_dir()
+    files = sorted(filter(Path.is_file, path.glob("[!.]*"))) if is_folder else [path]
+    stats = [file.stat() for file in files]
+    names = [file.name for file in files] if is_folder else []
+    stamp = text_digest(
+        [names, [(s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino) for s in stats]]
+    )
+    if stamp in known:
+        return known[stamp]
+    # Wait for the clock to pass the last change, so that any further change moves the times.
+    youngest = max((stat.st_ctime for stat in stats), default=0)
+    time.sleep(min(max(youngest + _CLOCK_TICK - time.time(), 0), _CLOCK_TICK))
+    contents = []
+    for file in files:
+        with file.open("rb") as opened:
+            contents.append(hashlib.file_digest(opened, "sha256").hexdigest())
+    return known.setdefault(stamp, text_digest([names, contents]))
+
+
+def text_digest(value: Any) -> str:
+    """A short digest of anything that JSON can hold."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:16]
+
+
+def check_format(record: Any, newest: int, file: object, cure: str) -> int:
+    """The `format_version` of a stored record. One that is missing or too new is refused.
+
+    Args:
+        record: What the file holds.
+        newest: The newest version that the caller reads.
+        file: Its name, for the message.
+        cure: A sentence on what to do if it is no such record.
+    """
+    found = record.get("format_version") if isinstance(record, Mapping) else None
+    if not isinstance(found, int):
+        raise TriCDError(f"{file} is damaged, or is another kind of file. {cure}")
+    if found > newest:
+        raise TriCDError(
+            f"{file} has format {found}, and this tricd_hf reads up to {newest}. Upgrade tricd_hf."
+        )
+    return found
+
+
+def read_record(file: Path, newest: int, cure: str, *parts: str) -> dict[str, Any]:
+    """A JSON file that passes `check_format`, and has an object under each key of `parts`."""
+    try:
+        record = json.loads(file.read_bytes())
+    except ValueError:
+        record = None
+    check_format(record, newest, file, cure)
+    if not all(isinstance(record.get(part), dict) for part in parts):
+        check_format(None, newest, file, cure)
+    return record
 
 
 @contextmanager
@@ -65,9 +167,13 @@ def _remove_abandoned(folder: Path) -> None:
                     file.unlink()
 
 
-def write_text(path: Path, text: str) -> None:
+def write_bytes(path: Path, content: bytes) -> None:
     with replacing(path) as scratch:
-        scratch.write_text(text, encoding="utf-8")
+        scratch.write_bytes(content)
+
+
+def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode())
 
 
 def write_json(path: Path, value: Any) -> None:
