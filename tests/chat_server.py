@@ -31,7 +31,11 @@ class Request:
 
     @property
     def images(self):
-        return [part["image_url"]["url"] for part in self.parts[:-1]]
+        return [part["image_url"]["url"] for part in self.parts if "image_url" in part]
+
+    @property
+    def times(self):
+        return [part["text"] for part in self.parts[:-1] if "text" in part]
 
     @property
     def frames(self):

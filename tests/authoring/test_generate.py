@@ -18,7 +18,7 @@ from tricd_hf.errors import TriCDError
 
 @pytest.fixture
 def server(monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", "sk-test-0123456789")
+    monkeypatch.setenv("TRICD_ENDPOINT_KEY", "sk-test-0123456789")
     with chat_server(truthful) as running:
         yield running
 
@@ -150,7 +150,7 @@ def test_every_clip_has_a_name_of_its_own(tmp_path):
 def test_a_stopped_run_pays_for_no_draft_twice(generate, server, out):
     server.respond = lambda r: truthful(r) if len(server.requests) < 12 else failure(401, "Expired")
     stopped = generate("--concurrency", 1)
-    assert stopped.code == 1 and "OPENAI_API_KEY" in stopped.err
+    assert stopped.code == 1 and "TRICD_ENDPOINT_KEY" in stopped.err
     assert not wants_draft(server.requests[-1]), "it stopped between a draft and its verdict"
     paid, before = len(drafts_asked(server)), read_questions(out)
     with (out.with_suffix(".work") / "attempts.jsonl").open("a") as journal:

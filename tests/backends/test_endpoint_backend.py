@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from tests.chat_server import chat_server, failure, likeliest
-from tricd_hf.backends.endpoint.client import EndpointError
+from tricd_hf.backends.endpoint.failures import EndpointError
 from tricd_hf.backends.endpoint.labels import NoLabelError
 from tricd_hf.decoding import answering
 from tricd_hf.driver.settings import Settings
@@ -59,7 +59,7 @@ def test_a_label_has_its_best_spelling_or_the_most_that_is_left(top, expected):
 def test_no_label_at_all_is_no_answer():
     with chat_server(lambda request: likeliest({"<think>": 0.0})) as server:
         backend, resolvers = opened(server)
-        with pytest.raises(NoLabelError, match="None of Yes, No"):
+        with pytest.raises(NoLabelError, match="would open its reply with '<think>'"):
             backend.score([(YES_NO, Variant())])
         answer = answering.write(backend, Prompt(RIGHT), resolvers["auto"], 4)
     assert (answer.rule, answer.probabilities) == ("plain", {})

@@ -10,7 +10,8 @@ import pytest
 
 from tests.chat_server import chat_server, completion, failure
 from tests.video.clips import encode, numbers_in
-from tricd_hf.backends.endpoint.client import Client, EndpointError
+from tricd_hf.backends.endpoint.client import Client
+from tricd_hf.backends.endpoint.failures import EndpointError
 from tricd_hf.data.question_file import read_questions
 from tricd_hf.driver.settings import Settings
 from tricd_hf.evaluation.connection import read_frames
@@ -24,7 +25,7 @@ KEY = "sk-test-0123456789abcdef"
 
 @pytest.fixture(autouse=True)
 def _key(monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setenv("TRICD_ENDPOINT_KEY", KEY)
 
 
 @pytest.fixture
@@ -125,7 +126,7 @@ def test_replies_that_are_cut_short_are_pointed_out(evaluate):
 def test_answers_before_a_fatal_error_are_kept(evaluate):
     with chat_server(lambda r: failure(401, "Expired") if "1b" in r.text else "Yes") as server:
         outcome, run = evaluate(server.url, "--frames", 1, "--concurrency", 1)
-    assert outcome.code == 1 and "OPENAI_API_KEY" in outcome.err
+    assert outcome.code == 1 and "TRICD_ENDPOINT_KEY" in outcome.err
     assert list(run.rows("plain")) == ["0a", "0b", "1a"]
     assert len(server.requests) == 4
 

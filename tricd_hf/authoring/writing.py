@@ -21,7 +21,7 @@ from tricd_hf.authoring.drafts import (
 from tricd_hf.authoring.languages import ENGLISH, Language
 from tricd_hf.authoring.plan import LETTERS, Slot
 from tricd_hf.authoring.wording import is_placeholder
-from tricd_hf.backends.endpoint.client import RequestError
+from tricd_hf.backends.endpoint.failures import RequestError
 from tricd_hf.data.question import Question
 from tricd_hf.errors import TriCDError
 from tricd_hf.methods.wording import prompt_text

@@ -26,7 +26,7 @@ def command(
     retries: Annotated[int, Option(min=0, max=10, help="Further drafts after a bad one.")] = 2,
     verify: Annotated[bool, Option(help="Keep only what the writer answers as planned.")] = True,
     endpoint: Annotated[
-        str | None, Option(help="Write with this server's --model; the key is OPENAI_API_KEY.")
+        str | None, Option(help="Write with this server's --model; the key is TRICD_ENDPOINT_KEY.")
     ] = None,
     concurrency: Annotated[int, Option(min=1, max=256, help="Videos at a time, with it.")] = 4,
     max_new_tokens: Annotated[

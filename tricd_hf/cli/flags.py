@@ -32,6 +32,6 @@ References = Annotated[
     Path | None, Option(help="A second file with the right answers, if QUESTIONS has none.")
 ]
 Endpoint = Annotated[
-    str | None, Option(help="An OpenAI-compatible server's URL; the key is OPENAI_API_KEY.")
+    str | None, Option(help="An OpenAI-compatible server's URL; the key is TRICD_ENDPOINT_KEY.")
 ]
 Concurrency = Annotated[int, Option(min=1, max=256, help="Requests to it at a time.")]

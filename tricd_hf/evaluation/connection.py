@@ -7,7 +7,8 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from tricd_hf import defaults
-from tricd_hf.backends.endpoint.client import Client, image_parts
+from tricd_hf.backends.endpoint.client import Client
+from tricd_hf.backends.endpoint.messages import image_parts
 from tricd_hf.data.question import Question
 from tricd_hf.driver.settings import Settings
 from tricd_hf.errors import TriCDError

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tricd_hf.backends.endpoint.client import EndpointError
+from tricd_hf.backends.endpoint.failures import EndpointError
 from tricd_hf.data.question import Question
 from tricd_hf.decoding.describing import describe
 from tricd_hf.errors import TriCDError

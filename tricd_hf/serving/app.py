@@ -14,7 +14,7 @@ from fastapi import FastAPI, Request
 from fastapi.responses import JSONResponse, Response, StreamingResponse
 from starlette.exceptions import HTTPException
 
-from tricd_hf.backends.endpoint.client import OWNER
+from tricd_hf.backends.endpoint.transport import OWNER
 from tricd_hf.serving import limits
 from tricd_hf.serving.engines import Engine, Job
 from tricd_hf.serving.errors import error_body, error_response

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 from tricd_hf.backbones.family import Family
 from tricd_hf.backends.endpoint.backend import EndpointBackend, check_method
-from tricd_hf.backends.endpoint.client import Reply
+from tricd_hf.backends.endpoint.replies import Reply
 from tricd_hf.backends.local import limits as model_limits
 from tricd_hf.backends.local.backend import LocalBackend
 from tricd_hf.backends.local.together import read_together

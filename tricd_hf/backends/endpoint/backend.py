@@ -9,8 +9,9 @@ import numpy as np
 import torch
 
 from tricd_hf.backends.backend import Request, Score
-from tricd_hf.backends.endpoint.client import Client, Message, Reply, image_parts
-from tricd_hf.backends.endpoint.labels import label_logits
+from tricd_hf.backends.endpoint.client import Client
+from tricd_hf.backends.endpoint.messages import Message, image_parts
+from tricd_hf.backends.endpoint.replies import Reply
 from tricd_hf.errors import TriCDError
 from tricd_hf.methods.method import overrides
 from tricd_hf.methods.prompt import Prompt
@@ -52,9 +53,9 @@ class EndpointBackend:
         """The log-probabilities of each prompt's labels, as its variant edits it."""
         new = [request for request in dict.fromkeys(requests) if request not in self._scores]
         messages = [self._messages(*request) for request in new]
-        tops = self._pool.map(self.client.top_logprobs, messages)
-        for request, top in zip(new, tops, strict=True):
-            logits = label_logits(top, request[0].labels)
+        labels = [prompt.labels for prompt, _ in new]
+        results = self._pool.map(self.client.label_logits, messages, labels)
+        for request, logits in zip(new, results, strict=True):
             self._scores[request] = Score(torch.tensor(logits, dtype=torch.float64))
         return [self._scores[request] for request in requests]
 

@@ -1,98 +1,73 @@
 """A client of an OpenAI-compatible server, which any number of threads may share."""
 
-import base64
 import copy
-import io
-import json
-import random
+import math
 import re
-import threading
-import time
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
 from typing import Any, Self
 
-import httpx2
-import numpy as np
-from PIL import Image
-
-from tricd_hf.backends.endpoint.address import KEY_VARIABLE, Address
-from tricd_hf.backends.endpoint.failures import (
-    BAD_KEY,
-    BAD_MODEL,
-    NO_IMAGES,
-    TOKEN_RATE,
-    EndpointError,
-    RequestError,
-    ServerError,
-    TransientError,
-    retry_after,
-)
-from tricd_hf.errors import TriCDError, import_extra
+from tricd_hf.backends.endpoint.failures import RequestError
+from tricd_hf.backends.endpoint.labels import label_logits
+from tricd_hf.backends.endpoint.messages import Message, Part, image_size, images_in, without_part
+from tricd_hf.backends.endpoint.replies import Listener, Reply, read_reply
+from tricd_hf.backends.endpoint.retries import Retries
+from tricd_hf.backends.endpoint.transport import Transport
 from tricd_hf.progress import note
+from tricd_hf.text.reasoning import split_reasoning
 
-RETRIES, RATE_LIMIT_RETRIES = 4, 8
-FIRST_WAIT, LONGEST_WAIT = 0.5, 600.0  # seconds
-FAILURES_IN_A_ROW = 10
-OWNER = "tricd"  # what `tricd serve` lists under `owned_by`
 # The most that our own server, OpenAI and vLLM, and DashScope give.
 OWN_TOP_LOGPROBS, TOP_LOGPROBS, FEW_TOP_LOGPROBS = 1000, 20, 5
-
-Message = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Reply:
-    text: str
-    new_tokens: int | None
-    stopped: bool
-    logprobs: Sequence[dict[str, Any]] = ()
-    """For each token, as the API gives them."""
-
-
-def image_parts(frames: np.ndarray) -> list[dict[str, Any]]:
-    """The frames as JPEG, in order: the one form of video that every server takes."""
-    parts = []
-    for frame in frames:
-        file = io.BytesIO()
-        Image.fromarray(frame).save(file, "JPEG", quality=90)
-        url = "data:image/jpeg;base64," + base64.b64encode(file.getvalue()).decode()
-        parts.append({"type": "image_url", "image_url": {"url": url}})
-    return parts
+FIRST_VIDEOS, FIRST_QUESTIONS = 3, 8  # If these all fail, the run stops.
+# The fields that we can do without, and the words by which a server's refusal names them.
+OPTIONAL = {
+    "max_tokens": "max_tokens",
+    "temperature": "temperature",
+    "chat_template_kwargs": "chat_template_kwargs|enable_thinking",
+    "reasoning_effort": "reasoning|think",
+}
+# "max_tokens is too large" is about one request, and not about the field.
+TOO_LONG = re.compile(r"too (large|long)|greater than|exceed|context")
 
 
-class Client:
-    def __init__(self, endpoint: str, model: str) -> None:
-        self._address = address = Address(endpoint)
-        self.url, self.model = address.url, model
-        self._openai = import_extra("openai", "endpoint")
-        # The library's own retries cannot be stopped, and let other threads run into a rate limit.
-        self._api = self._openai.OpenAI(
-            base_url=address.url,
-            api_key=address.key or "EMPTY",
-            default_headers=address.headers,
-            default_query=address.query,
-            max_retries=0,
-        )
-        self._refused: set[str] = set()  # parameters that this server does not take
-        self._owners: dict[str, Any] = {}  # by model, once the server has listed them
+class Client(Transport):
+    """Sends chat completions, and learns which fields the server refuses.
+
+    Args:
+        endpoint: The API's URL, such as http://localhost:8000/v1.
+        model: The server's name for the model.
+        thinking: Whether a model that can reason before its reply is asked to.
+    """
+
+    def __init__(self, endpoint: str, model: str, thinking: bool = False) -> None:
+        super().__init__(endpoint, model)
+        self.thinking = thinking
         self.prompt_tokens = 0
         """Of the latest request, if the server has counted them."""
-        self._has_answered = False
-        self._failures = 0
-        self._paused_until = 0.0
-        self._stopped = threading.Event()
-        self._reason = "The run was stopped."
-        self._lock = threading.Lock()
+        self._retries = Retries()
+        self._refused: set[str] = set()
+        self._tokens_of_all_frames: dict[tuple[int, ...], float] = {}  # by their number and size
 
     def fork(self) -> Self:
         """A client on the same connections, which stops and gives up apart from this one."""
         forked = copy.copy(self)
-        forked._stopped = threading.Event()
+        forked._retries = Retries()
         return forked
 
+    def stop(self) -> None:
+        """End all waiting, and send no more."""
+        self._retries.stopped.set()
+
+    @property
+    def stopped(self) -> bool:
+        return self._retries.stopped.is_set()
+
+    def raise_if_stopped(self) -> None:
+        self._retries.raise_if_stopped()
+
     def reply(
-        self, text: str, images: Sequence[Mapping], max_new_tokens: int, temperature: float = 0
+        self, text: str, images: Sequence[Part], max_new_tokens: int, temperature: float = 0
     ) -> Reply:
         """The reply to one user turn."""
         content = [*images, {"type": "text", "text": text}] if images else text
@@ -100,14 +75,44 @@ class Client:
         temperature = 0 if "temperature" in self._refused else temperature
         return self.complete(messages, max_new_tokens, temperature=temperature)
 
-    def top_logprobs(self, messages: Sequence[Message]) -> list[dict[str, Any]]:
-        """The likeliest first tokens of the reply, each with `token` and `logprob`."""
-        count = OWN_TOP_LOGPROBS if self._is_ours() else TOP_LOGPROBS
-        for top in (
-            (FEW_TOP_LOGPROBS,) if "top_logprobs" in self._refused else (count, FEW_TOP_LOGPROBS)
-        ):
+    def complete(
+        self,
+        messages: Sequence[Message],
+        max_new_tokens: int,
+        listener: Listener | None = None,
+        thinking: bool | None = None,
+        **fields: Any,
+    ) -> Reply:
+        """A chat completion. After one EndpointError, every call raises it and sends nothing.
+
+        Args:
+            messages: As the API takes them.
+            max_new_tokens: The longest reply.
+            listener: Gets the reply in pieces, as it is written. It may raise to end it.
+            thinking: Overrides the client's own setting.
+            fields: Further fields of the request. The temperature is 0 unless it is given.
+        """
+        thinking = self.thinking if thinking is None else thinking
+        with self._among_first("text", messages):
+            return self._complete(messages, max_new_tokens, listener, thinking, **fields)
+
+    def label_logits(self, messages: Sequence[Message], labels: Sequence[str]) -> list[float]:
+        """The log-probability of each label as the reply's first token, with thinking off."""
+        with self._among_first("labels", messages):
+            top = self._top_logprobs(messages)
+            with self._retries.among_first(FIRST_QUESTIONS, "questions", object()):
+                return label_logits(top, labels)
+
+    def _among_first(self, kind: str, messages: Sequence[Message]) -> AbstractContextManager[None]:
+        images = images_in(messages)
+        video = hash(str(images[0] if images else messages))
+        return self._retries.among_first(FIRST_VIDEOS, (kind, bool(images)), video)
+
+    def _top_logprobs(self, messages: Sequence[Message]) -> list[dict[str, Any]]:
+        counts = (OWN_TOP_LOGPROBS if self._is_ours() else TOP_LOGPROBS, FEW_TOP_LOGPROBS)
+        for count in counts[1:] if "top_logprobs" in self._refused else counts:
             try:
-                reply = self.complete(messages, 1, logprobs=True, top_logprobs=top)
+                reply = self._complete(messages, 1, logprobs=True, top_logprobs=count)
             except RequestError as error:
                 if error.status not in (400, 422) or "logprob" not in str(error).lower():
                     raise
@@ -116,246 +121,90 @@ class Client:
                 if reply.logprobs and reply.logprobs[0].get("top_logprobs"):
                     return reply.logprobs[0]["top_logprobs"]
                 break
-        raise self._doom(
+        raise self._retries.give_up(
             f"{self.url} gives no log-probabilities (`logprobs`) for {self.model}, and this needs "
             "them. Use a server that does, such as vLLM or SGLang, or only --method plain."
         )
 
-    def complete(
+    def _complete(
         self,
         messages: Sequence[Message],
         max_new_tokens: int,
-        listener: Callable[[Reply], None] | None = None,
-        **parameters: Any,
+        listener: Listener | None = None,
+        thinking: bool = False,
+        **fields: Any,
     ) -> Reply:
-        """A chat completion. After one EndpointError, every call raises it and sends nothing.
-
-        Args:
-            messages: As the API takes them.
-            max_new_tokens: The longest reply.
-            listener: Gets the reply in pieces, as it is written. It may raise to end it.
-            parameters: Further fields of the request. The temperature is 0 unless it is given.
-        """
-        retries = 0
-        while True:
-            self._wait(0)
-            try:
-                return self._request(messages, max_new_tokens, listener, parameters)
-            except TransientError as error:
-                if retries >= (RATE_LIMIT_RETRIES if error.rate_limit else RETRIES):
-                    raise self._failure(f"{error} (tried {retries + 1} times)") from None
-                wait = error.wait or FIRST_WAIT * 2**retries * random.uniform(1, 1.25)
-                if error.rate_limit:
-                    with self._lock:
-                        self._paused_until = max(self._paused_until, time.monotonic() + wait)
-            retries += 1
-            self._wait(wait)
-
-    def models(self) -> list[str]:
-        """The names that the server lists, if it does."""
-        try:
-            listed = self._api.with_options(timeout=10).models.list().data
-            self._owners |= {model.id: getattr(model, "owned_by", None) for model in listed}
-            return [self._address.clean_error(model.id) for model in listed]
-        except (self._openai.OpenAIError, AttributeError, TypeError, ValueError):
-            return []
-
-    def _is_ours(self) -> bool:
-        with self._lock:
-            if self.model not in self._owners:
-                self.models()
-                self._owners.setdefault(self.model, None)
-            return OWNER in self._owners.values()
-
-    def ask_for_model(self) -> str:
-        names = self.models()
-        listed = f" It lists {', '.join(names[:8])}{', ...' * (len(names) > 8)}." if names else ""
-        return f"Give --model the name that the server uses.{listed}"
-
-    def stop(self) -> None:
-        """End all waiting, and send no more."""
-        self._stopped.set()
-
-    @property
-    def stopped(self) -> bool:
-        return self._stopped.is_set()
-
-    def raise_if_stopped(self) -> None:
-        if self.stopped:
-            raise EndpointError(self._reason)
-
-    def _wait(self, seconds: float) -> None:
-        until = time.monotonic() + seconds
-        while (left := max(until, self._paused_until) - time.monotonic()) > 0:
-            if self._stopped.wait(left):
-                break
-        self.raise_if_stopped()
-
-    def _request(
-        self,
-        messages: Sequence[Message],
-        max_new_tokens: int,
-        listener: Callable[[Reply], None] | None,
-        parameters: Mapping[str, Any],
-    ) -> Reply:
-        options: dict[str, Any] = {"max_tokens": max_new_tokens, "temperature": 0}
-        if "max_tokens" in self._refused:
-            options["max_completion_tokens"] = max_new_tokens
-        options = {name: value for name, value in options.items() if name not in self._refused}
-        body = dict(parameters)
-        if body.get("temperature"):  # The caller chose it, so a refusal is this request's alone.
-            options.pop("temperature", None)
-        else:
-            body.pop("temperature", None)
-        if self._is_ours():  # Its own method would come on top of the caller's.
-            body["tricd"] = {"method": "plain"}
+        # Templates differ in what they call the switch.
+        switch = {"enable_thinking": thinking, "thinking": thinking}
+        optional = {"max_tokens": max_new_tokens, "chat_template_kwargs": switch}
+        if not thinking:
+            optional["reasoning_effort"] = "none"
+        if not fields.get("temperature"):  # One that the caller chose is never left out.
+            fields.pop("temperature", None)
+            optional["temperature"] = 0
         if listener:
-            options |= {"stream": True, "stream_options": {"include_usage": True}}
-        try:
-            response = self._api.chat.completions.create(
-                model=self.model, messages=messages, extra_body=body, **options
-            )
-        except self._openai.APIStatusError as error:
-            if not self._learn_refusal(error, options):
-                failure = self._status_error(error)
-                failure.status = error.status_code
-                raise failure from None
-            return self._request(messages, max_new_tokens, listener, parameters)
-        except self._openai.APIConnectionError as error:
-            raise self._connection_error(error) from None
-        except ValueError:  # a body that is not the JSON it claims to be
-            response = None
-        if listener:
-            return self._relay(response, listener)
-        if hasattr(response, "tricd") and "tricd" not in body:  # Its list was out of reach.
-            self._owners[self.model] = OWNER
-            return self._request(messages, max_new_tokens, listener, parameters)
-        return self._read(response)
-
-    def _read(self, response: Any) -> Reply:
-        if isinstance(response, str) and not self._has_answered:
-            raise self._doom(f"{self.url} is not an OpenAI-compatible API. Most end in /v1.")
-        try:
-            choice = response.choices[0]
-            text = (choice.message.content or choice.message.refusal or "").strip()
-            reply = self._as_reply(text, choice, response.usage)
-        except (AttributeError, IndexError, TypeError):
-            raise TransientError("The server's answer holds no reply.") from None
-        self._has_answered = True
-        if not (text or reply.logprobs) and choice.finish_reason == "length":
-            raise self._failure("The model used all its tokens to reason. Raise --max-new-tokens.")
-        if not text and choice.finish_reason == "content_filter":
+            fields |= {"stream": True, "stream_options": {"include_usage": True}}
+        body = {"model": self.model, "messages": messages, **fields}
+        completion = self._retries.run(lambda: self._send(body, optional, listener))
+        self.prompt_tokens = _prompt_tokens(completion) or self.prompt_tokens
+        if completion.get("system_fingerprint") == "fp_ollama" and images_in(messages):
+            self._check_frames_seen(messages, optional, _prompt_tokens(completion))
+        reply = read_reply(completion, self._address)
+        reasoning, text = split_reasoning(reply.text, keep_markers=True)
+        if not (text or reply.logprobs or reply.stopped):
+            raise self._retries.failure("Reasoning used up the reply. Raise --max-new-tokens.")
+        if not text and completion["choices"][0].get("finish_reason") == "content_filter":
             raise RequestError("The server's content filter withheld the reply.")
-        self._failures = 0
-        return reply
+        return replace(reply, text=text, reasoning=reply.reasoning.strip() or reasoning)
 
-    def _relay(self, stream: Any, listener: Callable[[Reply], None]) -> Reply:
-        """A stream that breaks is not tried again, since the listener has a part of it."""
-        pieces, last, usage = [], None, None
-        with stream:
+    def _check_frames_seen(
+        self, messages: Sequence[Message], optional: dict[str, Any], tokens: int
+    ) -> None:
+        """Ollama silently drops the earliest frames that its context has no room for.
+
+        If it did, the prompt has no fewer tokens without its first frame.
+        """
+        images = images_in(messages)
+        shape = (len(images), *image_size(images[0]))
+        if not tokens or tokens > self._tokens_of_all_frames.get(shape, math.inf):
+            return
+        body = {"model": self.model, "messages": without_part(messages, images[0])}
+        optional = optional | {"max_tokens": 1}
+        fewer = _prompt_tokens(self._retries.run(lambda: self._send(body, optional, None)))
+        if fewer >= tokens:
+            raise self._retries.give_up(
+                f"{self.url} drops the first of the {len(images)} frames, as its context is too "
+                "small. Start Ollama with a larger OLLAMA_CONTEXT_LENGTH, or use fewer --frames."
+            )
+        self._tokens_of_all_frames[shape] = (tokens + fewer) / 2
+
+    def _send(
+        self, body: dict[str, Any], optional: dict[str, Any], listener: Listener | None
+    ) -> dict[str, Any]:
+        """Send `body`, and the `optional` fields that the server takes."""
+        left_out = set(self._refused)
+        while True:
+            sent = {name: value for name, value in optional.items() if name not in left_out}
+            if "max_tokens" in left_out:
+                sent["max_completion_tokens"] = optional["max_tokens"]
             try:
-                if "json" in stream.response.headers.get("content-type", ""):  # It cannot stream.
-                    body = json.loads(stream.response.read())
-                    listener(
-                        whole := self._read(
-                            self._openai.types.chat.ChatCompletion.construct(**body)
-                        )
-                    )
-                    return whole
-                for chunk in stream:
-                    usage = chunk.usage or usage
-                    for choice in chunk.choices or ():
-                        pieces.append(self._as_reply(choice.delta.content or "", choice, None))
-                        listener(pieces[-1])
-                        last = choice if choice.finish_reason else last
-            except (self._openai.OpenAIError, httpx2.HTTPError, json.JSONDecodeError) as error:
-                told = self._address.clean_error(str(error))
-                failure = RequestError(f"The server's reply broke off: {told}")
-                # vLLM checks some settings only once the stream has begun with status 200.
-                if str(getattr(error, "code", None)) == "400":
-                    failure = RequestError(f"HTTP 400: {told}")
-                    failure.status = 400
-                raise failure from None
-        if last is None:
-            raise RequestError("The server's reply broke off.")
-        whole = self._as_reply("".join(piece.text for piece in pieces).strip(), last, usage)
-        return replace(whole, logprobs=[entry for piece in pieces for entry in piece.logprobs])
+                completion = self._post(body | sent, listener)
+            except RequestError as error:
+                told = str(error).lower()
+                named = [
+                    name for name in OPTIONAL if name in sent and re.search(OPTIONAL[name], told)
+                ]
+                if error.status not in (400, 422) or not named or TOO_LONG.search(told):
+                    raise
+                left_out.add(named[0])
+            else:
+                break
+        # Only a success proves that the fields were the cause.
+        if "temperature" in left_out - self._refused:
+            note(f"{self.model} takes no temperature, so its replies may vary between runs.")
+        self._refused |= left_out
+        return completion
 
-    def _as_reply(self, text: str, choice: Any, usage: Any) -> Reply:
-        self.prompt_tokens = getattr(usage, "prompt_tokens", None) or self.prompt_tokens
-        entries = getattr(choice.logprobs, "content", None) or ()
-        return Reply(
-            self._address.clean_reply(text),
-            getattr(usage, "completion_tokens", None),
-            choice.finish_reason != "length",
-            [entry.model_dump(warnings=False) for entry in entries],
-        )
 
-    def _learn_refusal(self, error: Any, sent: Mapping[str, Any]) -> bool:
-        named = {name for name in ("max_tokens", "temperature") if name in str(error.body)}
-        if error.status_code not in (400, 422) or not (named := named & sent.keys()):
-            return False
-        # "max_tokens is too large" is about this request, and not about the parameter.
-        if re.search(r"too (large|long)|greater than|exceed|context", str(error.body)):
-            return False
-        with self._lock:
-            if "temperature" in named - self._refused:
-                note(f"{self.model} takes no temperature, so its replies may vary between runs.")
-            self._refused |= named
-        return True
-
-    def _status_error(self, error: Any) -> ServerError:
-        status, body = error.status_code, error.body
-        told = body.get("message") or body.get("detail") or body if isinstance(body, dict) else body
-        told = f"HTTP {status}: {self._address.clean_error(str(told or 'no reason given'))}"
-        if status == 401 or (status in (400, 403) and BAD_KEY.search(told)):
-            # Servers quote parts of a wrong key, so their words are left out.
-            cause = "refused the key" if self._address.key else "needs a key"
-            return self._doom(f"{self.url} {cause} (HTTP {status}). Set {KEY_VARIABLE} to its key.")
-        if status < 500 and BAD_MODEL.search(str(error.body)):
-            return self._doom(f"{self.url} has no model {self.model!r}. {self.ask_for_model()}")
-        if status in (404, 405):
-            return self._doom(f"{self.url}: {told}\nCheck --model, and the URL: most end in /v1.")
-        is_rate = status == 429 and TOKEN_RATE.search(str(error.body))
-        if status == 402 or ("insufficient_quota" in str(error.body) and not is_rate):
-            return self._doom(f"{self.url}: {told}\nAdd credit, and run the same command again.")
-        if status == 403 and not self._has_answered:
-            return self._doom(f"{self.url}: {told}\nCheck that {KEY_VARIABLE} may use this model.")
-        if NO_IMAGES.search(told):
-            return self._doom(
-                f"{self.url}: {told}\nUse a model that takes images, or fewer --frames."
-            )
-        if status not in (408, 409, 429) and status < 500:
-            return RequestError(told)
-        wait = retry_after(error.response.headers)
-        if wait and wait > LONGEST_WAIT:
-            return self._doom(
-                f"{self.url} asks for a pause of {wait / 60:,.0f} minutes. "
-                "Run the same command again after it."
-            )
-        return TransientError(told, wait, rate_limit=status == 429)
-
-    def _connection_error(self, error: Any) -> TriCDError:
-        cause = error.__cause__ or error
-        told = self._address.clean_error(str(cause) or type(cause).__name__)
-        # By name, as the library's versions are built on different HTTP packages.
-        if type(cause).__name__.startswith("Connect") and not self._has_answered:
-            return self._doom(f"Cannot connect to {self.url} ({told}). Start it, or check the URL.")
-        return TransientError(f"The connection failed: {told}")
-
-    def _failure(self, message: str) -> TriCDError:
-        with self._lock:
-            self._failures += 1
-            if self._failures < FAILURES_IN_A_ROW:
-                return RequestError(message)
-        return self._doom(
-            f"{FAILURES_IN_A_ROW} requests in a row to {self.url} failed. The last: {message}\n"
-            "Once that is mended, run the command again."
-        )
-
-    def _doom(self, reason: str) -> EndpointError:
-        with self._lock:
-            if not self.stopped:
-                self._reason = reason
-                self.stop()
-        return EndpointError(self._reason)
+def _prompt_tokens(completion: dict[str, Any]) -> int:
+    return (completion.get("usage") or {}).get("prompt_tokens") or 0

@@ -8,6 +8,9 @@ from tricd_hf.backends.endpoint.failures import RequestError
 
 CUT_OFF = -9999.0  # how the API spells a probability of 0
 SMALLEST_SHARE = 1e-7  # Servers compute in float32, so a smaller remainder is only rounding.
+# A model means to open with something else if the labels together are less likely than
+# LABEL_SHARE, while its few likeliest tokens hold more than SURE. Random weights favour no token.
+LABEL_SHARE, SURE, FEW = 0.05, 0.5, 5
 
 
 class NoLabelError(RequestError):
@@ -21,18 +24,23 @@ def label_logits(top: Sequence[Mapping[str, Any]], labels: Sequence[str]) -> lis
     is listed, and no more than all those leave over.
     """
     listed = [(e["token"], e["logprob"]) for e in top if _is_possible(e["logprob"])]
+    listed.sort(key=lambda entry: entry[1], reverse=True)
+    values = [value for _, value in listed]
     found: dict[str, float] = {}
-    for token, value in sorted(listed, key=lambda entry: entry[1], reverse=True):
+    share = 0.0
+    for token, value in listed:
         start = token.strip().lower()
         starting = [label for label in labels if start and label.lower().startswith(start)]
         if len(starting) == 1:
             found.setdefault(starting[0], value)
-    if not found:
+            share += math.exp(value)
+    if not found or (share < LABEL_SHARE and sum(map(math.exp, values[:FEW])) > SURE):
+        token, value = listed[0] if listed else ("", -math.inf)
         raise NoLabelError(
-            f"None of {', '.join(labels)} is among the server's {len(top)} likeliest first tokens. "
-            "If the model reasons before it answers, turn that off, or use --method plain."
+            f"The model would open its reply with {token!r} ({math.exp(value):.1%}), and hardly "
+            f"with one of {', '.join(labels)} ({share:.1%}), so their odds say nothing. Use a "
+            "model that answers in a word and can stop reasoning, or use --method plain."
         )
-    values = [value for _, value in listed]
     left_over = max(1 - sum(map(math.exp, values)), SMALLEST_SHARE)
     most = min(*values, math.log(left_over))
     return [found.get(label, most) for label in labels]

@@ -1,0 +1,100 @@
+"""When to try a request again, and when to give a server up."""
+
+import random
+import threading
+import time
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+from tricd_hf.backends.endpoint.failures import (
+    FILTERED,
+    EndpointError,
+    RequestError,
+    TransientError,
+)
+
+RETRIES, RATE_LIMIT_RETRIES = 4, 8
+FIRST_WAIT = 0.5  # seconds
+FAILURES_IN_A_ROW = 10
+
+T = TypeVar("T")
+
+
+class Retries:
+    """Runs the requests of any number of threads. After one EndpointError, it sends no more."""
+
+    def __init__(self) -> None:
+        self.stopped = threading.Event()
+        self._reason = "The run was stopped."
+        self._paused_until = 0.0
+        self._failures = 0
+        self._first: dict[Hashable, dict[Hashable, bool]] = {}  # Was each subject refused?
+        self._lock = threading.Lock()
+
+    def run(self, request: Callable[[], T]) -> T:
+        """Call `request` until it raises no TransientError. A rate limit pauses every thread."""
+        attempt, wait = 0, 0.0
+        while True:
+            until = time.monotonic() + wait
+            while (left := max(until, self._paused_until) - time.monotonic()) > 0:
+                if self.stopped.wait(left):
+                    break
+            self.raise_if_stopped()
+            try:
+                return request()
+            except EndpointError as error:
+                raise self.give_up(str(error), error.status) from None
+            except TransientError as error:
+                if attempt >= (RATE_LIMIT_RETRIES if error.status == 429 else RETRIES):
+                    raise self.failure(f"{error} (tried {attempt + 1} times)") from None
+                wait = error.wait or FIRST_WAIT * 2**attempt * random.uniform(1, 1.25)
+                if error.status == 429:
+                    self._paused_until = max(self._paused_until, time.monotonic() + wait)
+            attempt += 1
+
+    @contextmanager
+    def among_first(self, count: int, kind: Hashable, subject: Hashable) -> Iterator[None]:
+        """Give up if the requests of a `kind` fail on each of their first `count` subjects.
+
+        Servers word their refusals in too many ways to list. But one that the first three videos
+        share is about the settings or the model, and would meet all others too.
+        """
+        with self._lock:
+            refused = self._first.setdefault(kind, {})
+            if len(refused) < count:
+                refused.setdefault(subject, False)
+        try:
+            yield
+        except RequestError as error:
+            if subject in refused and not FILTERED.search(str(error)):
+                refused[subject] = True
+            if list(refused.values()) == [True] * count:
+                reason = f"The first requests all failed, so the run stops. {error}"
+                raise self.give_up(reason, error.status) from None
+            raise
+        refused[None] = False  # After one success, they can never all have failed.
+        self._failures = 0
+
+    def failure(self, message: str) -> RequestError | EndpointError:
+        """Count a request that has failed for good, and return the error to raise."""
+        with self._lock:
+            self._failures += 1
+            if self._failures < FAILURES_IN_A_ROW:
+                return RequestError(message)
+        return self.give_up(
+            f"{FAILURES_IN_A_ROW} requests in a row failed. The last: {message}\n"
+            "Once that is mended, run the command again."
+        )
+
+    def give_up(self, reason: str, status: int | None = None) -> EndpointError:
+        """Stop all requests, and return the error to raise. The first reason is kept."""
+        with self._lock:
+            if not self.stopped.is_set():
+                self._reason = reason
+                self.stopped.set()
+        return EndpointError(self._reason, status)
+
+    def raise_if_stopped(self) -> None:
+        if self.stopped.is_set():
+            raise EndpointError(self._reason)
