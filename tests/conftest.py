@@ -19,6 +19,13 @@ def shared():
     return REFERENCE_DATA
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_assets(tmp_path_factory):
+    """Searches keep their indexes out of the user's cache."""
+    with mock.patch("huggingface_hub.constants.HF_ASSETS_CACHE", tmp_path_factory.mktemp("assets")):
+        yield
+
+
 @dataclass
 class Outcome:
     code: int

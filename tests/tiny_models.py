@@ -407,3 +407,18 @@ def tiny_dino():
 def save_tiny_dino(folder):
     tiny_dino().save_pretrained(folder)
     return folder
+
+
+def save_tiny_siglip(folder):
+    """A search model. It matches frames and texts at random, but the same way each time."""
+    tokenizer = _tokenizer()
+    tokenizer.padding_side = "right"
+    ends = {"bos_token_id": None, "eos_token_id": None, "pad_token_id": tokenizer.pad_token_id}
+    config = hf.SiglipConfig(
+        text_config={**TOWER, "vocab_size": VOCABULARY, **ends},
+        vision_config={**TOWER, "image_size": 32, "patch_size": 8},
+    )
+    _randomised(lambda: hf.AutoModel.from_config(config)).save_pretrained(folder)
+    images = hf.SiglipImageProcessor(size={"height": 32, "width": 32})
+    hf.SiglipProcessor(image_processor=images, tokenizer=tokenizer).save_pretrained(folder)
+    return folder

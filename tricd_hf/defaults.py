@@ -1,6 +1,7 @@
 """Defaults that commands show in their help, and so must be known without torch."""
 
 MODEL = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
+SEARCH_MODEL = "google/siglip2-base-patch16-224"
 FRAMES = 8
 SAMPLING = "ends"
 UNRECORDED = {"sampling": SAMPLING}

@@ -1,12 +1,15 @@
 """Fetching from the Hub and uploading to it, with each failure told as a cause and a cure."""
 
+import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from tricd_hf.errors import MissingFileError, TriCDError
+from tricd_hf.files import sampled_bytes
 
+_SAMPLES, _SAMPLE_BYTES = 256, 4096
 _NO_NETWORK = {"LocalEntryNotFoundError", "OfflineModeIsEnabled", "ConnectError", "ConnectTimeout"}
 _NOT_FOUND = {"RepositoryNotFoundError", "RevisionNotFoundError", "HFValidationError"}
 _WHOLE_CHECKPOINT = "Copy or download the whole checkpoint again, in safetensors."
@@ -54,6 +57,21 @@ def load_whole(auto_class: Any, name: str, **options: Any) -> Any:
             f"such as {min(lacking)}. {_WHOLE_CHECKPOINT}"
         )
     return model
+
+
+def model_revision(name: str, revision: str | None = None) -> str:
+    """The Hub's commit, or for a folder a digest of samples spread over its files."""
+    from huggingface_hub import hf_hub_download
+
+    folder = Path(name)
+    if not folder.is_dir():
+        with explained(name):
+            return Path(hf_hub_download(name, "config.json", revision=revision)).parent.name
+    digest = hashlib.sha256()
+    for path in sorted(folder.iterdir()):
+        if path.suffix in (".safetensors", ".json", ".jinja"):
+            digest.update(sampled_bytes(path, _SAMPLES, _SAMPLE_BYTES))
+    return f"files-{digest.hexdigest()[:16]}"
 
 
 def upload(

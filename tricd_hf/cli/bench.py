@@ -54,13 +54,14 @@ def command(
 
     import torch
 
-    from tricd_hf.backbones.loading import choose_device, choose_dtype, first_device, load_model
+    from tricd_hf.backbones.loading import load_model
     from tricd_hf.backbones.registry import family_of
     from tricd_hf.bench import machine
     from tricd_hf.bench.random_weights import DEFAULT_SHAPE, random_dino, random_model, shape_of
     from tricd_hf.bench.run import Bench
     from tricd_hf.bench.server import ServerWorkloads
     from tricd_hf.bench.terminal import bench_parts
+    from tricd_hf.devices import choose_device, choose_dtype, first_device
     from tricd_hf.methods.resolver import MethodResolver
 
     where = choose_device(None if random_weights and device == "auto" else device)

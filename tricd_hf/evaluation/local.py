@@ -14,7 +14,6 @@ from transformers import AutoConfig
 from tricd_hf.backbones.family import Family
 from tricd_hf.backbones.loading import choose_device, choose_dtype, load_model, read_config
 from tricd_hf.backbones.registry import family_class, family_of
-from tricd_hf.backbones.revision import model_revision
 from tricd_hf.backends.local import limits
 from tricd_hf.backends.local.backend import LocalBackend
 from tricd_hf.backends.local.chat import Chat
@@ -23,6 +22,7 @@ from tricd_hf.decoding import answering
 from tricd_hf.driver.settings import Settings
 from tricd_hf.evaluation.jobs import Job, Result, Row, failed_row, read_ahead
 from tricd_hf.evaluation.rows import answered_row
+from tricd_hf.hub import model_revision
 from tricd_hf.methods.illustration import saliency_rows
 from tricd_hf.methods.resolver import MethodResolver
 from tricd_hf.methods.variant import Variant

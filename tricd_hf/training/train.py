@@ -12,7 +12,7 @@ import torch
 from huggingface_hub import cached_assets_path
 
 from tricd_hf import defaults
-from tricd_hf.backbones.loading import first_device
+from tricd_hf.devices import first_device
 from tricd_hf.driver.settings import Settings
 from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.folder import locked, questions_digest, refuse_changes

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image, ImageSequence
 
 from tricd_hf.errors import TriCDError
-from tricd_hf.video.images import PILLOW_ERRORS, as_shown, check_header, resized
+from tricd_hf.video.images import PILLOW_ERRORS, as_shown, check_header, digest_of, resized
 from tricd_hf.video.interruption import interruptibly
 from tricd_hf.video.streams import damaged
 from tricd_hf.video.timeline import Timeline
@@ -22,7 +22,7 @@ def is_animated_webp(head: bytes) -> bool:
 
 
 class AnimatedWebP:
-    delay = 0.0
+    delay, key_frames = 0.0, np.empty(0, int)
 
     def __init__(self, file: Path | bytes, name: str) -> None:
         self.file, self.name = file, name
@@ -32,6 +32,9 @@ class AnimatedWebP:
                 frame.load()  # Pillow learns a frame's duration by decoding it.
                 lasts.append(frame.info["duration"] / 1000 or UNSTATED_SECONDS)
         self.timeline = Timeline.measured(np.cumsum([0, *lasts[:-1]]), lasts[-1], 1 / lasts[-1])
+
+    def digest(self) -> str:
+        return digest_of(self.file)
 
     def size(self) -> tuple[int, int]:
         with self._open() as image:

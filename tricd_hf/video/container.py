@@ -1,6 +1,7 @@
 """Video files through PyAV: list the packets, then decode only those that the frames need.
 
-It never seeks. Reading packets is cheap, and seeking lands in the wrong place in many containers.
+Seeking lands in the wrong place in many containers. So it seeks only in those that have an index,
+and checks by the packets' times where it has landed.
 """
 
 import errno
@@ -10,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 import av
@@ -18,6 +20,7 @@ from av.container import InputContainer
 
 from tricd_hf.errors import TriCDError
 from tricd_hf.video import colour, streams
+from tricd_hf.video.images import digest_of
 from tricd_hf.video.interruption import interruptibly
 from tricd_hf.video.orientation import Orientation
 from tricd_hf.video.timeline import Timeline
@@ -26,6 +29,8 @@ NO_TIME = np.iinfo(np.int64).min
 FFMPEG_DEFAULT_FPS = 25
 # A header may overstate the length by this many seconds before the file counts as cut off.
 LENGTH_SLACK = 0.5
+INDEXED_FORMATS = ("mov", "matroska")
+SEEK_PACKETS = 100  # A shorter stretch is read past.
 JPEG_FORMATS = ("jpeg_pipe", "mjpeg", "image2")
 # A phone appends a gain map, a depth map or a clip to a JPEG. FFmpeg takes them for more frames.
 _PHOTO_WITH_EXTRAS = re.compile(rb"(?s)\xff\xe2..MPF\0|MotionPhoto|MicroVideo")
@@ -60,7 +65,7 @@ class VideoFile:
             self._is_first_stream = self._index == first.index
         with self._open() as (container, stream):
             self.codec = stream.codec_context.codec.canonical_name
-            self._format = container.format.name
+            self._format = container.format.name.split(",")[0]
             self.packets = self._list_packets(container, stream)
             self._pixel_shape = float(stream.sample_aspect_ratio or 1)
             self._tick = float(stream.time_base or 0)
@@ -76,6 +81,11 @@ class VideoFile:
         pts = self.packets.pts[self._positions]
         self._in_sequence = guessed or not _ascending(pts)
         self.timeline = self._timeline(pts)
+        self.key_frames = np.flatnonzero(self.packets.key[self._positions])
+        self._can_seek = self._format in INDEXED_FORMATS and bool(self.packets.shown.all())
+
+    def digest(self) -> str:
+        return digest_of(self.file)
 
     def size(self) -> tuple[int, int]:
         return self._orientation.displayed_size
@@ -112,7 +122,7 @@ class VideoFile:
     def recount(self) -> None:
         """Take the frames from the decoder, for a file in which not every packet is a frame."""
         pts = np.fromiter(map(_pts, self._all_frames()), np.int64)
-        self._in_sequence = True
+        self._in_sequence, self.key_frames = True, np.empty(0, int)
         self.timeline = self._timeline(pts)
 
     def _timeline(self, pts: np.ndarray) -> Timeline:
@@ -188,16 +198,36 @@ class VideoFile:
         with self._open() as (container, stream):
             decoder = streams.decoder_of(stream)
             decoder.thread_type = "AUTO"
-            stored = (packet for packet in interruptibly(container.demux(stream)) if packet.size)
-            for position, packet in zip(range(len(pts)), stored, strict=False):
-                if not needed[position]:
-                    continue
+            for position, packet in self._packets_at(np.flatnonzero(needed), container, stream):
                 if self.codec == "h264":  # in HEVC, a "non-reference" frame may still be needed
                     decoder.skip_frame = "DEFAULT" if position in wanted else "NONREF"
                 yield from decoder.decode(packet)
                 if not needed[position + 1]:
                     yield from decoder.decode(None)
                     decoder.flush_buffers()
+
+    def _packets_at(
+        self, positions: np.ndarray, container: InputContainer, stream: av.VideoStream
+    ) -> Iterator[tuple[int, av.Packet]]:
+        """The packets at these ascending positions. One that follows a gap is a key frame."""
+
+        def demux() -> Iterator[av.Packet]:
+            return (packet for packet in interruptibly(container.demux(stream)) if packet.size)
+
+        stored, upcoming = demux(), 0
+        for position in positions.tolist():
+            if self._can_seek and position - upcoming > SEEK_PACKETS:
+                pts = int(self.packets.pts[position])
+                container.seek(pts, stream=stream)
+                stored = demux()
+                # It can land early. If it lands late, the packet is not found, and `recount` helps.
+                packet = next((each for each in stored if each.pts == pts), None)
+            else:
+                packet = next(islice(stored, position - upcoming, None), None)
+            if packet is None:
+                return
+            yield position, packet
+            upcoming = position + 1
 
     def _list_packets(self, container: InputContainer, stream: av.VideoStream) -> Packets:
         pts, key, hidden = array("q"), bytearray(), bytearray()

@@ -1,5 +1,6 @@
 """Still images as the frames of a video: a list of them, or a folder."""
 
+import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from io import BytesIO
@@ -11,7 +12,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from tricd_hf.errors import MissingFileError, TriCDError
-from tricd_hf.files import user_path
+from tricd_hf.files import content_digest, text_digest, user_path
 from tricd_hf.video.colour import on_white, shows_background
 from tricd_hf.video.download import is_url
 from tricd_hf.video.folders import USUAL_SUFFIXES, frames_in, whole_numbers
@@ -31,7 +32,7 @@ FORMATS_OF_BYTES = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "AVIF")
 class ImageList:
     """Images in the order given. All take the size of the first."""
 
-    delay = 0.0
+    delay, key_frames = 0.0, np.empty(0, int)
 
     def __init__(self, images: Sequence[ImageSource], name: str) -> None:
         self.name = name
@@ -39,6 +40,9 @@ class ImageList:
         if not self.images:
             raise TriCDError(f"{name} is empty. Give at least one frame.")
         self.timeline = Timeline.steady(len(self.images), IMAGES_FPS)
+
+    def digest(self) -> str:
+        return text_digest([digest_of(image) for image in interruptibly(self.images)])
 
     def size(self) -> tuple[int, int]:
         return self._shown(0).size
@@ -93,6 +97,16 @@ class FrameFolder(ImageList):
         usual = [file for file in self.files if file.suffix.lower() in USUAL_SUFFIXES]
         same_frames = self.files == sorted(usual, key=whole_numbers)
         return super().corrections() + ([] if same_frames else ["folder-order"])
+
+
+def digest_of(item: Path | bytes | Image.Image | np.ndarray) -> str:
+    """A digest of all of a file, on disk or in memory, or of a picture."""
+    if isinstance(item, Path):
+        return content_digest(item)
+    if isinstance(item, bytes):
+        return hashlib.sha256(item).hexdigest()
+    pixels = np.asarray(as_shown(item) if isinstance(item, Image.Image) else item)
+    return f"{pixels.shape} {digest_of(pixels.tobytes())}"
 
 
 def resized(picture: Image.Image, size: tuple[int, int]) -> np.ndarray:

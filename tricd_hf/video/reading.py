@@ -6,14 +6,15 @@ from dataclasses import dataclass, field
 from numbers import Integral, Real
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
 from tricd_hf import defaults
 from tricd_hf.errors import TriCDError
 from tricd_hf.video.container import FrameNotFoundError
-from tricd_hf.video.sources import BACKENDS, open_video
+from tricd_hf.video.decord_file import DecordFile
+from tricd_hf.video.sources import FrameReader, open_video
 from tricd_hf.video.sources import VideoSource as VideoSource
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 MAX_TOTAL_PIXELS = 1_000_000_000  # 3 GB of frames
 SAMPLINGS = ("ends", "middle")
 
+T = TypeVar("T")
 CountCheck = Callable[[int, tuple[int, int]], None]
 
 
@@ -87,7 +89,8 @@ def read_video(
     Args:
         path: A video or a still image, as a path, an http(s) URL (a `str`), bytes or a binary file
             object. Or frames, which count as 3 a second: a folder of numbered pictures, a PIL
-            image, a uint8 array [H, W, 3] or [T, H, W, 3], or a list of images.
+            image, a uint8 array [H, W, 3] or [T, H, W, 3], or a list of images. Or what
+            `open_video` returned, so that a URL is fetched once for several calls.
         num_frames: How many frames to take; 8 unless this or `fps` is given.
         fps: Take this many frames for each second of video instead.
         start: Take frames from this time on, in seconds.
@@ -99,40 +102,75 @@ def read_video(
         check_count: Called with the number of frames and their `(height, width)` before they
             are decoded. It may raise.
     """
-    _check_arguments(num_frames, fps, start, end, max_pixels, backend, sampling)
+    if sampling not in SAMPLINGS:
+        raise TriCDError(f"sampling must be one of {', '.join(SAMPLINGS)}, not {sampling!r}.")
+    if num_frames is not None and fps is not None:
+        raise TriCDError("Give num_frames (--frames) or fps (--fps), not both.")
+    if fps is not None and not (isinstance(fps, Real) and 0 < fps < math.inf):
+        raise TriCDError(f"fps must be a number above 0, not {fps!r}.")
+    check_counts(num_frames=num_frames, max_pixels=max_pixels)
+    check_times(start, end)
     source = open_video(path, backend)
 
     def read() -> Video:
-        timeline, delay = source.timeline, source.delay
-        duration = delay + timeline.duration
-        if start and (start > duration or start == duration != end):
-            raise TriCDError(f"{source.name} lasts {duration:.2f} s, but start is {start} s.")
+        part = VideoPart(source, start, end)
+        count = max(1, round(fps * part.seconds)) if fps else num_frames or defaults.FRAMES
+        if sampling == "middle":
+            numbers = source.timeline.middles(part.begin, part.finish, count)
+        else:
+            numbers = source.timeline.spread(part.numbers, count)
+        return part.read(numbers, part.checked_size(len(numbers), max_pixels, check_count))
+
+    return recounting(read)
+
+
+class VideoPart:
+    """The frames of an opened video from `start` to `end`, which are seconds in the file."""
+
+    def __init__(self, source: FrameReader, start: float | None, end: float | None) -> None:
+        self.source, timeline = source, source.timeline
+        self.duration = source.delay + timeline.duration
+        if start and (start > self.duration or start == self.duration != end):
+            raise TriCDError(f"{source.name} lasts {self.duration:.2f} s, but start is {start} s.")
         # These two count from the first frame, which also stands for the time before it.
-        begin, finish = (
-            min(max(time - delay, 0), timeline.duration)
+        self.begin, self.finish = (
+            min(max(time - source.delay, 0), timeline.duration)
             for time in (start or 0, math.inf if end is None else end)
         )
-        part = timeline.between(begin, finish)
-        count = max(1, round(fps * (finish - begin))) if fps else num_frames or defaults.FRAMES
-        if sampling == "middle":
-            numbers = timeline.middles(begin, finish, count)
-        else:
-            numbers = timeline.spread(part, count)
-        width, height = _shrunk(source.size(), max_pixels)
+        self.seconds = self.finish - self.begin
+        self.numbers = timeline.between(self.begin, self.finish)
+
+    def times(self, numbers: list[int]) -> tuple[float, ...]:
+        """When these frames are shown, in seconds from the start of the file."""
+        return tuple((self.source.delay + self.source.timeline.times[numbers]).tolist())
+
+    def checked_size(
+        self, count: int, max_pixels: int | None, check_count: CountCheck | None
+    ) -> tuple[int, int]:
+        """The width and height of the frames, if `count` of them are within the limits."""
+        width, height = shrunk(self.source.size(), max_pixels)
         if check_count:
-            check_count(len(numbers), (height, width))
-        if len(numbers) * width * height > MAX_TOTAL_PIXELS:
+            check_count(count, (height, width))
+        if count * width * height > MAX_TOTAL_PIXELS:
             raise TriCDError(
-                f"{source.name}: {len(numbers):,} frames of {width}x{height} are over the limit of "
+                f"{self.source.name}: {count:,} frames of {width}x{height} are over the limit of "
                 f"{MAX_TOTAL_PIXELS:,} pixels. Take fewer frames, or set max_pixels (--max-pixels)."
             )
-        frames = np.empty((len(numbers), height, width, 3), np.uint8)
-        for slot, picture in zip(frames, source.pictures(numbers, (width, height)), strict=True):
-            slot[:] = picture
-        times = tuple((delay + timeline.times[numbers]).tolist())
-        mean_rate = len(part) / (finish - begin) if finish > begin else timeline.mean_fps
-        return Video(frames, times, duration, timeline.steady_fps or mean_rate, len(part), backend)
+        return width, height
 
+    def read(self, numbers: list[int], size: tuple[int, int]) -> Video:
+        """Decode the frames with these ascending numbers, at this width and height."""
+        frames = np.empty((len(numbers), size[1], size[0], 3), np.uint8)
+        for slot, picture in zip(frames, self.source.pictures(numbers, size), strict=True):
+            slot[:] = picture
+        timeline, total = self.source.timeline, len(self.numbers)
+        fps = timeline.steady_fps or (total / self.seconds if self.seconds else timeline.mean_fps)
+        backend = "decord" if isinstance(self.source, DecordFile) else "pyav"
+        return Video(frames, self.times(numbers), self.duration, fps, total, backend)
+
+
+def recounting(read: Callable[[], T]) -> T:
+    """Run `read`, and once more with the decoder's own count if a packet gave no frame."""
     try:
         return read()
     except FrameNotFoundError as missing:
@@ -159,7 +197,8 @@ def decoding_revision(path: str | PathLike[str]) -> str | None:
         return None
 
 
-def _shrunk(size: tuple[int, int], max_pixels: int | None) -> tuple[int, int]:
+def shrunk(size: tuple[int, int], max_pixels: int | None) -> tuple[int, int]:
+    """A width and height of at most `max_pixels` pixels, in the shape of `size`."""
     width, height = size
     if max_pixels is None or width * height <= max_pixels:
         return size
@@ -168,26 +207,13 @@ def _shrunk(size: tuple[int, int], max_pixels: int | None) -> tuple[int, int]:
     return max(1, new_width), new_height
 
 
-def _check_arguments(
-    num_frames: int | None,
-    fps: float | None,
-    start: float | None,
-    end: float | None,
-    max_pixels: int | None,
-    backend: str,
-    sampling: str,
-) -> None:
-    if sampling not in SAMPLINGS:
-        raise TriCDError(f"sampling must be one of {', '.join(SAMPLINGS)}, not {sampling!r}.")
-    if backend not in BACKENDS:
-        raise TriCDError(f"backend must be one of {', '.join(BACKENDS)}, not {backend!r}.")
-    if num_frames is not None and fps is not None:
-        raise TriCDError("Give num_frames (--frames) or fps (--fps), not both.")
-    for name, count in (("num_frames", num_frames), ("max_pixels", max_pixels)):
+def check_counts(**counts: int | None) -> None:
+    for name, count in counts.items():
         if count is not None and not (isinstance(count, Integral) and count >= 1):
             raise TriCDError(f"{name} must be a whole number of at least 1, not {count!r}.")
-    if fps is not None and not (isinstance(fps, Real) and 0 < fps < math.inf):
-        raise TriCDError(f"fps must be a number above 0, not {fps!r}.")
+
+
+def check_times(start: float | None, end: float | None) -> None:
     if start is not None and not (isinstance(start, Real) and start >= 0):
         raise TriCDError(f"start must be 0 or more seconds, not {start!r}.")
     if end is not None and not (isinstance(end, Real) and (end > (start or 0) or end == start)):

@@ -19,8 +19,6 @@ from tricd_hf.video.download import check_size, download, is_url, read_whole, ur
 from tricd_hf.video.images import FrameFolder, ImageList, ImageSource
 from tricd_hf.video.timeline import Timeline
 
-VideoSource: TypeAlias = ImageSource | IO[bytes] | Sequence[ImageSource]
-
 BACKENDS = {"pyav": VideoFile, "decord": DecordFile}
 
 
@@ -30,6 +28,11 @@ class FrameReader(Protocol):
     timeline: Timeline
     delay: float
     """Seconds from the start of the file to the first frame, where `timeline` begins."""
+    key_frames: np.ndarray
+    """The ascending numbers of the frames that are cheaper to decode than the others."""
+
+    def digest(self) -> str:
+        """Names the content, wherever it is stored."""
 
     def size(self) -> tuple[int, int]:
         """Width and height as displayed."""
@@ -41,7 +44,15 @@ class FrameReader(Protocol):
         """The ways in which this video is read otherwise than version 0.1.0 read it."""
 
 
+VideoSource: TypeAlias = ImageSource | IO[bytes] | Sequence[ImageSource] | FrameReader
+
+
 def open_video(video: VideoSource, backend: str = "pyav") -> FrameReader:
+    """Fetch the video and list its frames. A video that is open already is returned as it is."""
+    if backend not in BACKENDS:
+        raise TriCDError(f"backend must be one of {', '.join(BACKENDS)}, not {backend!r}.")
+    if isinstance(video, VideoFile | AnimatedWebP | ImageList):
+        return video
     # Only a str is fetched. Question files give a Path, so they never reach the network.
     if isinstance(video, str) and is_url(video):
         return _encoded(download(video), url_name(video), backend)
