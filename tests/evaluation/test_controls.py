@@ -17,14 +17,14 @@ from tests.stored_runs import (
 )
 from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.controls import controls, yes_figures
-from tricd_hf.evaluation.grader import Grader
 from tricd_hf.evaluation.jobs import failed_row
 from tricd_hf.evaluation.margins import auroc, auroc_figures, yes_margins
 from tricd_hf.evaluation.offsets import apply_offsets, cross_fitted_replies, fit_offsets
 from tricd_hf.evaluation.stored import StoredRun
 from tricd_hf.evaluation.validation import check_validation, open_validation
 from tricd_hf.scoring import bootstrap
-from tricd_hf.scoring.benchmarks import Rules
+from tricd_hf.scoring.benchmarks.rules import Rules
+from tricd_hf.scoring.grader import Grader
 
 YES_NO = make_questions(choices=False)
 IS_YES = [question.answer == "yes" for question in YES_NO]
@@ -71,15 +71,14 @@ def test_yes_figures_come_from_the_mixed_logits(tmp_path):
 def test_the_auroc_interval_is_that_of_resampled_videos(videos, monkeypatch):
     monkeypatch.setattr(bootstrap, "HEADLINE_RESAMPLES", 40)
 
-    class Area(Rules):
-        def headline(self, questions, credits):
-            is_yes = [question.answer == "yes" for question in questions]
-            return roc_auc_score(is_yes, credits) if len(set(is_yes)) == 2 else 0.5
+    def area(questions, credits):
+        is_yes = [question.answer == "yes" for question in questions]
+        return roc_auc_score(is_yes, credits) if len(set(is_yes)) == 2 else 0.5
 
     questions = [replace(q, video_id=str(n // 3 % videos)) for n, q in enumerate(YES_NO)]
     a, b = np.random.default_rng(0).integers(-3, 3, (2, len(questions))).tolist()
     before, after = (dict(zip([q.id for q in questions], side, strict=True)) for side in (a, b))
-    expected = bootstrap.paired_interval(questions, a, b, Area())
+    expected = bootstrap.Bootstrap(questions, Rules(headline=area)).interval(b, a)
     assert auroc_figures(questions, after, before)["auroc_gain"]["interval"] == pytest.approx(
         expected
     )

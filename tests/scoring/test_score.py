@@ -7,15 +7,20 @@ import pytest
 from sklearn.metrics import accuracy_score, precision_recall_fscore_support, recall_score
 
 from tricd_hf.data.question import Question
-from tricd_hf.scoring.bootstrap import interval, paired_interval
+from tricd_hf.scoring.bootstrap import Bootstrap
 from tricd_hf.scoring.compare import compare
-from tricd_hf.scoring.score import grade, score
+from tricd_hf.scoring.grader import Grader
+from tricd_hf.scoring.score import score
 
 OPTIONS = ("left", "right", "up")
 
 
 def yes_no(answers, per_video=1):
     return [Question(str(n), "?", a, video_id=str(n // per_video)) for n, a in enumerate(answers)]
+
+
+def grade(questions, replies):
+    return Grader(questions).grades(replies)
 
 
 def replying(texts):
@@ -98,9 +103,9 @@ def test_the_interval_counts_videos_and_not_questions():
     credits = [float(n // 10 % 2) for n in range(4000)]
     for per_video, units in ((1, 4000), (10, 400)):
         half = 1.96 * 0.5 / units**0.5
-        bounds = interval(yes_no(["yes"] * 4000, per_video), credits)
+        bounds = Bootstrap(yes_no(["yes"] * 4000, per_video)).interval(credits)
         assert bounds == pytest.approx([0.5 - half, 0.5 + half], abs=half / 10)
-    assert interval(yes_no(["yes"] * 9, 9), [1.0] * 9) == [0, 1]
+    assert Bootstrap(yes_no(["yes"] * 9, 9)).interval([1.0] * 9) == [0, 1]
 
 
 def test_the_paired_interval_equals_a_plain_bootstrap():
@@ -111,7 +116,7 @@ def test_the_paired_interval_equals_a_plain_bootstrap():
     gains, sizes = np.bincount(videos, b * 1.0 - a), np.bincount(videos)
     draws = generator.integers(60, size=(20_000, 60))
     plain = np.percentile(gains[draws].sum(1) / sizes[draws].sum(1), [2.5, 97.5])
-    assert paired_interval(questions, a.tolist(), b.tolist()) == pytest.approx(plain, abs=0.004)
+    assert Bootstrap(questions).interval(b, a) == pytest.approx(plain, abs=0.004)
 
 
 @pytest.mark.parametrize(

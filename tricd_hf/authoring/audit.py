@@ -13,7 +13,7 @@ from tricd_hf.data.question import Question
 from tricd_hf.data.sources import NAMED_SETS, has_splits, load_questions
 from tricd_hf.data.splits import SPLITS, split_files, split_named
 from tricd_hf.errors import TriCDError
-from tricd_hf.scoring.bootstrap import interval
+from tricd_hf.scoring.bootstrap import Bootstrap
 from tricd_hf.text.adversarial import adversarial_letter
 
 # On fewer, a lucky rule has an interval of no width.
@@ -130,7 +130,7 @@ def _score(questions: Sequence[Question], guess: Callable[[Question], list]) -> 
     """A rule that is left with several options gets what a draw among them would."""
     credits = [fmean(letter == q.answer for letter in guess(q)) for q in questions]
     chance = fmean(1 / len(question.labels) for question in questions)
-    low, high = interval(questions, credits)
+    low, high = Bootstrap(questions).interval(credits)
     accuracy, correct = fmean(credits), round(sum(credits), 2)
     return {
         "correct": int(correct) if correct.is_integer() else correct,

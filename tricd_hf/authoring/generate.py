@@ -20,7 +20,7 @@ from tricd_hf.evaluation.folder import locked
 from tricd_hf.evaluation.jobs import require_videos
 from tricd_hf.files import refuse_existing
 from tricd_hf.progress import track
-from tricd_hf.scoring.bootstrap import interval
+from tricd_hf.scoring.bootstrap import Bootstrap
 
 Jobs = Sequence[tuple[CaptionedClip, Sequence[Slot]]]
 _SHOWN_TO_WRITER = ("model", "revision", "frames", "fps", "max_pixels", "sampling", "seed")
@@ -86,7 +86,7 @@ def _summary(author: Author, jobs: Jobs, questions: Sequence[Question]) -> dict[
         "written": len(questions),
         "left_out": len(decided) - len(questions),
         "passed": len(questions) / len(decided) if decided else None,
-        "interval": interval([clip.blank for clip, _ in decided], passed),
+        "interval": Bootstrap([clip.blank for clip, _ in decided]).interval(passed),
         "rejected_drafts": dict(faults.most_common()),
         "answers": dict(sorted(Counter(question.answer for question in questions).items())),
     }

@@ -14,6 +14,15 @@ TYPES = ("object", "scene", "event", "action", "relation", "attribute", "tempora
 TASKS = ("s_ynqa", "c_ynqa", "s_mcqa", "c_mcqa")
 
 
+def to_number(text: str) -> float | None:
+    """The whole text as a number, without its commas. "Nan" and "Infinity" are only words."""
+    try:
+        number = float(text.replace(",", ""))
+    except ValueError:
+        return None
+    return number if math.isfinite(number) else None
+
+
 @dataclass(frozen=True, slots=True)
 class Question:
     """One question about one video: `Question("1", "Is it raining?", "no", Path("clip.mp4"))`.
@@ -57,11 +66,7 @@ class Question:
             return "description" if isinstance(self.extra.get("objects"), list | tuple) else "open"
         if self.answer in ("yes", "no"):
             return "yes_no"
-        try:
-            value = float(self.answer.replace(",", ""))
-        except ValueError:
-            return "text"
-        return "number" if math.isfinite(value) else "text"  # float reads "Nan" and "Infinity".
+        return "text" if to_number(self.answer) is None else "number"
 
     @property
     def objects(self) -> tuple[str, ...]:

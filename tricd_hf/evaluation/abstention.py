@@ -9,11 +9,10 @@ import numpy as np
 
 from tricd_hf.data.question import Question
 from tricd_hf.decoding.calibration import Calibration, without_cut_off
-from tricd_hf.evaluation.grader import video_numbers
 from tricd_hf.evaluation.stacks import stacks
 from tricd_hf.evaluation.stored import Rows
 from tricd_hf.methods.formula import probabilities
-from tricd_hf.scoring.bootstrap import ratio_interval
+from tricd_hf.scoring.bootstrap import ratio_interval, video_numbers
 
 _CURVE_POINTS = 40
 _FEWEST_IN_CURVE = 10

@@ -14,11 +14,11 @@ from tricd_hf.display import counted, percent
 from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.abstention import Confidences, by_rule
 from tricd_hf.evaluation.folder import binding
-from tricd_hf.evaluation.grader import video_numbers
 from tricd_hf.evaluation.jobs import Row
 from tricd_hf.evaluation.offsets import OffsetFit, folds
 from tricd_hf.evaluation.stored import Rows, StoredRun
 from tricd_hf.methods.formula import probabilities
+from tricd_hf.scoring.bootstrap import video_numbers
 
 CONFIDENCE = 0.9
 _THRESHOLDS, _RESAMPLES = 100, 2_000

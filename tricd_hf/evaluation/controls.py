@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tricd_hf.evaluation.folder import binding
-from tricd_hf.evaluation.grader import Grader
 from tricd_hf.evaluation.margins import auroc_figures, yes_margins
 from tricd_hf.evaluation.offsets import apply_offsets, cross_fitted_replies, fit_offsets
 from tricd_hf.evaluation.stacks import stacks
@@ -17,7 +16,7 @@ from tricd_hf.evaluation.stored import (
     any_logits,
     replies_of,
 )
-from tricd_hf.scoring.bootstrap import by_video, headline
+from tricd_hf.scoring.grader import Grader
 from tricd_hf.scoring.metrics import figures
 
 OFFSETS, BEST_TOOL = "label offsets", "best fixed tool"
@@ -90,7 +89,7 @@ def _offsets(run: StoredRun, validation: StoredRun | None) -> Control:
             about += f", which has no label {', '.join(unseen)}"
         details = {"fitted": "validation", "offsets": offsets}
         return Control(OFFSETS, about, apply_offsets(rows, offsets), details)
-    if len(by_video([q for q in run.questions if q.id in rows], run.rules)) < 2:
+    if len({run.rules.cluster(q) for q in run.questions if q.id in rows}) < 2:
         return Control(OFFSETS, "one video is too few to fit them on; give --validation RUN")
     why = "the validation run has no label logits" if validation else "no --validation was given"
     return Control(
@@ -132,7 +131,7 @@ def _tool_trials(run: StoredRun) -> dict[str, float]:
             continue
         choices = {tuple(row["tools"]) for row in rows if "tools" in row}
         if name not in _NOT_TOOL_TRIALS and [len(tools) for tools in choices] == [1]:
-            accuracies[name] = headline(run.questions, run.credits(run.replies(name)), run.rules)
+            accuracies[name] = Grader(run.questions, run.protocol).headline(run.replies(name))
     return accuracies
 
 

@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tricd_hf.data.question import Question
-from tricd_hf.evaluation.grader import video_numbers
 from tricd_hf.evaluation.stacks import stacks
 from tricd_hf.evaluation.stored import Rows
-from tricd_hf.scoring.bootstrap import drawn_interval
+from tricd_hf.scoring.bootstrap import drawn_interval, video_numbers
 
 
 def yes_margins(rows: Rows) -> dict[str, float]:

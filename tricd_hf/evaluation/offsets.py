@@ -7,11 +7,11 @@ import numpy as np
 
 from tricd_hf import defaults
 from tricd_hf.data.question import Question
-from tricd_hf.evaluation.grader import video_numbers
 from tricd_hf.evaluation.stacks import Stack, stacks
 from tricd_hf.evaluation.stored import Rows
 from tricd_hf.methods.formula import probabilities
-from tricd_hf.scoring.benchmarks import Rules
+from tricd_hf.scoring.benchmarks.rules import Rules
+from tricd_hf.scoring.bootstrap import video_numbers
 
 FOLDS = 5
 _MOST_STEPS, _SETTLED = 1_000, 1e-6
@@ -49,7 +49,7 @@ def cross_fitted_replies(
 
 def folds(questions: Sequence[Question], rules: Rules | None = None) -> list[np.ndarray]:
     """For each fold, which questions it holds out. A video's questions stay together."""
-    videos = video_numbers(questions, rules)
+    videos = video_numbers(questions, (rules or Rules()).cluster)
     order = np.random.default_rng(defaults.SEED).permutation(videos.max() + 1)
     return [np.isin(videos, order[fold::FOLDS]) for fold in range(FOLDS)]
 
@@ -83,9 +83,8 @@ class OffsetFit:
             return {}
         is_seen = self.is_offered[is_used].any(0)
         cells = np.ix_(is_used, is_seen)
-        logits = np.asfortranarray(
-            scale * self.logits[cells]
-        )  # Sums over few labels are faster so.
+        # Sums over a few labels are faster in this memory order.
+        logits = np.asfortranarray(scale * self.logits[cells])
         right, offered = self.is_right[cells].sum(0), self.is_offered[cells].sum(0)
         standard_error = np.sqrt(offered) / 2  # of a count, at its largest
         step = 2 / offered  # the likelihood's curvature is at most half a unit a question

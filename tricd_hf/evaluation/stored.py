@@ -10,7 +10,7 @@ from tricd_hf.evaluation.folder import RunFolder
 from tricd_hf.evaluation.jobs import Row
 from tricd_hf.methods.formula import mix_labels
 from tricd_hf.scoring.benchmarks import rules_for
-from tricd_hf.scoring.score import grade, split_descriptions
+from tricd_hf.scoring.score import split_descriptions
 
 PLAIN, BLIND, TRICD = "plain", "blind", "tricd"
 Rows = Mapping[str, Row]
@@ -76,7 +76,7 @@ class StoredRun:
         self.protocol = self.settings.get("protocol")
         others, self.described = split_descriptions(folder.questions)
         self.planned = [question for question in others if question.answer]
-        self.rules = rules_for(self.planned, self.protocol) if self.planned else None
+        self.rules = rules_for(self.planned, self.protocol)
         names = sorted(folder.methods, key=lambda name: name != PLAIN)
         self.all_rows: dict[str, Rows] = {name: folder.rows(name) for name in names}
         graded = {question.id for question in self.planned}
@@ -119,6 +119,3 @@ class StoredRun:
 
     def replies(self, method: str) -> dict[str, str]:
         return replies_of(self.rows.get(method, {}))
-
-    def credits(self, replies: Replies) -> list[float]:
-        return [item.credit for item in grade(self.questions, replies, self.protocol)]

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 
 from tricd_hf.errors import TriCDError
-from tricd_hf.evaluation.grader import Grader
 from tricd_hf.evaluation.jobs import Row
 from tricd_hf.evaluation.stacks import Stack, stacks
 from tricd_hf.evaluation.stored import Replies, Rows, StoredRun, any_logits
-from tricd_hf.scoring.bootstrap import headline
+from tricd_hf.scoring.grader import Grader
 
 PAPER_ALPHAS = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
 ALPHAS = {"positive": PAPER_ALPHAS, "negative": (*PAPER_ALPHAS, 2.0, 3.0, 5.0, 10.0)}
@@ -52,7 +51,7 @@ def sweep(
         run.replies(method),
     )
     credits = _credits(grader, as_run, stacked, positive, negative)
-    accuracy = [[headline(run.questions, c.tolist(), run.rules) for c in line] for line in credits]
+    accuracy = [list(map(grader.bootstrap.headline, line)) for line in credits]
 
     def replies(alpha_positive: float, alpha_negative: float) -> dict[str, str]:
         mixed = dict(as_run)

@@ -4,17 +4,16 @@ Questions on one video tend to fail together, so resampling single questions wou
 intervals that are too narrow.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import partial
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from tricd_hf.data.footage import video_name
 from tricd_hf.data.question import Question
-from tricd_hf.scoring.benchmarks import Rules
+from tricd_hf.scoring.benchmarks.rules import Rules, grouped
 
 RESAMPLES = 10_000
 # A benchmark's own headline is computed in Python for each resample.
@@ -26,47 +25,68 @@ _SEED = 2025
 MIN_CHANGED_VIDEOS = 6
 
 
-def headline(
-    questions: Sequence[Question], credits: Sequence[float], rules: Rules | None = None
-) -> float:
-    """Credits as one figure: a benchmark's own, or else their mean."""
-    return rules.headline(questions, credits) if rules else fmean(credits)
+class Bootstrap:
+    """The headline of some questions' credits, with its interval.
+
+    Args:
+        questions: The questions. Each method takes one credit for each, in this order.
+        rules: A benchmark's own. By default the headline is the mean.
+    """
+
+    def __init__(self, questions: Sequence[Question], rules: Rules | None = None) -> None:
+        self.questions, self.rules = questions, rules or Rules()
+        self.videos = video_numbers(questions)
+        self._clusters = video_numbers(questions, rules.cluster) if rules else self.videos
+
+    def headline(self, credits: ArrayLike) -> float:
+        """The credits as one figure."""
+        values, own = np.asarray(credits).tolist(), self.rules.headline
+        return own(self.questions, values) if own else fmean(values)
+
+    def interval(self, credits: ArrayLike, baseline: ArrayLike | None = None) -> list[float]:
+        """[low, high] of the headline, or of its gain over `baseline` on the same videos."""
+        if not self._clusters.any():  # One video says nothing about others.
+            return [0.0 if baseline is None else -1.0, 1.0]
+        after = np.asarray(credits, float)
+        before = None if baseline is None else np.asarray(baseline, float)
+        if (own := self.rules.headline) is None:
+            totals = np.bincount(self._clusters, after if before is None else after - before)
+            return ratio_interval(np.column_stack([totals, np.bincount(self._clusters)]))
+        members = grouped(self._clusters.tolist(), range(len(after)))
+
+        def statistic(drawn: np.ndarray) -> float:
+            rows = [row for cluster in drawn.tolist() for row in members[cluster]]
+            questions = [self.questions[row] for row in rows]
+            value = own(questions, after[rows].tolist())
+            return value if before is None else value - own(questions, before[rows].tolist())
+
+        return drawn_interval(len(members), statistic)
+
+    def change(self, before: np.ndarray, after: np.ndarray) -> dict[str, Any]:
+        """The headline's change, its interval, and whether it is beyond chance."""
+        interval = self.interval(after, before)
+        return {
+            "difference": self.headline(after) - self.headline(before),
+            "interval": interval,
+            "established": is_established(interval, len(np.unique(self.videos[before != after]))),
+            "total": len(self.questions),
+            "videos": int(self.videos.max()) + 1,
+        }
 
 
-def by_video(questions: Sequence[Question], rules: Rules | None = None) -> list[list[int]]:
-    """The positions of each video's questions. `rules` may join videos that belong together."""
-    videos = defaultdict(list)
-    for position, question in enumerate(questions):
-        videos[rules.cluster(question) if rules else video_name(question)].append(position)
+def by_video(questions: Sequence[Question]) -> list[list[int]]:
+    """The positions of each video's questions, with the videos in the order of their names."""
+    videos = grouped(map(video_name, questions), range(len(questions)))
     return [videos[name] for name in sorted(videos)]
 
 
-def interval(
-    questions: Sequence[Question], credits: Sequence[float], rules: Rules | None = None
-) -> list[float]:
-    """[low, high] of the headline. One video says nothing about others: it gives [0, 1]."""
-    videos = by_video(questions, rules)
-    if len(videos) < 2:
-        return [0.0, 1.0]
-    if is_mean(rules):
-        return _interval_of_mean(videos, credits)
-    return _interval_of(videos, partial(_on_rows, questions, credits, rules))
-
-
-def paired_interval(
-    questions: Sequence[Question],
-    credits_a: Sequence[float],
-    credits_b: Sequence[float],
-    rules: Rules | None = None,
-) -> list[float]:
-    """[low, high] of B's headline minus A's, with the same videos drawn for both."""
-    videos = by_video(questions, rules)
-    if len(videos) < 2:
-        return [-1.0, 1.0]
-    if is_mean(rules):
-        return _interval_of_mean(videos, [b - a for a, b in zip(credits_a, credits_b, strict=True)])
-    a, b = (partial(_on_rows, questions, credits, rules) for credits in (credits_a, credits_b))
-    return _interval_of(videos, lambda rows: b(rows) - a(rows))
+def video_numbers(
+    questions: Sequence[Question], name_of: Callable[[Question], str] = video_name
+) -> np.ndarray:
+    """For each question, the place of its video among the sorted names."""
+    names = list(map(name_of, questions))
+    numbers = {name: number for number, name in enumerate(sorted(set(names)))}
+    return np.array([numbers[name] for name in names], dtype=int)
 
 
 def is_established(interval: Sequence[float], changed_videos: int) -> bool:
@@ -107,27 +127,6 @@ def drawn_interval(videos: int, statistic: Callable[[np.ndarray], float]) -> lis
     random = np.random.default_rng(_SEED)
     draws = (random.integers(videos, size=videos) for _ in range(HEADLINE_RESAMPLES))
     return _middle([statistic(draw) for draw in draws])
-
-
-def is_mean(rules: Rules | None) -> bool:
-    """Whether the headline is the mean of the credits."""
-    return rules is None or type(rules).headline is Rules.headline
-
-
-def _on_rows(
-    questions: Sequence[Question], credits: Sequence[float], rules: Rules | None, rows: list[int]
-) -> float:
-    return headline([questions[row] for row in rows], [credits[row] for row in rows], rules)
-
-
-def _interval_of(videos: list[list[int]], statistic: Callable[[list[int]], float]) -> list[float]:
-    return drawn_interval(
-        len(videos), lambda draw: statistic([row for v in draw.tolist() for row in videos[v]])
-    )
-
-
-def _interval_of_mean(videos: list[list[int]], values: Sequence[float]) -> list[float]:
-    return ratio_interval([(sum(values[row] for row in rows), len(rows)) for rows in videos])
 
 
 def _middle(values: Sequence[float]) -> list[float]:

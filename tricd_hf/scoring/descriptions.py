@@ -133,15 +133,19 @@ def _change(a: _Tally, b: _Tally, figure: str) -> dict[str, Any]:
     }
 
 
+def trend(subject: str, a: str, b: str, change: Mapping[str, Any]) -> str:
+    """A sentence on how a figure moved from `a` to `b`, and whether that may be chance."""
+    if not change["difference"]:
+        return f"{subject} stayed at {b}."
+    return (
+        f"{subject} {'rose' if change['difference'] > 0 else 'fell'} from {a} to {b}, "
+        f"which {'is beyond' if change['established'] else 'may be'} chance."
+    )
+
+
 def _verdict(result: Mapping[str, Any]) -> str:
     def sentence(subject: str, change: Mapping[str, Any]) -> str:
-        a, b = percent(change["a"]), percent(change["b"])
-        if not change["difference"]:
-            return f"{subject} stayed at {a}."
-        return (
-            f"{subject} {'rose' if change['difference'] > 0 else 'fell'} from {a} to {b}, "
-            f"which {'is beyond' if change['established'] else 'may be'} chance."
-        )
+        return trend(subject, percent(change["a"]), percent(change["b"]), change)
 
     sentences = [
         sentence("The share of invented things", result["invented_share"]),

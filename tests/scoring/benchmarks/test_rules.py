@@ -1,13 +1,16 @@
 import json
 from dataclasses import replace
+from unittest import mock
 
 import pytest
 
 from tricd_hf.data.benchmarks.protocol import SUITE
 from tricd_hf.data.question import Question
 from tricd_hf.errors import TriCDError
+from tricd_hf.scoring import bootstrap
 from tricd_hf.scoring.benchmarks import rules_for, suite_averages
-from tricd_hf.scoring.benchmarks.numbers import video_toc_relative_accuracy
+from tricd_hf.scoring.benchmarks.rules import Rules
+from tricd_hf.scoring.benchmarks.video_toc import relative_accuracy
 from tricd_hf.scoring.score import score
 
 TOC = "video-toc"
@@ -36,13 +39,11 @@ def grade(question, reply, protocol=None):
 
 
 def figures(questions, replies, protocol=None):
-    rules = rules_for(questions, protocol)
-    grades = [
-        (None, 0.0) if reply is None else rules.grade(question, reply)
-        for question, reply in zip(questions, replies, strict=True)
-    ]
-    headline = rules.headline(questions, [credit for _, credit in grades])
-    return json.loads(json.dumps(rules.breakdown(questions, replies, grades))) | {"score": headline}
+    questions = [replace(question, id=str(number)) for number, question in enumerate(questions)]
+    with mock.patch.object(bootstrap, "HEADLINE_RESAMPLES", 1):
+        result = score(questions, {str(n): reply for n, reply in enumerate(replies)}, protocol)
+    further = {key: result[key] for key in result.get("benchmark_keys", ())}
+    return json.loads(json.dumps(further)) | {"score": result["accuracy"]}
 
 
 def pairs(subset, count):
@@ -55,9 +56,9 @@ def pairs(subset, count):
 
 def test_which_rules_apply():
     plain = Question("1", "?", "yes")
-    assert rules_for([plain], None) is None
-    assert rules_for([plain, ask("mmvu", "yes")], None) is None
-    assert rules_for([ask(["a user's own column"], "yes")], None) is None
+    assert rules_for([plain], None) == Rules()
+    assert rules_for([plain, ask("mmvu", "yes")], None) == Rules()
+    assert rules_for([ask(["a user's own column"], "yes")], None) == Rules()
     assert grade(plain, "<answer>yes</answer>", TOC) == ("yes", 1)
     assert figures([ask("videohallucer", "yes")], ["Yes."]) == {"score": 1}
     with pytest.raises(TriCDError, match="no protocol 'toc'"):
@@ -88,7 +89,7 @@ def test_the_protocols_arithmetic_is_torchs_on_every_threshold():
     import torch
 
     values = torch.arange(1, 121, dtype=torch.float64) / 10
-    ours = [[video_toc_relative_accuracy(p, g) for g in values.tolist()] for p in values.tolist()]
+    ours = [[relative_accuracy(p, g) for g in values.tolist()] for p in values.tolist()]
     predicted, gold = values.float()[:, None], values.float()[None]
     errors = (predicted - gold).abs() / (gold.abs() + 1e-8)
     passed = errors[..., None] < 1 - torch.arange(0.5, 0.975, 0.05, dtype=torch.float32)

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from tricd_hf.evaluation.grader import Grader
 from tricd_hf.evaluation.stored import PLAIN, StoredRun
+from tricd_hf.scoring.grader import Grader
 
 MOST_QUESTIONS = 24
 MOST_CHARACTERS = 600

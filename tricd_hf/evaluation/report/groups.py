@@ -4,10 +4,10 @@ from collections import defaultdict
 from typing import Any
 
 from tricd_hf.display import percent
-from tricd_hf.evaluation.grader import Grader
 from tricd_hf.evaluation.report.tables import GAIN, Table, gain_cells, largest_groups
 from tricd_hf.evaluation.report.verdict import Figures
 from tricd_hf.evaluation.stored import PLAIN, StoredRun
+from tricd_hf.scoring.grader import Grader
 from tricd_hf.scoring.metrics import group
 
 

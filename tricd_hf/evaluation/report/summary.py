@@ -13,7 +13,6 @@ from tricd_hf.decoding.calibration import Calibration
 from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.controls import OFFSETS, Control, controls, yes_figures
 from tricd_hf.evaluation.folder import RunFolder
-from tricd_hf.evaluation.grader import Grader
 from tricd_hf.evaluation.report.cases import changed_questions
 from tricd_hf.evaluation.report.coverage import calibrated, calibration_notes, curves
 from tricd_hf.evaluation.report.descriptions import description_verdict, summarise_descriptions
@@ -23,6 +22,7 @@ from tricd_hf.evaluation.stored import PLAIN, Replies, Rows, StoredRun, replies_
 from tricd_hf.evaluation.sweep import sweep
 from tricd_hf.evaluation.validation import open_validation
 from tricd_hf.scoring.bootstrap import by_video
+from tricd_hf.scoring.grader import Grader
 from tricd_hf.scoring.score import score
 from tricd_hf.text.vocabulary import VocabularySource, load_vocabulary
 

@@ -1,43 +1,47 @@
 """How each public benchmark is scored: by its own rule, or by the Video-ToC protocol."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
 from tricd_hf.data.benchmarks.protocol import PAPER_SIX, PROTOCOL, SUITE
 from tricd_hf.data.question import Question
 from tricd_hf.errors import TriCDError
-from tricd_hf.scoring.benchmarks.rules import Rules, TempCompass, VideoMME, VSIBench, is_regression
-from tricd_hf.scoring.benchmarks.video_toc import VideoToC, VideoToCEstimates
-from tricd_hf.scoring.benchmarks.videohallucer import VideoHallucer
-
-__all__ = ["Rules", "rules_for", "suite_averages"]
+from tricd_hf.scoring.benchmarks.rules import (
+    TEMPCOMPASS,
+    USUAL,
+    VIDEOMME,
+    VSIBENCH,
+    Rules,
+    is_regression,
+)
+from tricd_hf.scoring.benchmarks.video_toc import ESTIMATES, tagged_grade
+from tricd_hf.scoring.benchmarks.videohallucer import VIDEOHALLUCER
 
 OFFICIAL: Mapping[str, Rules] = {
-    "vsibench": VSIBench(),
-    "videommmu": Rules(),
-    "mmvu": Rules(),
-    "mvbench": Rules(),
-    "tempcompass": TempCompass(),
-    "videomme": VideoMME(),
-    "videohallucer": VideoHallucer(),
-    PROTOCOL: Rules(),  # one of the protocol's files on some other benchmark
+    # The protocol's name stands for one of its files on some other benchmark.
+    **dict.fromkeys(("videommmu", "mmvu", "mvbench", PROTOCOL), USUAL),
+    "vsibench": VSIBENCH,
+    "tempcompass": TEMPCOMPASS,
+    "videomme": VIDEOMME,
+    "videohallucer": VIDEOHALLUCER,
 }
 
 
-def rules_for(questions: Sequence[Question], protocol: str | None = None) -> Rules | None:
-    """The rules that score these questions; None for ordinary questions without a protocol."""
+def rules_for(questions: Sequence[Question], protocol: str | None = None) -> Rules:
+    """The rules of the one benchmark that all these questions are from, or else plain accuracy."""
     names = {str(question.extra.get("benchmark")) for question in questions}
-    official = OFFICIAL.get(names.pop()) if len(names) == 1 else None
-    if official and not all(map(official.covers, questions)):
-        official = Rules()
+    rules = OFFICIAL.get(names.pop(), Rules()) if len(names) == 1 else Rules()
+    if not all(map(rules.covers, questions)):
+        rules = USUAL
     if protocol is None:
-        return official
+        return rules
     if protocol != PROTOCOL:
         raise TriCDError(f"There is no protocol {protocol!r}. Use {PROTOCOL}, or leave it out.")
-    if isinstance(official, VSIBench) or any(map(is_regression, questions)):
-        return VideoToCEstimates(Rules())
-    return VideoToC(official or Rules())
+    if rules is VSIBENCH or any(map(is_regression, questions)):
+        return ESTIMATES
+    return replace(rules, grade=tagged_grade)
 
 
 def suite_averages(accuracies: Mapping[str, float]) -> dict[str, dict[str, Any]]:

@@ -1,128 +1,67 @@
-"""The official rules: a default that most benchmarks share, and the departures from it."""
+"""How a set of questions is scored, and where the benchmarks' authors depart from the default."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from statistics import fmean
 from string import ascii_uppercase
 from typing import Any
 
+import numpy as np
+
 from tricd_hf.data.footage import video_name
-from tricd_hf.data.question import Question
-from tricd_hf.scoring.benchmarks.numbers import (
-    equal_to_two_decimals,
-    official_relative_accuracy,
-    to_number,
-)
+from tricd_hf.data.question import Question, to_number
 from tricd_hf.scoring.markup import normalized
-from tricd_hf.scoring.metrics import Judgement
+from tricd_hf.scoring.metrics import Judge, Judgement, judge
 from tricd_hf.scoring.parser import parse_reply
 
+THRESHOLDS = np.linspace(0.5, 0.95, 10)
+_TEMPCOMPASS_LABEL = re.compile(r"\W*(?:Option|Sentence|Caption|Information) ([1-9A-Z])\b:?")
 
+
+@dataclass(frozen=True)
 class Rules:
-    """Letters must match, numbers to two decimals; the score is the mean over questions."""
+    """How replies become figures. The defaults are plain accuracy.
 
-    def covers(self, question: Question) -> bool:
-        """Whether the question has the fields that these rules read."""
-        return True
+    Args:
+        grade: Gives the answer in a reply, and its credit from 0 to 1.
+        headline: Adds the credits up to one figure, if that is not their mean. Questions may
+            repeat, as in a bootstrap.
+        cluster: Equal for the questions that a bootstrap must draw together.
+        breakdown: Gives further figures, as JSON.
+        covers: Whether a question has the fields that these rules read.
+    """
 
-    def grade(self, question: Question, reply: str) -> Judgement:
-        answer = parse_reply(reply, question.options, question.kind)
-        if answer is not None and question.kind == "text":
-            return answer, float(_holds(answer.lower(), normalized(question.answer).lower()))
-        if answer is None or question.kind != "number":
-            return answer, float(answer == question.answer)
-        predicted, gold = to_number(answer), to_number(question.answer)
-        if predicted is None or gold is None:
-            return None, 0.0
-        if is_regression(question):
-            return answer, official_relative_accuracy(predicted, gold)
-        return answer, float(equal_to_two_decimals(predicted, gold))
-
-    def headline(self, questions: Sequence[Question], credits: Sequence[float]) -> float:
-        """The benchmark's score from 0 to 1. Questions may repeat, as in a bootstrap."""
-        return fmean(credits) if len(credits) else 0.0
-
-    def cluster(self, question: Question) -> str:
-        """Equal for questions that a bootstrap must draw together: usually, the video."""
-        return video_name(question)
-
-    def breakdown(
-        self,
-        questions: Sequence[Question],
-        replies: Sequence[str | None],
-        grades: Sequence[Judgement],
-    ) -> dict[str, Any]:
-        """Further figures, as JSON. A question without a reply has None and no credit."""
-        return {}
+    grade: Judge = judge
+    headline: Callable[[Sequence[Question], Sequence[float]], float] | None = None
+    cluster: Callable[[Question], str] = video_name
+    breakdown: Callable[[Sequence[Question], Sequence[float]], dict[str, Any]] = lambda *_: {}
+    covers: Callable[[Question], bool] = lambda _: True
 
 
-class VSIBench(Rules):
-    """The mean of eight abilities, of which relative direction is the mean of three levels."""
-
-    def headline(self, questions: Sequence[Question], credits: Sequence[float]) -> float:
-        return mean_of_groups(self._abilities(questions, credits))
-
-    def breakdown(
-        self,
-        questions: Sequence[Question],
-        replies: Sequence[str | None],
-        grades: Sequence[Judgement],
-    ) -> dict[str, Any]:
-        abilities = self._abilities(questions, [credit for _, credit in grades])
-        totals = grouped((self._ability(q.task) for q in questions), grades)
-        return {
-            "by_ability": {
-                name: {"accuracy": fmean(levels), "total": len(totals[name])}
-                for name, levels in sorted(abilities.items())
-            }
-        }
-
-    def _abilities(
-        self, questions: Sequence[Question], credits: Sequence[float]
-    ) -> dict[str, list[float]]:
-        tasks = grouped((question.task for question in questions), credits)
-        return grouped(map(self._ability, tasks), map(fmean, tasks.values()))
-
-    @staticmethod
-    def _ability(task: str) -> str:
-        return "object_rel_direction" if task.startswith("object_rel_direction") else task
-
-
-class TempCompass(Rules):
-    """A reply may also name an option by the benchmark's own label, such as `Option 2`."""
-
-    LABEL = re.compile(r"\W*(?:Option|Sentence|Caption|Information) ([1-9A-Z])\b:?")
-
-    def grade(self, question: Question, reply: str) -> Judgement:
-        if question.options and (found := self.LABEL.match(reply)):
-            letter = ascii_uppercase[int(found[1]) - 1] if found[1].isdigit() else found[1]
-            reply = f"({letter}){reply[found.end() :]}"
-        return super().grade(question, reply)
-
-    def breakdown(
-        self,
-        questions: Sequence[Question],
-        replies: Sequence[str | None],
-        grades: Sequence[Judgement],
-    ) -> dict[str, Any]:
-        dims = [question.extra.get("dim") for question in questions]
-        cells = [dim and f"{q.task}/{dim}" for q, dim in zip(questions, dims, strict=True)]
-        return accuracy_by("dim", dims, grades) | accuracy_by("task_dim", cells, grades)
-
-
-class VideoMME(Rules):
-    def breakdown(
-        self,
-        questions: Sequence[Question],
-        replies: Sequence[str | None],
-        grades: Sequence[Judgement],
-    ) -> dict[str, Any]:
-        return accuracy_by("duration", [q.extra.get("duration") for q in questions], grades)
+def official_grade(question: Question, reply: str) -> Judgement:
+    """A number must match to two decimals, and a text must hold the right one."""
+    answer = parse_reply(reply, question.options, question.kind)
+    if answer is not None and question.kind == "text":
+        text, gold_text = answer.lower(), normalized(question.answer).lower()
+        # A single character must stand alone, or nearly every answer would hold it.
+        holder = re.findall(r"\w+|\S", text) if len(gold_text) == 1 else text
+        return answer, float(gold_text in holder)
+    if answer is None or question.kind != "number":
+        return answer, float(answer == question.answer)
+    predicted, gold = to_number(answer), to_number(question.answer)
+    if predicted is None or gold is None:
+        return None, 0.0
+    if is_regression(question):
+        # VSI-Bench's relative accuracy, in float64 as its authors compute it.
+        is_near = abs(predicted - gold) / abs(gold) <= 1 - THRESHOLDS if gold else predicted == 0
+        return answer, float(np.mean(is_near))
+    return answer, float(round(predicted, 2) == round(gold, 2))
 
 
 def is_regression(question: Question) -> bool:
-    """An estimate, which earns part credit for being near."""
+    """Whether the answer is an estimate, which earns part credit for being near."""
     return question.kind == "number" and (
         question.extra.get("problem_type") == "regression"
         or question.extra.get("benchmark") == "vsibench"
@@ -136,20 +75,46 @@ def grouped(keys: Iterable[Any], values: Iterable[Any]) -> dict[Any, list[Any]]:
     return groups
 
 
-def mean_of_groups(groups: dict[Any, list[float]]) -> float:
-    return fmean(map(fmean, groups.values())) if groups else 0.0
-
-
-def accuracy_by(name: str, keys: Sequence[Any], grades: Sequence[Judgement]) -> dict[str, Any]:
-    groups = grouped((str(key or "") for key in keys), (credit for _, credit in grades))
-    table = {
-        key: {"accuracy": fmean(credits), "total": len(credits)}
-        for key, credits in groups.items()
-        if key
+def _abilities(questions: Sequence[Question], credits: Sequence[float]) -> dict[str, Any]:
+    """VSI-Bench's eight abilities. That of relative direction is the mean of three levels."""
+    tasks = grouped((question.task for question in questions), credits)
+    names = (re.sub(r"(?<=^object_rel_direction).+", "", task) for task in tasks)
+    by_ability = {
+        name: {"accuracy": fmean(map(fmean, levels)), "total": sum(map(len, levels))}
+        for name, levels in sorted(grouped(names, tasks.values()).items())
     }
+    return {"by_ability": by_ability}
+
+
+def _mean_ability(questions: Sequence[Question], credits: Sequence[float]) -> float:
+    return fmean(each["accuracy"] for each in _abilities(questions, credits)["by_ability"].values())
+
+
+def _tempcompass_grade(question: Question, reply: str) -> Judgement:
+    """A reply may also name an option by the benchmark's own label, such as `Option 2`."""
+    if question.options and (found := _TEMPCOMPASS_LABEL.match(reply)):
+        letter = ascii_uppercase[int(found[1]) - 1] if found[1].isdigit() else found[1]
+        reply = f"({letter}){reply[found.end() :]}"
+    return official_grade(question, reply)
+
+
+def _by_dimension(questions: Sequence[Question], credits: Sequence[float]) -> dict[str, Any]:
+    dims = [question.extra.get("dim") for question in questions]
+    cells = [dim and f"{q.task}/{dim}" for q, dim in zip(questions, dims, strict=True)]
+    return _accuracy_by("dim", dims, credits) | _accuracy_by("task_dim", cells, credits)
+
+
+def _by_duration(questions: Sequence[Question], credits: Sequence[float]) -> dict[str, Any]:
+    return _accuracy_by("duration", [q.extra.get("duration") for q in questions], credits)
+
+
+def _accuracy_by(name: str, keys: Sequence[Any], credits: Sequence[float]) -> dict[str, Any]:
+    groups = grouped((str(key or "") for key in keys), credits)
+    table = {key: {"accuracy": fmean(own), "total": len(own)} for key, own in groups.items() if key}
     return {f"by_{name}": table} if table else {}
 
 
-def _holds(answer: str, gold: str) -> bool:
-    """A single character must stand alone, or nearly every answer would hold it."""
-    return gold in (re.findall(r"\w+|\S", answer) if len(gold) == 1 else answer)
+USUAL = Rules(official_grade)
+VSIBENCH = Rules(official_grade, _mean_ability, breakdown=_abilities)
+TEMPCOMPASS = Rules(_tempcompass_grade, breakdown=_by_dimension)
+VIDEOMME = Rules(official_grade, breakdown=_by_duration)

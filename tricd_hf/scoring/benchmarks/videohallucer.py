@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Any
 
 from tricd_hf.data.question import Question
-from tricd_hf.scoring.benchmarks.rules import Rules, grouped, mean_of_groups
+from tricd_hf.scoring.benchmarks.rules import Rules, grouped
 from tricd_hf.scoring.metrics import Judgement
 from tricd_hf.text.reasoning import split_reasoning
 
@@ -14,44 +14,26 @@ Pair = tuple[float, float]
 """The credits of the basic and of the hallucinated question."""
 
 
-class VideoHallucer(Rules):
-    def covers(self, question: Question) -> bool:
-        return question.kind == "yes_no" and {"pair", "role"} <= question.extra.keys()
+def _grade(question: Question, reply: str) -> Judgement:
+    """The authors look only for the gold word, so "yes and no" is always right."""
+    words = re.findall(r"\b(?:yes|no)\b", split_reasoning(reply)[1].lower())
+    if question.answer in words:
+        return question.answer, 1.0
+    return (words[0] if words else None), 0.0
 
-    def grade(self, question: Question, reply: str) -> Judgement:
-        """The authors look only for the gold word, so "yes and no" is always right."""
-        words = re.findall(r"\b(?:yes|no)\b", split_reasoning(reply)[1].lower())
-        if question.answer in words:
-            return question.answer, 1.0
-        return (words[0] if words else None), 0.0
 
-    def cluster(self, question: Question) -> str:
-        """Keeps a pair whole where its two questions have different videos."""
-        return str(question.extra.get("cluster") or question.extra["pair"])
+def _pair_accuracy(questions: Sequence[Question], credits: Sequence[float]) -> float:
+    return fmean([fmean(map(min, pairs)) for pairs in _pairs(questions, credits).values()] or [0])
 
-    def headline(self, questions: Sequence[Question], credits: Sequence[float]) -> float:
-        subsets = _pairs(questions, credits)
-        return mean_of_groups({name: list(map(min, pairs)) for name, pairs in subsets.items()})
 
-    def breakdown(
-        self,
-        questions: Sequence[Question],
-        replies: Sequence[str | None],
-        grades: Sequence[Judgement],
-    ) -> dict[str, Any]:
-        subsets = _pairs(questions, [credit for _, credit in grades])
-        if not subsets:
-            return {}
-        by_subset = {name: _accuracies(pairs) for name, pairs in subsets.items()}
-        pooled = [pair for pairs in subsets.values() for pair in pairs]
-        return {
-            **{key: fmean(row[key] for row in by_subset.values()) for key in _accuracies(pooled)},
-            **_bias(pooled),
-            "pairs": len(pooled),
-            "by_subset": {
-                name: by_subset[name] | {"pairs": len(pairs)} for name, pairs in subsets.items()
-            },
-        }
+def _breakdown(questions: Sequence[Question], credits: Sequence[float]) -> dict[str, Any]:
+    subsets = _pairs(questions, credits)
+    if not subsets:
+        return {}
+    by_subset = {name: _accuracies(own) | {"pairs": len(own)} for name, own in subsets.items()}
+    pooled = [pair for pairs in subsets.values() for pair in pairs]
+    means = {key: fmean(row[key] for row in by_subset.values()) for key in _accuracies(pooled)}
+    return {**means, **_bias(pooled), "pairs": len(pooled), "by_subset": by_subset}
 
 
 def _pairs(questions: Sequence[Question], credits: Sequence[float]) -> dict[str, list[Pair]]:
@@ -81,3 +63,13 @@ def _bias(pairs: Sequence[Pair]) -> dict[str, float | None]:
         "yes_difference": (right_basic + false_yes - len(pairs)) / (2 * len(pairs)),
         "false_positive_ratio": false_yes / wrong if wrong else None,
     }
+
+
+VIDEOHALLUCER = Rules(
+    _grade,
+    _pair_accuracy,
+    # A pair stays whole where its two questions have different videos.
+    cluster=lambda question: str(question.extra.get("cluster") or question.extra["pair"]),
+    breakdown=_breakdown,
+    covers=lambda q: q.kind == "yes_no" and {"pair", "role"} <= q.extra.keys(),
+)

@@ -6,10 +6,10 @@ import pytest
 
 from tests.stored_runs import make_questions, make_usual_run
 from tricd_hf.errors import TriCDError
-from tricd_hf.evaluation.grader import Grader
 from tricd_hf.evaluation.report.summary import summarise
 from tricd_hf.scoring import bootstrap, metrics
 from tricd_hf.scoring.compare import compare
+from tricd_hf.scoring.grader import Grader
 from tricd_hf.scoring.score import score
 
 USUAL = make_questions(12)
@@ -27,7 +27,7 @@ SETS = {
 
 
 @pytest.mark.parametrize(("name", "protocol"), [*((n, None) for n in SETS), ("usual", "video-toc")])
-def test_the_figures_are_those_of_score_and_compare(name, protocol, monkeypatch):
+def test_a_part_that_shares_grades_gives_the_figures_of_a_fresh_grader(name, protocol, monkeypatch):
     monkeypatch.setattr(bootstrap, "RESAMPLES", 500)
     monkeypatch.setattr(bootstrap, "HEADLINE_RESAMPLES", 50)
     questions, random = SETS[name], Random(0)
