@@ -16,13 +16,15 @@ from PIL import Image
 
 from tricd_hf.cli.model_flags import DecodingFlags, ModelFlags
 from tricd_hf.cli.serve import load
+from tricd_hf.serving.admission import AccessRules
 from tricd_hf.serving.app import create_app
-from tricd_hf.serving.engines import Job
-from tricd_hf.serving.output import Output
+from tricd_hf.serving.engines import QueuedRequest
+from tricd_hf.serving.output import ReplyBuffer
 from tricd_hf.serving.running import in_background
 from tricd_hf.video.writing import write_video
 
 LEFT = "Is the dog on the left?"
+JSON = {"Content-Type": "application/json"}
 
 
 def frames(seed, count=4):
@@ -53,6 +55,14 @@ def turn(text, video=None, images=()):
     return {"role": "user", "content": [*parts, {"type": "text", "text": text}]}
 
 
+def captioned(*captions, text=LEFT):
+    """A turn with a text before each frame."""
+    *images, question = turn(text, images=frames(0, len(captions)))["content"]
+    texts = [{"type": "text", "text": caption} for caption in captions]
+    pairs = zip(texts, images, strict=True)
+    return {"role": "user", "content": [*(part for pair in pairs for part in pair), question]}
+
+
 def until(condition):
     deadline = time.monotonic() + 120
     while not condition():
@@ -81,7 +91,7 @@ class Server:
         """A request whose client leaves when the block ends."""
         connection = HTTPConnection("127.0.0.1", self.http.base_url.port)
         with closing(connection):
-            connection.request("POST", "/v1/chat/completions", json.dumps(body))
+            connection.request("POST", "/v1/chat/completions", json.dumps(body), JSON)
             yield
 
     @property
@@ -92,7 +102,9 @@ class Server:
     def paused(self):
         """The model is busy inside the block, so that requests wait."""
         begun, done = threading.Event(), threading.Event()
-        self.service.engine.submit(Job(None, None, lambda _: (begun.set(), done.wait()), Output()))
+        self.service.engine.submit(
+            QueuedRequest(None, None, lambda _: (begun.set(), done.wait()), ReplyBuffer())
+        )
         begun.wait()
         try:
             yield
@@ -101,12 +113,12 @@ class Server:
 
 
 @contextmanager
-def serving(model, key="", decoding=None, **flags):
+def serving(model, key="", decoding=None, origins=(), hosts=(), **flags):
     local = {} if flags.get("endpoint") else {"dtype": "float32", "device": "cpu"}
     service = load(ModelFlags(str(model), frames=2, **local), decoding or DecodingFlags(), **flags)
     with (
-        in_background(create_app(service, key)) as url,
+        in_background(create_app(service, AccessRules(key, origins, hosts))) as url,
         openai.OpenAI(base_url=url, api_key=key or "any", max_retries=0) as client,
-        httpx2.Client(base_url=url, timeout=300) as http,
+        httpx2.Client(base_url=url, timeout=300, headers=JSON) as http,
     ):
         yield Server(url, service, client, http)

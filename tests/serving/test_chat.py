@@ -3,11 +3,16 @@ from collections import Counter
 
 import openai
 import pytest
+import tokenizers
 import torch
+from transformers import PreTrainedTokenizerFast
 
-from tests.serving.rig import LEFT, data_url, frames, serving, turn
+from tests.serving.rig import LEFT, captioned, data_url, frames, serving, turn
+from tricd_hf.backbones.registry import family_of
 from tricd_hf.decoding.calibration import Calibration
-from tricd_hf.serving.output import Output
+from tricd_hf.serving.output import ReplyBuffer
+from tricd_hf.serving.sampling import GenerationHooks, token_bytes
+from tricd_hf.serving.schema import ChatRequest
 
 DESCRIBE = "Describe the video."
 
@@ -71,6 +76,37 @@ def test_plain_text_has_the_models_own_logprobs_and_usage(server, wrap):
     assert server.chat(turn("Hi"), reply.choices[0].message, turn("And?")).choices
 
 
+def test_the_bytes_of_tokens_add_up_to_the_text(wrap):
+    vocabulary = {"▁a": 0, **{f"<0x{byte:02X}>": 1 + byte for byte in range(256)}}
+    pieces = tokenizers.Tokenizer(tokenizers.models.BPE(vocabulary, [], byte_fallback=True))
+    steps = [tokenizers.decoders.ByteFallback(), tokenizers.decoders.Metaspace()]
+    pieces.decoder = tokenizers.decoders.Sequence(steps)
+    text, byte_level = " a犬é", wrap("plain").processor.tokenizer
+    for tokenizer, ids in (
+        (byte_level, byte_level.encode(text, add_special_tokens=False)),
+        (PreTrainedTokenizerFast(tokenizer_object=pieces), [0, *pieces.encode(text[2:]).ids]),
+    ):
+        assert len(ids) > len(text)
+        assert b"".join(token_bytes(tokenizer, token) for token in ids) == text.encode()
+
+
+@pytest.mark.parametrize("end", ["end token", "stop", "length"])
+def test_a_step_past_the_end_adds_nothing(wrap, end):
+    """On MPS, transformers notices the end one step late."""
+    plain = wrap("plain")
+    a, b = plain.processor.tokenizer.encode("ab")
+    last = plain.processor.tokenizer.eos_token_id if end == "end token" else b
+    output = ReplyBuffer(["b"] if end == "stop" else [])
+    request = ChatRequest(messages=[turn("Hi")], logprobs=True)
+    family = family_of(plain.model, plain.processor)
+    hooks = GenerationHooks(family, request, output, 2 if end == "length" else 9).options()
+    ids = torch.tensor([[a, a, last, a]])
+    for length in (1, 2, 3):
+        hooks["logits_processor"][0](ids[:, :length], torch.zeros(1, max(a, b, last) + 1))
+        hooks["stopping_criteria"](ids[:, : length + 1], None)
+    assert (len(output.logprobs), output.text) == (2, "ab" if end == "length" else "a")
+
+
 def test_logprobs_are_mixed_and_cut_off(server, clips):
     def top(**choice):
         options = {"max_tokens": 1, "logprobs": True, "top_logprobs": 5000, "tricd": choice}
@@ -107,7 +143,7 @@ def test_a_stop_string_ends_the_reply_before_it(server, wrap):
 
 def test_nothing_is_sent_that_may_have_to_be_taken_back():
     sent = []
-    output = Output(["END"], lambda text, logprobs: sent.append(text))
+    output = ReplyBuffer(["END"], lambda text, logprobs: sent.append(text))
     for written in (" ", " a ", " a E", " a En\ufffd", " a Ené E", " a Ené END."):
         output.update(written)
     output.finish()
@@ -138,17 +174,18 @@ def test_a_presence_penalty_counts_each_token_once(server, wrap):
 
 
 @pytest.mark.parametrize(
-    ("body", "told"),
+    ("body", "message"),
     [
         ({"n": 2}, "n: "),
-        ({"tools": [{"type": "function"}]}, "tools: "),
-        ({"response_format": {"type": "json_object"}}, "response_format.type"),
-        ({"reasoning_effort": "low"}, "does not support reasoning_effort"),
+        ({"tools": [{"type": "function"}], "tool_choice": "required"}, "tool_choice: "),
+        ({"tool_choice": {"type": "function", "function": {"name": "f"}}}, "tool_choice: "),
+        ({"response_format": {"type": "json_schema"}}, "response_format.type"),
+        ({"guided_choice": ["A"]}, "does not support guided_choice"),
         ({"temperature": 3}, "temperature: "),
-        ({"max_tokens": 4097}, "4096"),
-        ({"max_completion_tokens": 3}, "differ"),
         ({"top_logprobs": 2}, "needs logprobs"),
-        ({"logprobs": True, "top_logprobs": 50_001}, "100,000"),
+        ({"messages": [captioned("Frame 1:", "Frame 2:")]}, "'Frame 2:' stands between images"),
+        ({"messages": [captioned("<2 seconds>", "<1 seconds>")]}, "in order"),
+        ({"messages": [captioned("<2 seconds>", " ")]}, "before every image"),
         ({"logit_bias": {"-1": 1}, "stream": True}, "token ids below"),
         ({"tricd": {"method": "nope"}}, "Unknown method"),
         ({"tricd": {"method": "checked"}}, "/v1/check"),
@@ -165,11 +202,11 @@ def test_a_presence_penalty_counts_each_token_once(server, wrap):
         ({"messages": [turn("Hi", "data:video/mp4;base64,???")]}, "must be base64"),
     ],
 )
-def test_what_cannot_be_honoured_is_refused(server, body, told):
+def test_what_cannot_be_honoured_is_refused(server, body, message):
     response = server.post(turn("Hi"), **body)
     error = response.json()["error"]
     assert (response.status_code, error["type"]) == (400, "invalid_request_error")
-    assert told in error["message"]
+    assert message in error["message"]
 
 
 def test_other_errors_have_openais_form(server, tiny):
@@ -183,6 +220,8 @@ def test_other_errors_have_openais_form(server, tiny):
     with pytest.raises(openai.NotFoundError, match="does not exist"):
         server.chat(turn("Hi"), model="gpt-4o")
     assert "under /v1" in server.http.get("nothing").json()["error"]["message"]
+    with pytest.raises(openai.NotFoundError, match="only chat completions"):
+        server.client.responses.create(model="tricd", input="Hi")
     for body in (b"{", b"[" * 10_000, b'{"messages": [{"role": "user", "content": "\\ud800"}]}'):
         error = server.http.post("chat/completions", content=body).json()["error"]
         assert "not JSON" in error["message"]

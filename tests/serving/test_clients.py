@@ -9,7 +9,7 @@ import pytest
 from tests.backends.test_endpoint_backend import LIT_LEFT, RIGHT, fond_of_yes
 from tests.chat_server import Response, chat_server, failure
 from tests.serving.rig import LEFT, data_url, png, serving, turn, until
-from tricd_hf.serving.output import Output
+from tricd_hf.serving.output import ReplyBuffer
 
 
 def text_of(reply):
@@ -93,8 +93,8 @@ def test_a_proxy_to_our_own_server_applies_the_method_once(server, tiny, wrap, m
         direct, relayed = (each.chat(turn("Hi"), **options) for each in (server, proxy))
         assert (relayed.choices, relayed.usage) == (direct.choices, direct.usage)
 
-        outputs, update = set(), Output.update
-        monkeypatch.setattr(Output, "update", lambda o, *a: outputs.add(o) or update(o, *a))
+        outputs, update = set(), ReplyBuffer.update
+        monkeypatch.setattr(ReplyBuffer, "update", lambda o, *a: outputs.add(o) or update(o, *a))
         (letter,) = wrap("plain").processor.tokenizer.encode("a")
         with proxy.sent(
             {"messages": [turn("Hi")], "max_tokens": 4000, "logit_bias": {letter: 100}}

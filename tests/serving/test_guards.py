@@ -9,12 +9,14 @@ import httpx2
 import pytest
 
 from tests.chat_server import chat_server
-from tests.serving.rig import LEFT, clip, frames, serving, turn, until
+from tests.serving.rig import LEFT, clip, data_url, frames, png, serving, turn, until
 from tricd_hf.errors import TriCDError
-from tricd_hf.serving import limits, running
-from tricd_hf.serving.media import Media
-from tricd_hf.serving.output import Output
+from tricd_hf.serving import limits, media, running
+from tricd_hf.serving.media import MediaFetcher
+from tricd_hf.serving.output import ReplyBuffer
 from tricd_hf.serving.running import bind
+from tricd_hf.video.container import VideoFile
+from tricd_hf.video.interruption import interruptibly
 
 
 @contextmanager
@@ -50,28 +52,28 @@ def refusal(response):
 def test_only_data_urls_are_taken_by_default(server, clips):
     with file_host(clips[0].read_bytes()) as host:
         for url in (host.url, str(clips[0]), clips[0].as_uri()):
-            status, told = refusal(server.post(turn(LEFT, url)))
-            assert status == 400 and "Send a data URL" in told
+            status, message = refusal(server.post(turn(LEFT, url)))
+            assert status == 400 and "Send a data URL" in message
     assert not host.asked
 
 
 def test_only_named_hosts_are_asked_also_after_a_redirect(monkeypatch):
     with file_host(b"one") as allowed, file_host(b"two") as also, file_host(b"no") as other:
-        media = Media(hosts=[allowed.name, also.name])
+        media = MediaFetcher(hosts=[allowed.name, also.name])
         assert media.fetch([allowed.url, f"{allowed.url}?{also.url}"]) == [b"one", b"two"]
         disguised = f"http://{allowed.name}@{other.name}/clip.mp4"
         for url in (other.url, f"{allowed.url}?{other.url}", disguised):
             with pytest.raises(TriCDError, match="--allow-host"):
                 media.fetch([url])
         assert not other.asked
-        assert Media(hosts=["127.0.0.1"]).fetch([other.url]) == [b"no"]
+        assert MediaFetcher(hosts=["127.0.0.1"]).fetch([other.url]) == [b"no"]
         monkeypatch.setattr(limits, "MEDIA_BYTES", 5)
         with pytest.raises(TriCDError, match="over the limit") as raised:
             media.fetch([allowed.url, also.url])
         assert raised.value.status == 413
     for name in (allowed.url, "*", ""):
         with pytest.raises(TriCDError, match="takes a name"):
-            Media(hosts=[name])
+            MediaFetcher(hosts=[name])
 
 
 def test_only_files_under_the_root_are_read(tiny, clips, tmp_path):
@@ -82,7 +84,7 @@ def test_only_files_under_the_root_are_read(tiny, clips, tmp_path):
     (root / "out.mp4").symlink_to(outside)
     (root / "loop.mp4").symlink_to(root / "loop.mp4")
     (root / "list.mp4").write_text("ffconcat version 1.0\nfile out.mp4\n")
-    with serving(tiny.model, media=Media(root)) as server:
+    with serving(tiny.model, media=MediaFetcher(root)) as server:
         for url in ("a b.mp4", "in.mp4", str(root / "in.mp4"), (root / "a b.mp4").as_uri()):
             assert server.post(turn(LEFT, url)).status_code == 200
         for url in ("out.mp4", "../media-other.mp4", outside.as_uri(), "loop.mp4", ".", "a\0"):
@@ -99,14 +101,73 @@ def test_a_key_guards_all_but_health(tiny):
             assert server.http.get("models", headers={"Authorization": given}).status_code == 401
 
 
-def test_limits_of_size(server, clips, tmp_path, monkeypatch):
+def test_a_web_page_cannot_drive_the_server_unless_it_is_trusted():
+    page = "http://localhost:3000"
+    with (
+        chat_server() as other,
+        serving("served", origins=[page], hosts=["Proxy.example"], endpoint=other.url) as server,
+    ):
+
+        def post(**headers):
+            body = {"messages": [turn("Hi")]}
+            return server.http.post("chat/completions", json=body, headers=headers)
+
+        for origin in ("https://page.example", "null", page + "1"):
+            assert post(Origin=origin).status_code == 403
+        for host in ("page.example", "localhost.page.example", "127.0.0.1.page.example:80", ""):
+            assert post(Host=host).status_code == 403
+        for kind in ("text/plain", "text/plain; application/json", "multipart/form-data", ""):
+            assert post(**{"Content-Type": kind}).status_code == 415
+        assert not other.requests
+        for host in ("localhost:80", "[::1]:80", "[::1]", "proxy.example:443"):
+            assert post(Host=host).status_code == 200
+        assert post(Origin=page).headers["access-control-allow-origin"] == page
+        preflight = {"Origin": page, "Access-Control-Request-Method": "POST"}
+        assert server.http.options("chat/completions", headers=preflight).status_code == 200
+
+
+def test_a_network_is_served_only_with_a_key_or_a_flag(tricd, monkeypatch):
+    monkeypatch.delenv("TRICD_API_KEY", raising=False)
+    monkeypatch.setattr("tricd_hf.serving.admission.is_loopback", lambda address: False)
+    flags = ("serve", "--port", 0, "--method", "nope")
+    assert "or pass --no-key" in tricd(*flags).err
+    assert "Unknown method" in tricd(*flags, "--no-key").err
+    assert "such as http" in tricd(*flags, "--no-key", "--trust-origin", "*").err
+
+
+def test_decoding_ends_when_time_is_up_or_the_client_leaves(server, tmp_path, monkeypatch):
+    body = {"messages": [turn(LEFT, clip(tmp_path / "new.mp4", 78))]}
+    with monkeypatch.context() as patch:
+        patch.setattr(limits, "DECODE_SECONDS", -1)
+        assert "took over" in refusal(server.post(**body))[1]
+    monkeypatch.setattr(media, "_DECODERS", threading.Semaphore(1))
+    decoding, finished = threading.Event(), threading.Event()
+
+    def endless(*unused):
+        decoding.set()
+        for _ in interruptibly(iter(lambda: finished.wait(0.01), True)):
+            yield from ()
+
+    with monkeypatch.context() as patch:
+        patch.setattr(limits, "DECODE_SECONDS", 999)
+        patch.setattr(VideoFile, "pictures", endless)
+        with server.sent(body):
+            assert decoding.wait(60)
+    try:
+        assert server.post(**body).status_code == 200
+    finally:
+        finished.set()
+
+
+def test_limits_of_size(server, clips, monkeypatch):
     monkeypatch.setattr(limits, "FRAMES", 3)
     assert "4 frames" in refusal(server.post(turn(LEFT, clips[0]), tricd={"fps": 99}))[1]
     monkeypatch.setattr(limits, "PIXELS", 2 * 32 * 32 - 1)
-    video = turn(LEFT, clip(tmp_path / "new.mp4", 77))
-    assert "2 frames of 32x32" in refusal(server.post(video))[1]
+    assert "2 frames of 32x32" in refusal(server.post(turn(LEFT, images=frames(77, 2))))[1]
     small_then_large = turn(LEFT, images=[frames(0)[0, :1, :1], frames(0)[0].repeat(2, 0)])
-    assert "2,049 pixels" in refusal(server.post(small_then_large))[1]
+    large = data_url(png(frames(0)[0].repeat(2, 0)))
+    for shown in (small_then_large, turn(LEFT, large)):
+        assert "2,047 pixels" in refusal(server.post(shown, tricd={"max_pixels": 16}))[1]
     monkeypatch.setattr(limits, "BODY_BYTES", 1000)
     for body in (b" " * 2**20, iter([b" " * 600] * 2)):
         assert server.http.post("chat/completions", content=body).status_code == 413
@@ -130,7 +191,7 @@ def test_a_full_queue_refuses_at_once(server, clips, monkeypatch):
 
 @pytest.mark.parametrize("stream", [False, True])
 def test_a_client_that_leaves_stops_its_generation(server, wrap, monkeypatch, stream):
-    steps, update = [], Output.update
+    steps, update = [], ReplyBuffer.update
 
     def held_at_the_third(output, *arguments):
         steps.append(output)
@@ -138,7 +199,7 @@ def test_a_client_that_leaves_stops_its_generation(server, wrap, monkeypatch, st
             output.left.wait(60)
         update(output, *arguments)
 
-    monkeypatch.setattr(Output, "update", held_at_the_third)
+    monkeypatch.setattr(ReplyBuffer, "update", held_at_the_third)
     (letter,) = wrap("plain").processor.tokenizer.encode("a")
     body = {"messages": [turn("Hi")], "max_tokens": 50, "logit_bias": {letter: 100}}
     with server.sent(body | {"stream": stream}):

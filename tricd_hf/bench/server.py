@@ -17,7 +17,7 @@ from tricd_hf.errors import TriCDError, import_extra
 from tricd_hf.methods.resolver import MethodResolver
 
 if TYPE_CHECKING:
-    from tricd_hf.serving.service import Service
+    from tricd_hf.serving.service import ChatService
 
 # `auto` has no rule for these, so they need no other view of the video.
 FIRST, *FURTHER = (
@@ -70,18 +70,18 @@ class ServerWorkloads(Workloads):
         return ExitStack()
 
     @cached_property
-    def _service(self) -> "Service":
+    def _service(self) -> "ChatService":
         for module in ("fastapi", "uvicorn"):
             import_extra(module, "serve")
-        from tricd_hf.serving.engines import LocalEngine
-        from tricd_hf.serving.service import Service
+        from tricd_hf.serving.engines import LocalScheduler
+        from tricd_hf.serving.service import ChatService
 
         def resolver(name: str) -> MethodResolver:
             return MethodResolver.create("", name, None)
 
         settings = Settings(frames=self.frames, max_pixels=self.max_pixels)
-        engine = LocalEngine(self.family, defaults.CACHE_BYTES)
-        return Service(engine, settings, [resolver("auto")], resolver)
+        engine = LocalScheduler(self.family, defaults.CACHE_BYTES)
+        return ChatService(engine, settings, [resolver("auto")], resolver)
 
     @cached_property
     def _ask(self) -> Callable[[str], object]:

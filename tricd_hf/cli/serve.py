@@ -1,6 +1,5 @@
 """`tricd serve`"""
 
-import ipaddress
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,12 +10,14 @@ from tricd_hf import defaults
 from tricd_hf.cli import flags
 from tricd_hf.cli.groups import with_groups
 from tricd_hf.cli.model_flags import DecodingFlags, ModelFlags
-from tricd_hf.errors import import_extra
+from tricd_hf.errors import TriCDError, import_extra
 from tricd_hf.progress import note
 
 if TYPE_CHECKING:
-    from tricd_hf.serving.media import Media
-    from tricd_hf.serving.service import Service
+    from tricd_hf.serving.media import MediaFetcher
+    from tricd_hf.serving.service import ChatService
+
+KEY_VARIABLE = "TRICD_API_KEY"
 
 
 @with_groups
@@ -28,8 +29,19 @@ def command(
     ] = None,
     hosts: Annotated[
         list[str] | None,
-        Option("--allow-host", help="Let requests name URLs on HOST or HOST:PORT. Repeat it."),
+        Option("--allow-host", help="Let requests name media on HOST or HOST:PORT. Repeat it."),
     ] = None,
+    trust_origin: Annotated[
+        list[str] | None,
+        Option(help="Let web pages at this origin, such as http://localhost:3000, call the API."),
+    ] = None,
+    trust_host: Annotated[
+        list[str] | None,
+        Option(help="On loopback, also answer under this name, which a reverse proxy passes on."),
+    ] = None,
+    no_key: Annotated[
+        bool, Option("--no-key", help=f"Serve a network even though {KEY_VARIABLE} is not set.")
+    ] = False,
     cache_bytes: Annotated[
         int, Option(min=0, help="How much the model may keep of recent videos.")
     ] = defaults.CACHE_BYTES,
@@ -43,19 +55,25 @@ def command(
     """Serve a model over OpenAI's API, with auto. The key is TRICD_API_KEY, if that is set."""
     for module in ("fastapi", "uvicorn"):
         import_extra(module, "serve")
-    from tricd_hf.serving.media import Media
+    from tricd_hf.serving.admission import AccessRules, is_loopback
+    from tricd_hf.serving.media import MediaFetcher
     from tricd_hf.serving.running import bind, serve, url_of
 
-    media = Media(media_root, hosts or ())
+    media = MediaFetcher(media_root, hosts or ())
     with bind(host, port) as listener:
-        from tricd_hf.serving.app import create_app
-        from tricd_hf.serving.gate import KEY_VARIABLE
-
         key = os.environ.get(KEY_VARIABLE, "").strip()
-        if not (key or ipaddress.ip_address(listener.getsockname()[0]).is_loopback):
-            note(f"{KEY_VARIABLE} is not set, so anyone who can reach {host} can use this server.")
+        is_local = is_loopback(listener.getsockname()[0])
+        if not (key or is_local or no_key):
+            raise TriCDError(
+                f"Anyone who can reach {host} could use this server. "
+                f"Set a key in {KEY_VARIABLE}, or pass --no-key."
+            )
+        names = [host, *(trust_host or ())] if is_local else None
+        rules = AccessRules(key, trust_origin or (), names)
+        from tricd_hf.serving.app import create_app
+
         service = load(model, decoding, media, calibration, endpoint, concurrency, cache_bytes)
-        app = create_app(service, key)
+        app = create_app(service, rules)
         listener.listen()
         note(f"Serving {model.model} with {service.default_method} at {url_of(listener)}")
         serve(app, listener)
@@ -64,35 +82,35 @@ def command(
 def load(
     model: ModelFlags,
     decoding: DecodingFlags,
-    media: "Media | None" = None,
+    media: "MediaFetcher | None" = None,
     calibration: Path | None = None,
     endpoint: str | None = None,
     concurrency: int = 64,
     cache_bytes: int = defaults.CACHE_BYTES,
-) -> "Service":
+) -> "ChatService":
     """The service that the flags describe, with its model loaded."""
     from tricd_hf.decoding.calibration import as_calibration
     from tricd_hf.evaluation.endpoint import ServedModel
     from tricd_hf.evaluation.local import LocalModel
-    from tricd_hf.serving.engines import Engine, LocalEngine, ProxyEngine
-    from tricd_hf.serving.service import Service
+    from tricd_hf.serving.engines import LocalScheduler, ProxyScheduler, Scheduler
+    from tricd_hf.serving.service import ChatService
 
     settings = model.settings(
         max_new_tokens=decoding.max_new_tokens, generate=True, endpoint=endpoint
     )
     names = decoding.methods or ["auto"]
     resolvers, calibrated = decoding.resolvers(model, names), as_calibration(calibration, names)
-    engine: Engine
+    engine: Scheduler
     if endpoint:
         served = ServedModel(settings, resolvers, concurrency)
-        engine, settings = ProxyEngine(served), served.settings
+        engine, settings = ProxyScheduler(served), served.settings
     else:
         local = LocalModel(settings, resolvers, model.device)
-        engine, settings = LocalEngine(local.family, cache_bytes), local.settings
+        engine, settings = LocalScheduler(local.family, cache_bytes), local.settings
     if calibrated:
         described = resolvers[list(dict.fromkeys(names)).index(calibrated.method)].describe()
         calibrated.warn({k: v for k, v in vars(settings).items() if k != "prompt"}, described)
-    return Service(
+    return ChatService(
         engine,
         settings,
         resolvers,

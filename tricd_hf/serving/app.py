@@ -5,7 +5,7 @@ import json
 import time
 import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from functools import wraps
 from typing import Any
@@ -13,23 +13,25 @@ from typing import Any
 from fastapi import FastAPI, Request
 from fastapi.responses import JSONResponse, Response, StreamingResponse
 from starlette.exceptions import HTTPException
+from starlette.middleware.cors import CORSMiddleware
 
 from tricd_hf.backends.endpoint.transport import OWNER
 from tricd_hf.serving import limits
-from tricd_hf.serving.engines import Engine, Job
+from tricd_hf.serving.admission import AccessRules, AdmissionMiddleware, read_body
+from tricd_hf.serving.engines import QueuedRequest, Scheduler
 from tricd_hf.serving.errors import error_body, error_response
-from tricd_hf.serving.gate import Gate, read_body
-from tricd_hf.serving.limits import ClientLeftError
-from tricd_hf.serving.output import Logprob, Output
+from tricd_hf.serving.limits import ApiError, ClientLeftError
+from tricd_hf.serving.output import Logprob, ReplyBuffer
 from tricd_hf.serving.schema import ChatRequest, CheckRequest, parse
-from tricd_hf.serving.service import Completion, Service
+from tricd_hf.serving.service import ChatResult, ChatService
 
 Piece = tuple[str, list[Logprob]]
 Route = Callable[[Request], Awaitable[Response]]
 
 
-def create_app(service: Service, key: str = "") -> FastAPI:
-    """The server as an ASGI application. With a `key`, every route but /health asks for it."""
+def create_app(service: ChatService, rules: AccessRules | None = None) -> FastAPI:
+    """The server as an ASGI application. By default it answers programs on this machine."""
+    rules = rules or AccessRules()
     # Parsing, fetching and decoding would hold up the event loop.
     threads, model, started = ThreadPoolExecutor(limits.QUEUE), service.settings.model, time.time()
 
@@ -40,7 +42,10 @@ def create_app(service: Service, key: str = "") -> FastAPI:
         service.engine.close()
 
     app = FastAPI(lifespan=lifespan, openapi_url=None)
-    app.add_middleware(Gate, key=key)
+    app.add_middleware(AdmissionMiddleware, rules=rules)
+    app.add_middleware(
+        CORSMiddleware, allow_origins=rules.origins, allow_methods=["*"], allow_headers=["*"]
+    )
     app.add_exception_handler(HTTPException, lambda request, error: error_response(error))
 
     async def aside(work: Callable[..., Any], *arguments: Any) -> Any:
@@ -65,11 +70,13 @@ def create_app(service: Service, key: str = "") -> FastAPI:
     @app.post("/v1/chat/completions")
     @_with_errors
     async def chat(request: Request) -> Response:
-        asked, call = await aside(parse, ChatRequest, await read_body(request)), _Call(request)
-        output = Output(asked.stop, call.send if asked.stream else None)
-        job = await aside(service.chat, asked, output)
+        notes: list[str] = []
+        asked = await aside(parse, ChatRequest, await read_body(request), notes)
+        call = _PendingReply(request, service.engine, threads)
+        output = ReplyBuffer(asked.stop, call.send if asked.stream else None)
+        output.notes = notes
         # A stream begins with its first piece, so that a refusal still gets its own status.
-        first = await call.start(service.engine, job)
+        first = await call.start(lambda: service.chat(asked, output), output)
         head = {"id": f"chatcmpl-{uuid.uuid4().hex}", "created": int(time.time()), "model": model}
         if asked.stream:
             return StreamingResponse(
@@ -82,14 +89,20 @@ def create_app(service: Service, key: str = "") -> FastAPI:
             "finish_reason": first.finish_reason,
         }
         rest = {"choices": [choice], "usage": first.usage, "tricd": first.tricd}
-        return JSONResponse({**head, "object": "chat.completion", **rest})
+        return await aside(JSONResponse, {**head, "object": "chat.completion", **rest})
 
     @app.post("/v1/check")
     @_with_errors
     async def check(request: Request) -> Response:
-        asked = await aside(parse, CheckRequest, await read_body(request))
-        job = await aside(service.check, asked, Output())
-        return JSONResponse(await _Call(request).start(service.engine, job))
+        asked = await aside(parse, CheckRequest, await read_body(request), [])
+        call, output = _PendingReply(request, service.engine, threads), ReplyBuffer()
+        return JSONResponse(await call.start(lambda: service.check(asked, output), output))
+
+    @app.post("/v1/responses")
+    @app.post("/v1/completions")
+    async def other_api() -> Response:
+        message = "This server serves only chat completions. Use /v1/chat/completions."
+        return error_response(ApiError(message, 404))
 
     return app
 
@@ -107,28 +120,30 @@ def _with_errors(route: Route) -> Route:
     return guarded
 
 
-class _Call:
+class _PendingReply:
     """Brings a job's pieces, and then its result, from the engine's thread to the event loop."""
 
-    def __init__(self, request: Request) -> None:
-        self._request = request
+    def __init__(self, request: Request, engine: Scheduler, threads: ThreadPoolExecutor) -> None:
+        self._request, self._engine, self._threads = request, engine, threads
         self._loop = asyncio.get_running_loop()
         self._events: asyncio.Queue[Any] = asyncio.Queue()
 
     def send(self, text: str, logprobs: list[Logprob]) -> None:
         self._put((text, logprobs))
 
-    async def start(self, engine: Engine, job: Job) -> Any:
-        """The first event. The job ends with the request at the latest."""
+    async def start(self, prepare: Callable[[], QueuedRequest], output: ReplyBuffer) -> Any:
+        """The first event. Preparing the job, and the job, end with the request at the latest."""
         ending = self._request.state.ending
-        ending.callback(engine.cancel, job)
-        ending.callback(job.output.left.set)
-        job.result.add_done_callback(lambda done: self._put(done.exception() or done.result()))
-        engine.submit(job)
+        ending.callback(output.left.set)
+        self._threads.submit(prepare).add_done_callback(self._put_result)
         # Once the body is read, the only message that can come is that the client has left.
         leaving = asyncio.ensure_future(self._request.receive())
         leaving.add_done_callback(lambda t: None if t.cancelled() else self._put(ClientLeftError()))
         try:
+            job = await self.next()
+            ending.callback(self._engine.cancel, job)
+            job.result.add_done_callback(self._put_result)
+            self._engine.submit(job)
             return await self.next()
         finally:
             leaving.cancel()
@@ -138,13 +153,16 @@ class _Call:
             raise event
         return event
 
+    def _put_result(self, done: Future[Any]) -> None:
+        self._put(done.exception() or done.result())
+
     def _put(self, event: Any) -> None:
         with suppress(RuntimeError):  # The loop has closed.
             self._loop.call_soon_threadsafe(self._events.put_nowait, event)
 
 
 async def _events(
-    head: dict[str, Any], asked: ChatRequest, call: _Call, event: Piece | Completion
+    head: dict[str, Any], asked: ChatRequest, call: _PendingReply, event: Piece | ChatResult
 ) -> AsyncIterator[str]:
     def chunk(choices: list[dict[str, Any]], **more: Any) -> str:
         return _event({**head, "object": "chat.completion.chunk", "choices": choices, **more})
@@ -154,7 +172,7 @@ async def _events(
 
     yield chunk(choice({"role": "assistant", "content": ""}))
     try:
-        while not isinstance(event, Completion):
+        while not isinstance(event, ChatResult):
             text, entries = event
             logprobs = {"content": entries} if asked.logprobs else None
             yield chunk(choice({"content": text}, logprobs=logprobs))

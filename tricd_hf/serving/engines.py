@@ -18,21 +18,21 @@ from tricd_hf.evaluation.endpoint import ServedModel
 from tricd_hf.methods.prompt import Prompt
 from tricd_hf.methods.resolver import MethodResolver
 from tricd_hf.serving import limits
-from tricd_hf.serving.output import Output
-from tricd_hf.serving.sampling import Generation
-from tricd_hf.serving.schema import ChatRequest, Sampling
+from tricd_hf.serving.output import ReplyBuffer
+from tricd_hf.serving.sampling import GenerationHooks
+from tricd_hf.serving.schema import ChatRequest, SamplingParams
 from tricd_hf.text.forms import form_of
 from tricd_hf.video.reading import Video
 
 
 @dataclass(eq=False)
-class Job:
+class QueuedRequest:
     """`work` gets the backend for `video`, and what it returns or raises goes to `result`."""
 
     video: Video | None
     max_pixels: int | None
     work: Callable[[Any], Any]
-    output: Output
+    output: ReplyBuffer
     prompt: Prompt | None = None
     resolver: MethodResolver | None = None
     result: Future[Any] = field(default_factory=Future)
@@ -43,19 +43,21 @@ class Job:
         )
 
 
-class Engine(Protocol):
+class Scheduler(Protocol):
     def check_method(self, resolver: MethodResolver) -> None:
         """Refuse a method that cannot run here."""
 
     def check_video(self, max_pixels: int | None, count: int, size: tuple[int, int]) -> None:
         """Refuse frames that cannot fit, before they are decoded."""
 
-    def submit(self, job: Job) -> None: ...
+    def submit(self, job: QueuedRequest) -> None: ...
 
-    def cancel(self, job: Job) -> None:
+    def cancel(self, job: QueuedRequest) -> None:
         """Forget a job, or hasten its end. It may have ended already."""
 
-    def options(self, backend: Any, request: ChatRequest, output: Output) -> dict[str, Any]:
+    def options(
+        self, backend: Any, request: ChatRequest, output: ReplyBuffer, longest: int
+    ) -> dict[str, Any]:
         """The arguments with which `answering.write` follows `request` and fills `output`."""
 
     def prompt_tokens(self, backend: Any, prompt: Prompt) -> int:
@@ -68,13 +70,13 @@ class Engine(Protocol):
         """Return once all jobs have ended."""
 
 
-class LocalEngine:
+class LocalScheduler:
     """One thread runs the model. Closed questions that wait on the same video go in together."""
 
     def __init__(self, family: Family, cache_bytes: int) -> None:
         self._videos = VideoCache(family, cache_bytes)
         self._family = family
-        self._waiting: list[Job] = []
+        self._waiting: list[QueuedRequest] = []
         self._lock = threading.Lock()
         self._thread = ThreadPoolExecutor(1)
 
@@ -84,17 +86,19 @@ class LocalEngine:
     def check_video(self, max_pixels: int | None, count: int, size: tuple[int, int]) -> None:
         model_limits.check_video(self._family, max_pixels, count, size)
 
-    def submit(self, job: Job) -> None:
+    def submit(self, job: QueuedRequest) -> None:
         with self._lock:
             self._waiting.append(job)
         self._thread.submit(self._run_next)
 
-    def cancel(self, job: Job) -> None:
+    def cancel(self, job: QueuedRequest) -> None:
         with self._lock, suppress(ValueError):
             self._waiting.remove(job)
 
-    def options(self, backend: Any, request: ChatRequest, output: Output) -> dict[str, Any]:
-        return Generation(self._family, request, output).options()
+    def options(
+        self, backend: Any, request: ChatRequest, output: ReplyBuffer, longest: int
+    ) -> dict[str, Any]:
+        return GenerationHooks(self._family, request, output, longest).options()
 
     def prompt_tokens(self, backend: LocalBackend, prompt: Prompt) -> int:
         return backend.tokeniser.tokens(prompt, backend.video is not None).ids.shape[1]
@@ -126,13 +130,13 @@ class LocalEngine:
                     job.result.set_exception(error)
 
 
-class ProxyEngine:
+class ProxyScheduler:
     """Each job has a client of its own, so that a failure that ends a run ends only that job."""
 
     def __init__(self, model: ServedModel) -> None:
         self._model = model
         self._threads = ThreadPoolExecutor(limits.QUEUE)
-        self._stops: dict[Job, Callable[[], None]] = {}
+        self._stops: dict[QueuedRequest, Callable[[], None]] = {}
 
     def check_method(self, resolver: MethodResolver) -> None:
         check_method(resolver)
@@ -140,7 +144,7 @@ class ProxyEngine:
     def check_video(self, max_pixels: int | None, count: int, size: tuple[int, int]) -> None:
         """Only the other server knows its limits."""
 
-    def submit(self, job: Job) -> None:
+    def submit(self, job: QueuedRequest) -> None:
         client, frames = self._model.client.fork(), job.video.frames if job.video else None
         self._stops[job] = client.stop
         job.result.add_done_callback(lambda _: self._stops.pop(job))
@@ -148,11 +152,13 @@ class ProxyEngine:
             _run, job, lambda: EndpointBackend(client, frames, self._model.requests)
         )
 
-    def cancel(self, job: Job) -> None:
+    def cancel(self, job: QueuedRequest) -> None:
         if stop := self._stops.get(job):
             stop()
 
-    def options(self, backend: Any, request: ChatRequest, output: Output) -> dict[str, Any]:
+    def options(
+        self, backend: Any, request: ChatRequest, output: ReplyBuffer, longest: int
+    ) -> dict[str, Any]:
         written = ""
 
         def listener(piece: Reply) -> None:
@@ -164,10 +170,10 @@ class ProxyEngine:
         given = request.model_dump(mode="json", include=names, exclude_defaults=True)
         # Even a neutral value is passed on, since vLLM's defaults are the checkpoint's.
         given |= request.model_dump(
-            mode="json", include={*Sampling.model_fields}, exclude_unset=True
+            mode="json", include={*SamplingParams.model_fields}, exclude_unset=True
         )
         # Only a stream can be broken off when the client leaves, so every reply comes as one.
-        return given | {"temperature": request.heat, "listener": listener}
+        return given | {"temperature": request.effective_temperature, "listener": listener}
 
     def prompt_tokens(self, backend: EndpointBackend, prompt: Prompt) -> int:
         return backend.client.prompt_tokens
@@ -179,12 +185,12 @@ class ProxyEngine:
         self._threads.shutdown()
 
 
-def _go_together(first: Job, other: Job) -> bool:
+def _go_together(first: QueuedRequest, other: QueuedRequest) -> bool:
     same_video = first.video is other.video and first.max_pixels == other.max_pixels
     return same_video and first.is_closed and other.is_closed
 
 
-def _run(job: Job, backend: Callable[[], Any]) -> None:
+def _run(job: QueuedRequest, backend: Callable[[], Any]) -> None:
     try:
         job.output.raise_if_left()
         job.result.set_result(job.work(backend()))

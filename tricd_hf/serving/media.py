@@ -4,29 +4,30 @@ import base64
 import hashlib
 import os
 import threading
-from collections.abc import Sequence
-from contextlib import suppress
-from io import BytesIO
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 import httpx2
 from cachetools import LRUCache
-from PIL import Image
 
 from tricd_hf.driver.settings import Settings
 from tricd_hf.errors import MissingFileError, TriCDError
 from tricd_hf.serving import limits
 from tricd_hf.serving.limits import ApiError
 from tricd_hf.video.download import TooLargeError, download, is_url
-from tricd_hf.video.images import FORMATS_OF_BYTES, PILLOW_ERRORS
+from tricd_hf.video.images import ImageList
+from tricd_hf.video.interruption import interruptible
 from tricd_hf.video.reading import CountCheck, Video
 
 KEPT_BYTES = 256 * 2**20  # of decoded frames, for further requests
+_DECODERS = threading.Semaphore(limits.DECODERS)
 
 
-class Media:
+class MediaFetcher:
     """Fetches what the server's owner has allowed.
 
     Args:
@@ -48,8 +49,8 @@ class Media:
                 if (left := left - len(files[-1])) < 0:
                     raise TooLargeError
         except TooLargeError:
-            told = f"The media are over the limit of {limits.MEDIA_BYTES:,} bytes."
-            raise ApiError(told, 413) from None
+            message = f"The media are over the limit of {limits.MEDIA_BYTES:,} bytes."
+            raise ApiError(message, 413) from None
         return files
 
     def _fetch(self, url: str, most: int) -> bytes:
@@ -94,16 +95,22 @@ class FrameCache:
     def __init__(self) -> None:
         self._videos: LRUCache[object, Video] = LRUCache(KEPT_BYTES, _size)
         self._lock = threading.Lock()
-        # Raw frames are large, so few videos are decoded at a time.
-        self._decoding = threading.Semaphore(2)
 
-    def read(self, source: bytes | list[bytes], settings: Settings, check: CountCheck) -> Video:
+    def read(
+        self,
+        source: bytes | list[bytes],
+        times: tuple[float, ...] | None,
+        settings: Settings,
+        check: CountCheck,
+        raise_if_left: Callable[[], None],
+    ) -> Video:
         """`check` may refuse the frames before they are decoded."""
         files = source if isinstance(source, list) else [source]
-        key = (type(source), *(hashlib.sha256(file).digest() for file in files), settings)
+        key = (type(source), *(hashlib.sha256(file).digest() for file in files), times, settings)
         if (video := self._kept(key)) is None:
-            with self._decoding:
-                video = self._kept(key) or self._keep(key, settings.read_video(source, check))
+            shown = ImageList(files, "The images", times) if isinstance(source, list) else source
+            with decoding(raise_if_left):
+                video = self._kept(key) or self._keep(key, settings.read_video(shown, check))
         return video
 
     def _kept(self, key: object) -> Video | None:
@@ -115,15 +122,34 @@ class FrameCache:
             return self._videos.setdefault(key, video) if _size(video) <= KEPT_BYTES else video
 
 
-def check_pictures(files: Sequence[bytes]) -> None:
-    """A small file can hold a huge picture, so their sizes are read before any is decoded."""
-    pixels = 0
-    for file in files:
-        # The reader says what is wrong with a file that cannot be opened.
-        with suppress(*PILLOW_ERRORS), Image.open(BytesIO(file), formats=FORMATS_OF_BYTES) as image:
-            pixels += image.width * image.height
-    if pixels > limits.PIXELS:
-        raise ApiError(f"The images have {pixels:,} pixels, and the limit is {limits.PIXELS:,}.")
+@contextmanager
+def decoding(raise_if_left: Callable[[], None]) -> Iterator[None]:
+    """Wait for a decoder. Reading inside the block ends when time is up or the client has left."""
+    while not _DECODERS.acquire(timeout=0.1):
+        raise_if_left()
+    deadline = time.monotonic() + limits.DECODE_SECONDS
+
+    def check() -> None:
+        raise_if_left()
+        if time.monotonic() > deadline:
+            raise ApiError(
+                f"Reading the video took over {limits.DECODE_SECONDS} seconds. "
+                "Send a shorter or smaller one, or its frames as images."
+            )
+
+    try:
+        with interruptible(check, limits.PIXELS):
+            yield
+    finally:
+        _DECODERS.release()
+
+
+def frames_in(url: str) -> list[str] | None:
+    """The frames' URLs, if this is vLLM's form of a video: JPEG files with commas between."""
+    prefix = "data:video/jpeg;base64,"
+    if url[: len(prefix)].lower() != prefix:
+        return None
+    return [prefix + frame for frame in url[len(prefix) :].split(",", limits.MESSAGES)]
 
 
 def _size(video: Video) -> int:
@@ -131,9 +157,10 @@ def _size(video: Video) -> int:
 
 
 def _decoded(url: str) -> bytes:
-    header, _, data = url.partition(",")
+    # A browser's header can have commas of its own, as in "codecs=vp8,opus;base64,".
+    header, _, data = url.rpartition(",")
     try:
-        if header.lower().endswith(";base64"):
+        if header[-7:].lower() == ";base64":
             return base64.b64decode(data.replace("\n", "").replace("\r", ""), validate=True)
     except ValueError:
         pass

@@ -9,7 +9,7 @@ from tricd_hf.serving.limits import ClientLeftError
 Logprob = dict[str, Any]
 
 
-class Output:
+class ReplyBuffer:
     """The pieces that are sent add up to `text`, which has no space at either end.
 
     Args:
@@ -22,6 +22,7 @@ class Output:
     ) -> None:
         self.text = ""
         self.logprobs: list[Logprob] = []
+        self.notes: list[str] = []
         self.prompt_tokens = 0
         self.met_stop = False
         self.met_limit = False

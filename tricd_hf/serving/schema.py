@@ -1,47 +1,49 @@
-"""The bodies of requests. A field that is not named here is refused, so none is ever ignored."""
+"""The bodies of requests. Each field is honoured, or ignored with a note, or else refused."""
 
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, model_validator
+from pydantic import BeforeValidator as Before
 from pydantic_core import from_json
 
 from tricd_hf import defaults
-from tricd_hf.decoding.asking import prompts_of
-from tricd_hf.methods.prompt import Prompt
 from tricd_hf.serving import limits
 from tricd_hf.serving.limits import ApiError
 
-Tokens = Annotated[int, Field(ge=1, le=limits.NEW_TOKENS)]
 Penalty = Annotated[float, Field(ge=-2, le=2)]
 StopText = Annotated[str, Field(min_length=1, max_length=1000)]
 
 
-class Body(BaseModel):
+class RequestBody(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+    ignored: ClassVar[str] = ""
+    """The fields, separated by spaces, that a reply is right without."""
 
     @model_validator(mode="before")
     @classmethod
-    def _null_is_not_given(cls, values: Any) -> Any:
+    def _without_ignored(cls, values: Any, info: ValidationInfo) -> Any:
         if not isinstance(values, dict):
             return values
-        return {name: value for name, value in values.items() if value is not None}
+        names = values.keys() & cls.ignored.split()
+        if info.context is not None:
+            info.context.update(name for name in names if values[name] not in (None, [], "auto"))
+        return {key: value for key, value in values.items() if not (value is None or key in names)}
 
 
-class Link(Body):
+class MediaUrl(RequestBody):
+    ignored = "detail"
     url: str
-    detail: Literal["auto", "high"] = "auto"
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_text(cls, value: Any) -> Any:
-        return {"url": value} if isinstance(value, str) else value
 
 
-class Part(Body):
+Url = Annotated[MediaUrl, Before(lambda v: {"url": v} if isinstance(v, str) else v)]
+
+
+class ContentPart(RequestBody):
+    ignored = "cache_control uuid id"
     type: Literal["text", "image_url", "video_url"]
     text: str | None = None
-    image_url: Link | None = None
-    video_url: Link | None = None
+    image_url: Url | None = None
+    video_url: Url | None = None
 
     @model_validator(mode="after")
     def _has_its_content(self) -> Self:
@@ -50,24 +52,19 @@ class Part(Body):
         return self
 
 
-class Message(Body):
+class ChatMessage(RequestBody):
+    # Clients hand back a reply's message as they got it.
+    ignored = "name id annotations refusal reasoning reasoning_content cache_control"
     role: Literal["system", "developer", "user", "assistant"]
-    content: list[Part] = Field(max_length=limits.MESSAGES)
-    # Clients hand back a reply's message as they got it, with these two empty.
-    annotations: list[Any] = Field(default=[], max_length=0)
+    content: Annotated[
+        list[ContentPart],
+        Field(max_length=limits.MESSAGES),
+        Before(lambda v: [{"type": "text", "text": v}] if isinstance(v, str) else v),
+    ]
     tool_calls: list[Any] = Field(default=[], max_length=0)
 
-    @field_validator("content", mode="before")
-    @classmethod
-    def _as_parts(cls, value: Any) -> Any:
-        return [{"type": "text", "text": value}] if isinstance(value, str) else value
 
-    @property
-    def text(self) -> str:
-        return "\n".join(part.text for part in self.content if part.text is not None)
-
-
-class Frames(Body):
+class FrameOptions(RequestBody):
     """Which frames are taken, as the flags of these names say."""
 
     frames: int | None = Field(default=None, ge=1)
@@ -75,7 +72,7 @@ class Frames(Body):
     max_pixels: int | None = Field(default=None, ge=1, le=limits.PIXELS)
 
 
-class MethodChoice(Frames):
+class MethodOptions(FrameOptions):
     method: str | None = None
     alpha_positive: float | None = None
     alpha_negative: float | None = None
@@ -86,10 +83,10 @@ class MethodChoice(Frames):
 
     @property
     def arguments(self) -> dict[str, Any]:
-        return self.model_dump(exclude={"method", *Frames.model_fields}, exclude_none=True)
+        return self.model_dump(exclude={"method", *FrameOptions.model_fields}, exclude_none=True)
 
 
-class Sampling(Body):
+class SamplingParams(RequestBody):
     """OpenAI's settings, and three that vLLM adds. Without any, decoding is greedy."""
 
     temperature: float | None = Field(default=None, ge=0, le=2)
@@ -103,110 +100,92 @@ class Sampling(Body):
     logit_bias: dict[int, Annotated[float, Field(ge=-100, le=100)]] = Field({}, max_length=1000)
 
     @property
-    def heat(self) -> float:
+    def effective_temperature(self) -> float:
         """The temperature in use; 0 for greedy decoding."""
         if self.temperature is None:  # These three mean nothing unless tokens are drawn.
             return float(self.top_p < 1 or self.top_k > 0 or self.min_p > 0)
         return self.temperature if self.temperature >= 1e-5 else 0.0  # Less would overflow.
 
 
-class StreamOptions(Body):
+class StreamOptions(RequestBody):
+    ignored = "include_obfuscation continuous_usage_stats"
     include_usage: bool = False
 
 
-class ResponseFormat(Body):
-    type: Literal["text"]
+class VllmVideoOptions(RequestBody):
+    ignored = "video_backend frame_recovery frames_indices total_num_frames duration fps"
+    num_frames: int = -1
 
 
-class ChatRequest(Sampling):
-    messages: list[Message] = Field(min_length=1, max_length=limits.MESSAGES)
+class ChatRequest(SamplingParams):
+    ignored = (
+        "tools parallel_tool_calls functions metadata store user safety_identifier service_tier "
+        "prompt_cache_key prompt_cache_retention cache_salt cache_prompt prediction verbosity "
+        "priority request_id mm_processor_kwargs chat_template_kwargs reasoning_effort"
+    )
+    messages: list[ChatMessage] = Field(min_length=1, max_length=limits.MESSAGES)
     model: str | None = None
-    max_tokens: Tokens | None = None
-    max_completion_tokens: Tokens | None = None
-    stop: list[StopText] = Field(default=[], max_length=16)
+    max_tokens: int | None = Field(default=None, ge=1)
+    max_completion_tokens: int | None = Field(default=None, ge=1)
+    stop: Annotated[
+        list[StopText], Field(max_length=16), Before(lambda v: [v] if isinstance(v, str) else v)
+    ] = []
     logprobs: bool = False
-    top_logprobs: int = Field(default=0, ge=0)
+    top_logprobs: int = Field(default=0, ge=0, le=limits.LOGPROBS)
     stream: bool = False
     stream_options: StreamOptions = StreamOptions()
-    tricd: MethodChoice = MethodChoice()
-    # These may only ask for what happens anyway.
+    media_io_kwargs: dict[Literal["video"], VllmVideoOptions] = {}
+    tricd: MethodOptions = MethodOptions()
+    # These may only ask for what happens anyway: one reply, in plain text, with no call of a tool.
     n: Literal[1] = 1
-    store: Literal[False] = False
-    response_format: ResponseFormat | None = None
-    tools: list[Any] = Field(default=[], max_length=0)
-    tool_choice: Literal["none"] = "none"
-    user: str = ""
+    modalities: list[Literal["text"]] = []
+    response_format: dict[Literal["type"], Literal["text"]] = {}
+    tool_choice: Literal["none", "auto"] = "none"
+    function_call: Literal["none", "auto"] = "none"
 
-    @field_validator("stop", mode="before")
-    @classmethod
-    def _as_list(cls, value: Any) -> Any:
-        return [value] if isinstance(value, str) else value
-
-    def longest(self, default: int) -> int:
-        """The most tokens that the reply may have."""
-        given = {self.max_tokens, self.max_completion_tokens} - {None}
-        if len(given) > 1:
-            raise ApiError("max_tokens and max_completion_tokens differ.", param="max_tokens")
-        longest = self.max_tokens or self.max_completion_tokens or default
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
         if self.top_logprobs and not self.logprobs:
-            raise ApiError("top_logprobs needs logprobs to be true.", param="top_logprobs")
-        if self.top_logprobs * longest > limits.LOGPROBS:
-            raise ApiError(
-                f"top_logprobs times max_tokens may not exceed {limits.LOGPROBS:,}.",
-                param="top_logprobs",
-            )
-        return longest
+            raise ValueError("top_logprobs needs logprobs to be true")
+        video = self.media_io_kwargs.get("video")
+        if video and video.num_frames > 0 and not (self.tricd.frames or self.tricd.fps):
+            self.tricd = self.tricd.model_copy(update={"frames": video.num_frames})
+        return self
 
-    def prompt(self) -> Prompt:
-        turns = [
-            {"role": "system" if each.role == "developer" else each.role, "content": each.text}
-            for each in self.messages
-        ]
-        if (length := sum(len(turn["content"]) for turn in turns)) > limits.CHARACTERS:
-            raise ApiError(
-                f"The messages have {length:,} characters, and the limit is {limits.CHARACTERS:,}.",
-                param="messages",
-                code="context_length_exceeded",
-            )
-        return prompts_of(turns)[0]
-
-    def media(self) -> str | list[str] | None:
-        """A video's URL, or its frames' URLs."""
-        showing = [m for m in self.messages if any(part.text is None for part in m.content)]
-        if not showing:
-            return None
-        videos = [part.video_url.url for part in showing[0].content if part.video_url]
-        images = [part.image_url.url for part in showing[0].content if part.image_url]
-        if len(showing) > 1 or showing[0].role != "user" or len(videos) + bool(images) > 1:
-            raise ApiError(
-                "A conversation may show one video: one video_url, or its frames as image_url "
-                "parts, in one message of the user's.",
-                param="messages",
-            )
-        return images or videos[0]
+    def longest(self, default: int, notes: list[str]) -> int:
+        """The most tokens that the reply may have. A note says so if more were asked for."""
+        asked = min(filter(None, (self.max_tokens, self.max_completion_tokens)), default=default)
+        most = min(max(limits.NEW_TOKENS, default), limits.LOGPROBS // (self.top_logprobs or 1))
+        if asked > most:
+            notes.append(f"max_tokens was lowered to {most:,}, this server's limit.")
+        return min(asked, most)
 
 
-class CheckRequest(Body):
-    video_url: Link
+class CheckRequest(RequestBody):
+    video_url: Url
     text: str
     threshold: float = Field(default=defaults.THRESHOLD, ge=0, le=1)
     model: str | None = None
-    tricd: Frames = Frames()
+    tricd: FrameOptions = FrameOptions()
 
 
-B = TypeVar("B", bound=Body)
+B = TypeVar("B", bound=RequestBody)
 
 
-def parse(kind: type[B], body: bytes | bytearray) -> B:
+def parse(kind: type[B], body: bytes | bytearray, notes: list[str]) -> B:
+    """The request in `body`. The names of the fields that were ignored go into `notes`."""
+    ignored: set[str] = set()
     try:
-        return kind.model_validate(from_json(body, cache_strings=False))
+        request = kind.model_validate(from_json(body, cache_strings=False), context=ignored)
     except ValidationError as error:
         first = error.errors(include_input=False)[0]
         name = ".".join(map(str, first["loc"]))[:200]
         if first["type"] == "extra_forbidden":
-            raise ApiError(
-                f"This server does not support {name}.", param=name, code="unsupported_parameter"
-            ) from None
+            message = f"This server does not support {name}."
+            raise ApiError(message, param=name, code="unsupported_parameter") from None
         raise ApiError(f"{name or 'The body'}: {first['msg']}.", param=name or None) from None
     except ValueError as error:
         raise ApiError(f"The body is not JSON: {error}.") from None
+    if ignored:
+        notes.append(f"These fields were ignored: {', '.join(sorted(ignored))}.")
+    return request

@@ -8,18 +8,21 @@ from weakref import WeakSet
 
 from tricd_hf.decoding import answering, checking
 from tricd_hf.decoding.answer import Answer
+from tricd_hf.decoding.asking import prompts_of
 from tricd_hf.decoding.calibration import Calibration
 from tricd_hf.driver.settings import Settings
 from tricd_hf.methods.checked import Checked
 from tricd_hf.methods.method import PLAIN
 from tricd_hf.methods.resolver import MethodResolver
 from tricd_hf.serving import limits
-from tricd_hf.serving.engines import Engine, Job
+from tricd_hf.serving.conversation import Conversation, read_conversation
+from tricd_hf.serving.engines import QueuedRequest, Scheduler
 from tricd_hf.serving.limits import ApiError
-from tricd_hf.serving.media import FrameCache, Media, check_pictures
-from tricd_hf.serving.output import Output
+from tricd_hf.serving.media import FrameCache, MediaFetcher, frames_in
+from tricd_hf.serving.output import ReplyBuffer
 from tricd_hf.serving.sampling import choose_label
-from tricd_hf.serving.schema import ChatRequest, CheckRequest, Frames, MethodChoice
+from tricd_hf.serving.schema import ChatRequest, CheckRequest, FrameOptions, MethodOptions
+from tricd_hf.video.interruption import interruptible
 from tricd_hf.video.reading import Video
 
 ALIAS = "tricd"  # a name for the model that every server takes
@@ -27,15 +30,15 @@ _PLAIN_NOTE = "Over an endpoint only closed questions are contrasted. This was a
 
 
 @dataclass(frozen=True)
-class Completion:
-    """All of a reply but its text and `logprobs`, which are in the job's `Output`."""
+class ChatResult:
+    """All of a reply but its text and `logprobs`, which are in the job's `ReplyBuffer`."""
 
     finish_reason: str
     usage: dict[str, int]
     tricd: dict[str, Any]
 
 
-class Service:
+class ChatService:
     """Turns requests into jobs for an engine. Any number of threads may share it.
 
     Args:
@@ -49,11 +52,11 @@ class Service:
 
     def __init__(
         self,
-        engine: Engine,
+        engine: Scheduler,
         settings: Settings,
         resolvers: Sequence[MethodResolver],
         make_resolver: Callable[[str], MethodResolver],
-        media: Media | None = None,
+        media: MediaFetcher | None = None,
         calibration: Calibration | None = None,
     ) -> None:
         self.engine, self.settings = engine, settings
@@ -61,28 +64,30 @@ class Service:
         self._frames = FrameCache()
         self._resolvers = {each.method.name: self._checked(each) for each in resolvers}
         self._make_resolver = make_resolver
-        self._media = media or Media()
+        self._media = media or MediaFetcher()
         self._calibration = calibration
-        self._jobs: WeakSet[Job] = WeakSet()
+        self._jobs: WeakSet[QueuedRequest] = WeakSet()
         self._lock = threading.Lock()
 
-    def chat(self, request: ChatRequest, output: Output) -> Job:
-        """The job, whose result is a `Completion`. The video is fetched and decoded here."""
+    def chat(self, request: ChatRequest, output: ReplyBuffer) -> QueuedRequest:
+        """The job, whose result is a `ChatResult`. The video is fetched and decoded here."""
         self.check_model(request.model)
-        longest = request.longest(self.settings.max_new_tokens or 1)
-        prompt, media = request.prompt(), request.media()
+        longest = request.longest(self.settings.max_new_tokens or 1, output.notes)
+        conversation = read_conversation(request.messages)
+        (prompt,) = prompts_of(conversation.turns)
         resolver = self._resolver(request.tricd)
-        settings, video = self._video(media if resolver.method.sees_video else None, request.tricd)
-        notes, calibration = [], self._calibration
+        seen = conversation if resolver.method.sees_video else Conversation([])
+        settings, video = self._video(seen, request.tricd, output)
+        notes, calibration = [*output.notes, *seen.notes], self._calibration
         if video:
             resolver.check_frames(len(video.frames))
         if calibration and calibration.method == resolver.method.name and video:
             prompt = calibration.prompt_for(prompt)
             shown = {name: value for name, value in vars(settings).items() if name != "prompt"}
-            notes = calibration.differences(shown, resolver.describe()) if prompt.labels else []
+            notes += calibration.differences(shown, resolver.describe()) if prompt.labels else []
 
-        def work(backend: Any) -> Completion:
-            options = self.engine.options(backend, request, output)
+        def work(backend: Any) -> ChatResult:
+            options = self.engine.options(backend, request, output, longest)
             ((answer,),) = answering.answer(backend, [prompt], [resolver], longest, **options)
             if calibration and prompt.labels:
                 answer = calibration.apply(answer)
@@ -93,22 +98,26 @@ class Service:
             read = output.prompt_tokens or self.engine.prompt_tokens(backend, prompt)
             about = self._about(answer, resolver, video, notes)
             ended = output.met_stop or (answer.stopped and not output.met_limit)
-            return Completion("stop" if ended else "length", _usage(read, answer.new_tokens), about)
+            return ChatResult("stop" if ended else "length", _usage(read, answer.new_tokens), about)
 
-        return self._admit(Job(video, settings.max_pixels, work, output, prompt, resolver))
+        return self._admit(
+            QueuedRequest(video, settings.max_pixels, work, output, prompt, resolver)
+        )
 
-    def check(self, request: CheckRequest, output: Output) -> Job:
+    def check(self, request: CheckRequest, output: ReplyBuffer) -> QueuedRequest:
         """The job, whose result is what `tricd check --json` prints."""
         self.check_model(request.model)
         checking.validate_text(request.text)
-        settings, video = self._video(request.video_url.url, request.tricd)
+        settings, video = self._video(
+            Conversation([], request.video_url.url), request.tricd, output
+        )
         assert video is not None
         count = len(video.frames)
 
         def work(backend: Any) -> dict[str, Any]:
             return checking.check(backend, request.text, count, request.threshold).to_dict()
 
-        return self._admit(Job(video, settings.max_pixels, work, output))
+        return self._admit(QueuedRequest(video, settings.max_pixels, work, output))
 
     def forget(self) -> None:
         """Drop all that is kept of recent videos."""
@@ -117,10 +126,10 @@ class Service:
 
     def check_model(self, name: str | None) -> None:
         if name not in (None, ALIAS, self.settings.model):
-            told = f"The model {name!r:.200} does not exist. Ask for {self.settings.model!r}."
-            raise ApiError(told, 404, "model", "model_not_found")
+            message = f"The model {name!r:.200} does not exist. Ask for {self.settings.model!r}."
+            raise ApiError(message, 404, "model", "model_not_found")
 
-    def _resolver(self, choice: MethodChoice) -> MethodResolver:
+    def _resolver(self, choice: MethodOptions) -> MethodResolver:
         name = self.default_method if choice.method is None else choice.method[:200]
         if name not in self._resolvers:
             self._resolvers[name] = self._checked(self._make_resolver(name))
@@ -145,10 +154,13 @@ class Service:
         self.engine.check_method(resolver)
         return resolver
 
-    def _video(self, urls: str | list[str] | None, choice: Frames) -> tuple[Settings, Video | None]:
+    def _video(
+        self, shown: Conversation, choice: FrameOptions, output: ReplyBuffer
+    ) -> tuple[Settings, Video | None]:
         settings = replace(self.settings, max_pixels=choice.max_pixels or self.settings.max_pixels)
-        if urls is None:
+        if (urls := shown.media) is None:
             return self.settings, None
+        urls = urls if isinstance(urls, list) else frames_in(urls) or urls
         most = max(limits.FRAMES, self.settings.frames or 0)
         if isinstance(urls, list) and len(urls) > most:
             raise ApiError(f"Too many images: {len(urls)}, and the limit is {most}.")
@@ -165,14 +177,14 @@ class Service:
                 )
             self.engine.check_video(settings.max_pixels, count, size)
 
-        source: bytes | list[bytes]
-        if isinstance(urls, list):
-            check_pictures(source := self._media.fetch(urls))
-        else:
-            (source,) = self._media.fetch([urls])
-        return settings, self._frames.read(source, settings, check)
+        with interruptible(output.raise_if_left):
+            files = self._media.fetch(urls if isinstance(urls, list) else [urls])
+        source = files if isinstance(urls, list) else files[0]
+        return settings, self._frames.read(
+            source, shown.times, settings, check, output.raise_if_left
+        )
 
-    def _admit(self, job: Job) -> Job:
+    def _admit(self, job: QueuedRequest) -> QueuedRequest:
         """Refuse a job whose frames would be too many beside those that wait already."""
         with self._lock:
             held = {each.video for each in self._jobs if not each.output.left.is_set()}

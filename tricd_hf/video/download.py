@@ -6,6 +6,7 @@ from typing import IO, Any
 from urllib.parse import urlsplit
 
 from tricd_hf.errors import TriCDError
+from tricd_hf.video.interruption import interruptibly
 
 MAX_BYTES = 1_000_000_000
 SILENCE_SECONDS = 30
@@ -55,7 +56,7 @@ def download(
             if "html" in reply.headers.get("content-type", "").lower():
                 raise TriCDError(f"{name} is a web page (HTML). Give the video file's own URL.")
             check_size(int(reply.headers.get("content-length", 0)), name, most)
-            for chunk in reply.iter_bytes():
+            for chunk in interruptibly(reply.iter_bytes()):
                 data += chunk
                 check_size(len(data), name, most)
                 if time.monotonic() > deadline:

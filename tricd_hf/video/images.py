@@ -30,19 +30,31 @@ FORMATS_OF_BYTES = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "AVIF")
 
 
 class ImageList:
-    """Images in the order given. All take the size of the first."""
+    """Images in the order given. All take the size of the first.
 
-    delay, key_frames = 0.0, np.empty(0, int)
+    Args:
+        images: Paths, bytes, PIL images or arrays.
+        name: What messages call them.
+        times: The second of each image, ascending. Without them, three images make a second.
+    """
 
-    def __init__(self, images: Sequence[ImageSource], name: str) -> None:
-        self.name = name
+    key_frames = np.empty(0, int)
+
+    def __init__(
+        self, images: Sequence[ImageSource], name: str, times: Sequence[float] | None = None
+    ) -> None:
+        self.name, self.delay = name, times[0] if times else 0.0
         self.images = [_checked(image, place) for place, image in enumerate(images, start=1)]
         if not self.images:
             raise TriCDError(f"{name} is empty. Give at least one frame.")
         self.timeline = Timeline.steady(len(self.images), IMAGES_FPS)
+        if times:
+            gap = (times[-1] - times[0]) / max(1, len(times) - 1) or 1 / IMAGES_FPS
+            self.timeline = Timeline(np.subtract(times, times[0]), times[-1] - times[0] + gap)
 
     def digest(self) -> str:
-        return text_digest([digest_of(image) for image in interruptibly(self.images)])
+        times = (self.delay + self.timeline.times).tolist()
+        return text_digest([*map(digest_of, interruptibly(self.images)), *times])
 
     def size(self) -> tuple[int, int]:
         return self._shown(0).size
