@@ -1,3 +1,5 @@
+from dataclasses import replace
+from pathlib import Path
 from random import Random
 
 import pytest
@@ -5,11 +7,12 @@ from sklearn.metrics import cohen_kappa_score
 
 from tests.authoring.footage import write_rows
 from tricd_hf.authoring.agreement import agreement
-from tricd_hf.authoring.decisions import apply_decisions, fingerprint, read_decisions
+from tricd_hf.authoring.decisions import apply_decisions, fingerprints, read_decisions
 from tricd_hf.data.question import Question
 from tricd_hf.errors import TriCDError
 
 MARKS = {"label_source": "model-labelled", "also_right": ["dark"]}
+IS_IT_YES = "05d0560652fa"  # The fingerprint that release 0.1.0 gave to "Is it?", with yes.
 QUESTIONS = [
     Question("1", "Is it?", "yes", extra=MARKS),
     Question("2", "What?", "A", options=("red", "blue", "green"), task="s_mcqa", extra=MARKS),
@@ -42,7 +45,7 @@ def test_kappa_is_undefined_when_all_verdicts_are_alike(tricd, tmp_path):
     file = write_rows(tmp_path / "a.jsonl", [{"id": n, "valid": True} for n in range(3)])
     assert tricd("build", "agreement", file, file, "--json").json["kappa"] is None
     assert "undefined" in tricd("build", "agreement", file, file).out
-    with pytest.raises(TriCDError, match="share no id"):
+    with pytest.raises(TriCDError, match="share no question"):
         agreement(file, write_rows(tmp_path / "b.jsonl", [{"id": "x", "valid": True}]))
 
 
@@ -77,11 +80,10 @@ def test_decisions_from_a_spreadsheet(tmp_path):
     ("row", "told"),
     [
         ({"id": "9"}, "no question has the id '9'"),
-        ({"id": "1", "fingerprint": "stale"}, "has changed since its review"),
         ({"id": "1", "corrected_answer": "B"}, "does not fit"),
         ({"id": "2", "corrected_answer": "D"}, "none of the options"),
         ({"id": "2", "corrected_video": "x.mp4"}, "not video"),
-        ({"id": "2", "format_version": 2}, "Upgrade"),
+        ({"id": "2", "format_version": 3}, "Upgrade"),
         ({"id": "2", "corrected_options": "blue|red|green"}, "'red', has moved"),
         ({"id": "2", "answer": "B"}, "corrected_answer"),
         ({"id": "2", "options": "red|blue|pink"}, "corrected_options"),
@@ -126,6 +128,43 @@ def test_rejecting_everything_gives_no_empty_file(tmp_path):
 )
 def test_the_page_deletes_a_rationale_and_an_empty_cell_does_not(tmp_path, name, text, left):
     question = Question("1", "Is it?", "yes", rationale="Why")
-    (file := tmp_path / name).write_text(text.replace("FP", fingerprint(question)))
+    (file := tmp_path / name).write_text(text.replace("FP", IS_IT_YES))
     [kept], _ = apply_decisions([question], [file])
     assert kept.rationale == left
+
+
+def test_decisions_of_format_1_apply_where_they_can_mean_only_one_clip(tmp_path):
+    def applied(*clips):
+        asked = [Question(name, "Is it?", "yes", Path(video), video) for name, video in clips]
+        row = {"valid": True, "fingerprint": IS_IT_YES, "format_version": 1}
+        file = write_rows(tmp_path / "a.jsonl", [{"id": name} | row for name, _ in clips])
+        return [question.id for question in apply_decisions(asked, [file])[0] if question.extra]
+
+    assert applied(("1", "a.mp4")) == ["1"]
+    assert applied(("1", "a.mp4"), ("b-1", "b.mp4")) == ["b-1"]
+    with pytest.raises(TriCDError, match="delete their fingerprints"):
+        applied(("1", "a.mp4"), ("2", "b.mp4"))
+
+
+def test_a_fingerprint_covers_all_that_is_shown_and_no_name(tmp_path):
+    for name, content in (("a", b"one"), ("b", b"two"), ("copy", b"one")):
+        (tmp_path / name).write_bytes(content)
+    question = Question("1", "Describe.", "", tmp_path / "a", extra={"objects": ["dog"]})
+
+    def fingerprint(**changes):
+        return fingerprints([replace(question, **changes)]).popitem()[1]
+
+    assert fingerprint() == fingerprint(id="2", video=tmp_path / "copy", video_id="copy")
+    changes = {"video": tmp_path / "b", "start": 1, "end": 1, "extra": {"objects": ["cat"]}}
+    changes |= {"question": "Tell.", "rationale": "Why", "types": ("scene",)}
+    assert fingerprint() not in [fingerprint(**{name: value}) for name, value in changes.items()]
+    assert len(set(fingerprints([question, replace(question, id="2")]).values())) == 2
+
+
+def test_reviews_of_two_batches_with_the_same_ids_are_not_compared(tmp_path):
+    files = [
+        write_rows(tmp_path / f"{n}.jsonl", [{"id": 1, "valid": True, "fingerprint": n * 16}])
+        for n in "ab"
+    ]
+    with pytest.raises(TriCDError, match="share no question"):
+        agreement(*files)

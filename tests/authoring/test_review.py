@@ -139,6 +139,7 @@ def test_a_double_click_or_a_held_enter_decides_once(tab):
     )
     tab.dblclick("[data-key=a]")
     assert state(tab) == (2, "undecided", 1)
+    tab.focus("[data-key=a]")
     for _ in range(3):
         tab.keyboard.down("Enter")
     assert state(tab) == (3, "undecided", 2)
@@ -183,7 +184,7 @@ def test_a_correction_that_is_no_valid_question_is_not_saved(tab):
         assert state(tab) == (number, "undecided", 0)
     tab.fill("[name=answer]", "2.5")
     press(tab, "Enter")
-    assert state(tab) == (4, "corrected", 1)
+    assert state(tab) == (1, "undecided", 1)
 
 
 def test_a_description_shows_its_objects_and_can_be_kept(tab, tricd, tmp_path):
@@ -233,11 +234,98 @@ def test_on_a_phone_the_clip_is_in_sight_while_deciding(tab):
         assert in_sight("#place")
 
 
-def test_large_sets_get_several_pages(tricd, questions, tmp_path, monkeypatch):
+def rewrite(tab, tricd, file, rows):
+    """Write the page again, under its name, from these rows, and open it in a new tab."""
+    page = file.parent / "sent" / "review.html"
+    assert tricd("build", "review", write_rows(file, rows), "--out", page, "--overwrite").code == 0
+    tab = tab.context.new_page()
+    tab.goto(page.as_uri())
+    return tab
+
+
+def test_progress_stays_only_with_unchanged_questions_and_clips(tab, tricd, tmp_path):
+    file = tmp_path / "batch.jsonl"
+    rows = [{"video": "a.avi", "question": f"Is it {n}?", "answer": "no"} for n in range(3)]
+    tab = rewrite(tab, tricd, file, rows)
+    press(tab, "a", "r", "a")
+    decisions = downloaded(tab, tmp_path)
+    # The first row goes, so the others get new ids, and the last one gets another part.
+    tab = rewrite(tab, tricd, file, [rows[1], rows[0], rows[2] | {"start": 1}])
+    assert state(tab) == (3, "undecided", 2)
+    command = ["build", "review", file, "--apply", decisions, "--out", tmp_path / "out.jsonl"]
+    assert "1 of the 3 decisions" in tricd(*command).err
+    assert [(q.question, q.extra) for q in read_questions(tmp_path / "out.jsonl")] == [
+        ("Is it 0?", {"label_source": "reviewed"}),
+        ("Is it 2?", {}),
+    ]
+    encode(tmp_path / "a.avi", "mpeg4", {"qmin": "20"})  # a second batch, named alike
+    assert state(rewrite(tab, tricd, file, rows)) == (1, "undecided", 0)
+    assert "3 of the 3 decisions" in tricd(*command, "--overwrite").err
+
+
+def test_the_editor_shows_all_text_and_changes_only_what_was_touched(tab, tricd, tmp_path):
+    options = ["one\ntwo", "three\r\nfour", "very long " * 30 + "end"]
+    row = {"video": "a.avi", "question": "Which\r\none?", "answer": "A", "options": options}
+    tab = rewrite(tab, tricd, file := tmp_path / "lines.jsonl", [row])
+    press(tab, "c")
+    for width in (1200, 390):
+        tab.set_viewport_size({"width": width, "height": 800})
+        tab.evaluate("new Promise(requestAnimationFrame)")
+        assert tab.get_by_label("Option C").evaluate("(f) => f.scrollHeight <= f.clientHeight")
+    tab.get_by_label("Option C").fill("five")
+    press(tab, "Shift+Enter", "x", "Enter")
+    out = tmp_path / "out.jsonl"
+    tricd("build", "review", file, "--apply", downloaded(tab, tmp_path), "--out", out)
+    [saved] = read_questions(out)
+    assert (saved.question, saved.options) == (row["question"], (*options[:2], "five\nx"))
+
+
+def test_one_tab_erases_no_newer_work_of_another(tab):
+    def correct(page, name, text):
+        page.fill(f"[name={name}]", text)
+        press(page, "Enter")
+
+    other = tab.context.new_page()
+    other.goto(tab.url)
+    press(tab, "a")
+    press(other, "c")
+    correct(other, "question", "Newer?")
+    press(tab, "ArrowLeft")
+    tab.locator("#verdict.corrected").wait_for()
+    press(tab, "u")
+    assert (tab.inner_text("#question"), state(tab)) == ("Newer?", (1, "corrected", 1))
+    assert "another tab" in tab.inner_text("#notice")
+    press(tab, "ArrowRight", "c")
+    press(other, "c")
+    correct(other, "question", "Which colour?")
+    tab.locator("#progress", has_text="2 of 4").wait_for()
+    correct(tab, "rationale", "Seen.")
+    press(tab, "ArrowLeft")
+    assert [tab.inner_text("#question"), tab.inner_text("#rationale")] == ["Which colour?", "Seen."]
+
+
+def test_deciding_skips_decided_questions_and_space_presses_a_button(tab):
+    press(tab, "d")
+    assert "nothing to download" in tab.inner_text("#notice") and tab.is_disabled("#download")
+    press(tab, "ArrowRight", "r", "ArrowLeft", "ArrowLeft")
+    tab.click("[data-key=a]")
+    wait_for_clip(tab, 0.5)
+    press(tab, "Space")
+    assert state(tab) == (3, "undecided", 2) and tab.evaluate("video.paused")
+    tab.focus("[data-key=a]")
+    press(tab, "Space")
+    assert state(tab) == (4, "undecided", 3)
+
+
+def test_large_sets_get_several_pages(tab, tricd, questions, tmp_path, monkeypatch):
     monkeypatch.setattr(review, "PAGE_BYTES", 100)
     command = ["build", "review", questions, "--out", tmp_path / "r.html", "--json"]
     assert tricd(*command).json["pages"] == [str(tmp_path / f"r{n}.html") for n in ("", "-2", "-3")]
-    assert "How many?" in (tmp_path / "r-3.html").read_text(encoding="utf-8")
+    tab.goto((tmp_path / "r.html").as_uri())
+    press(tab, "a", "a")
+    assert "2 of 2 decided on page 1 of 3" in tab.inner_text("#progress")
+    tab.click("text=go on to page 2")
+    tab.locator("#question", has_text="Is it late?").wait_for()
     assert "already exists" in tricd(*command).err
     assert tricd(*command, "--overwrite", "--sample", 0.5).json["total"] == 2
 

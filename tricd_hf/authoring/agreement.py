@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tricd_hf.authoring.decisions import read_decisions
+from tricd_hf.authoring.decisions import ReviewDecision, read_decisions
 from tricd_hf.errors import TriCDError
 from tricd_hf.scoring.bootstrap import RESAMPLES
 
@@ -16,11 +16,11 @@ _CELLS = ((True, True), (True, False), (False, True), (False, False))
 def agreement(file_a: Path, file_b: Path) -> dict[str, Any]:
     """Over the ids that both decide. Kappa is None if both give one and the same verdict to all."""
     a, b = read_decisions(file_a), read_decisions(file_b)
-    verdicts = {name: (a[name].valid, b[name].valid) for name in a if name in b}
+    verdicts = {n: (a[n].valid, b[n].valid) for n in a if n in b and _same_question(a[n], b[n])}
     if not verdicts:
         raise TriCDError(
-            f"The files share no id: one has {next(iter(a))!r}, the other {next(iter(b))!r}. "
-            "Give two reviews of the same questions."
+            f"The files share no question: one has the id {next(iter(a))!r}, the other "
+            f"{next(iter(b))!r}. Give two reviews of the same questions on the same videos."
         )
     tally, total = Counter(verdicts.values()), len(verdicts)
     counts = np.array([tally[cell] for cell in _CELLS])
@@ -36,6 +36,11 @@ def agreement(file_a: Path, file_b: Path) -> dict[str, Any]:
         "only_in_b": len(b) - total,
         "disagreements": disagreements,
     }
+
+
+def _same_question(a: ReviewDecision, b: ReviewDecision) -> bool:
+    """Only fingerprints of one format can tell that an id stands for two questions."""
+    return a.fingerprint == b.fingerprint or len(a.fingerprint) != len(b.fingerprint)
 
 
 def _kappas(tables: np.ndarray) -> np.ndarray:

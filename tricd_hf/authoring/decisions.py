@@ -14,46 +14,78 @@ from tricd_hf.data import cells
 from tricd_hf.data.question import TASKS, Question
 from tricd_hf.data.tables import read_rows, row_error
 from tricd_hf.errors import TriCDError
+from tricd_hf.evaluation.jobs import by_footage, require_videos
+from tricd_hf.files import content_digest, text_digest
+from tricd_hf.progress import note
 from tricd_hf.text.adversarial import adversarial_letter
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+SHOWN = ("question", "options", "answer", "rationale", "types", "objects")
+"""The fields of a question that the review page shows beside the clip."""
 _CORRECTED = "corrected_"
 _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+_TEXT_FINGERPRINT_LENGTH = 12
 
 
 @dataclass(frozen=True)
-class Decision:
+class ReviewDecision:
+    """One row of a file of decisions. `changes` has the corrected fields by name."""
+
     valid: bool
     row: Mapping[str, Any]
     number: int
     changes: Mapping[str, Any]
-    """The corrected fields of the question, by name."""
+    fingerprint: str
 
 
-def fingerprint(question: Question) -> str:
-    """Of what a reviewer judges, so that a decision cannot land on a question that has changed."""
+def fingerprints(questions: Sequence[Question]) -> dict[str, str]:
+    """For each id, a digest of all that a reviewer sees, the video's content included.
+
+    A decision follows its fingerprint, so it survives moved files and renumbered rows. Ids count
+    only between questions that are otherwise equal.
+    """
+    require_videos(questions)
+    seen = {
+        q.id: text_digest(
+            [q.video and content_digest(q.video), q.start, q.end, *(getattr(q, n) for n in SHOWN)]
+        )
+        for q in questions
+    }
+    copies = Counter(seen.values())
+    return {name: text_digest([d, name]) if copies[d] > 1 else d for name, d in seen.items()}
+
+
+def _text_fingerprint(question: Question) -> str:
+    """The fingerprint of format 1, which knew nothing of the video."""
     shown = [question.question, question.options, question.answer]
-    return hashlib.sha256(json.dumps(shown).encode()).hexdigest()[:12]
+    return hashlib.sha256(json.dumps(shown).encode()).hexdigest()[:_TEXT_FINGERPRINT_LENGTH]
 
 
-def read_decisions(path: Path) -> dict[str, Decision]:
+def read_decisions(path: Path) -> dict[str, ReviewDecision]:
     """By id. A row with neither `valid` nor a correction is undecided, and is left out."""
-    decisions: dict[str, Decision] = {}
+    decisions: dict[str, ReviewDecision] = {}
     for number, row in read_rows(path, ("id", "valid")):
         try:
-            name, valid = cells.text(row["id"]), cells.text(row["valid"])
-            if not name:
-                raise TriCDError("the id is empty. Fill it in, or delete the row.")
+            name, valid = cells.filled(row, "id"), cells.text(row["valid"])
             if name in decisions:
                 first = decisions[name].number
                 raise TriCDError(f"the id {name!r} is in row {first} too. Keep one decision.")
-            if cells.text(row.get("format_version")) not in ("", str(FORMAT_VERSION)):
+            if cells.text(row.get("format_version")) not in ("", "1", str(FORMAT_VERSION)):
                 raise TriCDError("its format is unknown. Upgrade tricd_hf.")
-            changes = _changes(row, path)
+            fingerprint = cells.text(row.get("fingerprint"))
+            # The page writes "" for a deleted rationale. In a spreadsheet, that is an empty cell.
+            is_from_page = fingerprint and path.suffix.lower() in _JSON_SUFFIXES
+            changes = {
+                column.removeprefix(_CORRECTED): value
+                for column, value in row.items()
+                if column.startswith(_CORRECTED)
+                and value is not None
+                and (value != "" or (is_from_page and column == "corrected_rationale"))
+            }
             if valid or any(changes.values()):
                 # pandas writes 1.0 in a column with gaps.
                 is_valid = cells.flag(valid.removesuffix(".0") or "yes")
-                decisions[name] = Decision(is_valid, row, number, changes)
+                decisions[name] = ReviewDecision(is_valid, row, number, changes, fingerprint)
         except TriCDError as error:
             raise row_error(path, number, error) from None
     if not decisions:
@@ -64,11 +96,11 @@ def read_decisions(path: Path) -> dict[str, Decision]:
 def apply_decisions(
     questions: Sequence[Question], files: Sequence[Path]
 ) -> tuple[list[Question], dict[str, int]]:
-    """Without the rejected questions. Those that nobody judged stay as they are."""
+    """Without the rejected questions. Those that nobody judged as they are now stay unchanged."""
     originals = {question.id: question for question in questions}
     outcomes: dict[str, Question | None] = {}
     for path in files:
-        for name, decision in read_decisions(path).items():
+        for name, decision in _fitting(path, questions).items():
             try:
                 if name not in originals:
                     raise TriCDError(f"no question has the id {name!r}. Give the reviewed file.")
@@ -87,24 +119,44 @@ def apply_decisions(
     return [question for question in kept if question], dict(counts)
 
 
-def _changes(row: Mapping[str, Any], path: Path) -> dict[str, Any]:
-    changes = {
-        name.removeprefix(_CORRECTED): value
-        for name, value in row.items()
-        if name.startswith(_CORRECTED) and value not in (None, "")
+def _fitting(path: Path, questions: Sequence[Question]) -> dict[str, ReviewDecision]:
+    """The file's decisions on questions that have not changed since, by those questions' ids."""
+    decisions = read_decisions(path)
+    ids: dict[str, str] = {}
+    if any(len(each.fingerprint) > _TEXT_FINGERPRINT_LENGTH for each in decisions.values()):
+        ids = {fingerprint: name for name, fingerprint in fingerprints(questions).items()}
+    unambiguous = _unambiguous_texts(questions)
+    fitting, unfit = {}, []
+    for name, decision in decisions.items():
+        if not decision.fingerprint or decision.fingerprint == unambiguous.get(name):
+            fitting[name] = decision
+        elif decision.fingerprint in ids:
+            fitting[ids[decision.fingerprint]] = decision
+        else:
+            unfit.append(name)
+    problem = (
+        f"{len(unfit):,} of the {len(decisions):,} decisions in {path} cannot be tied to a "
+        f"question and clip as they are now (ids {', '.join(unfit[:5])}{'...' * (len(unfit) > 5)})."
+        " Review those again, or to apply them by id alone, delete their fingerprints."
+    )
+    if not fitting:
+        raise TriCDError(f"{problem} Is this the question file that was reviewed?")
+    if unfit:
+        note(problem)
+    return fitting
+
+
+def _unambiguous_texts(questions: Sequence[Question]) -> dict[str, str]:
+    """Format 1's fingerprints, where the wording or the id tells which clip was shown."""
+    clips = Counter(text for g in by_footage(questions) for text in set(map(_text_fingerprint, g)))
+    return {
+        q.id: text
+        for q in questions
+        if clips[text := _text_fingerprint(q)] == 1 or q.id.startswith(f"{Path(q.video_id).stem}-")
     }
-    # The page writes "" for a deleted rationale. In a spreadsheet, that is a cell left empty.
-    is_from_page = row.get("fingerprint") and path.suffix.lower() in _JSON_SUFFIXES
-    if is_from_page and row.get(f"{_CORRECTED}rationale") == "":
-        changes["rationale"] = ""
-    return changes
 
 
-def _outcome(question: Question, decision: Decision) -> Question | None:
-    if cells.text(decision.row.get("fingerprint")) not in ("", fingerprint(question)):
-        raise TriCDError(
-            f"question {question.id!r} has changed since its review. Give the reviewed file."
-        )
+def _outcome(question: Question, decision: ReviewDecision) -> Question | None:
     changes = decision.changes
     if not decision.valid:
         if any(changes.values()):
@@ -115,13 +167,13 @@ def _outcome(question: Question, decision: Decision) -> Question | None:
     corrected = _corrected(question, changes)
     _refuse_edited_copies(question, corrected, decision.row)
     # The page shows which option is marked. A spreadsheet leaves the letter behind unseen.
-    if question.options and "answer" not in changes and not decision.row.get("fingerprint"):
+    if question.options and "answer" not in changes and not decision.fingerprint:
         place = question.labels.index(question.answer)
         right = question.options[place]
         if right in corrected.options and corrected.options[place] != right:
             raise TriCDError(f"the right option, {right!r}, has moved. Add a corrected_answer.")
     extra = {**question.extra, marks.LABEL_SOURCE: marks.REVIEWED}
-    if fingerprint(corrected) != fingerprint(question):
+    if _text_fingerprint(corrected) != _text_fingerprint(question):
         extra.pop(marks.ALSO_RIGHT, None)  # It answered the question as it was.
     return replace(corrected, extra=extra)
 

@@ -1,11 +1,13 @@
 "use strict";
 // A question's text reaches the page only through textContent and value, so it stays text.
 const byId = (id) => document.getElementById(id);
-const { formatVersion, storageKey, fileName, types, items } = JSON.parse(byId("data").textContent);
+const { formatVersion, pages, page, fileName, types, items } = JSON.parse(byId("data").textContent);
 const [video, editor] = [byId("video"), byId("editor")];
-let decisions = new Map(); // id -> {valid, changes}; a rejected question keeps its changes
-const undoKey = `${storageKey}-undo`;
-const undoStack = history.state?.[undoKey] ?? []; // [position, the decision before], for this tab
+// A decision is stored under its question's fingerprint, so it outlasts a page that is written
+// again, and never lands on another clip. Reviews with other names keep their decisions apart.
+const storageKey = `tricd-review:${pages[0]}`;
+// This tab's own copy serves a reload that comes before the browser has stored the last write.
+const { ownDecisions = {}, undoStack = [] } = history.state?.[storageKey] ?? {};
 let lastClicked = null;
 let position = 0;
 let playing = null;
@@ -22,19 +24,20 @@ function notice(text) {
 
 function withStorage(use) {
   try {
-    use(localStorage);
+    return use(localStorage);
   } catch {
     notice("This browser does not keep your progress. Download the decisions before you leave.");
   }
 }
 
-function load() {
-  // The tab's own copy, for a reload that comes before the browser has stored the last write.
-  decisions = new Map(history.state?.[storageKey] ?? decisions);
-  withStorage((storage) => (decisions = new Map(JSON.parse(storage.getItem(storageKey)) ?? decisions)));
+// {valid, changes}, or null if undecided. A rejected question keeps its changes.
+function decisionOn({ fingerprint }) {
+  const stored = withStorage((storage) => storage.getItem(`${storageKey}:${fingerprint}`));
+  return stored ? JSON.parse(stored) : (ownDecisions[fingerprint] ?? null);
 }
 
-const current = () => ({ ...items[position], ...decisions.get(items[position].id)?.changes });
+const same = (one, other) => JSON.stringify(one) === JSON.stringify(other);
+const current = () => ({ ...items[position], ...decisionOn(items[position])?.changes });
 
 function verdictOf(decision) {
   if (!decision) return "undecided";
@@ -42,9 +45,10 @@ function verdictOf(decision) {
   return Object.keys(decision.changes).length ? "corrected" : "accepted";
 }
 
-function play({ clip, problem }) {
+function play({ clip, unreadable }) {
   if (clip === playing) return;
   playing = clip;
+  const problem = unreadable === null ? "" : `The video ${unreadable} could not be read.`;
   URL.revokeObjectURL(video.src);
   Object.assign(byId("problem"), { textContent: problem, hidden: !problem });
   video.hidden = Boolean(problem);
@@ -54,7 +58,7 @@ function play({ clip, problem }) {
 
 function show() {
   const item = current();
-  const verdict = verdictOf(decisions.get(item.id));
+  const verdict = verdictOf(decisionOn(item));
   const answer = item.kind === "description" ? `Objects: ${item.objects.join(", ")}` : item.answer;
   const answers = (item.labels.length ? item.labels : [answer]).map((label, place) =>
     element("li", {
@@ -69,68 +73,112 @@ function show() {
   byId("answers").replaceChildren(...answers);
   byId("types").textContent = item.types.join(", ") || "none";
   byId("rationale").textContent = item.rationale || "none";
-  Object.assign(byId("bar"), { max: items.length, value: decisions.size });
-  const done = decisions.size === items.length ? ". Now download them." : "";
-  byId("progress").textContent = `${decisions.size} of ${items.length} decided${done}`;
-  byId("undo").disabled = !undoStack.length;
+  showProgress();
   [editor.hidden, byId("view").hidden] = [true, false];
+}
+
+const pageLink = (number, text) => element("a", { href: encodeURIComponent(pages[number]) }, text);
+
+function showProgress() {
+  const decided = items.filter(decisionOn).length;
+  const parts = [`${decided} of ${items.length} decided`];
+  if (pages.length > 1) parts.push(` on page ${page + 1} of ${pages.length}`);
+  if (decided === items.length) {
+    parts.push(pages.length > 1 ? ". Download this page's decisions" : ". Now download them");
+    if (page + 1 < pages.length) parts.push(", then ", pageLink(page + 1, `go on to page ${page + 2}`));
+    parts.push(".");
+  }
+  byId("progress").replaceChildren(...parts);
+  Object.assign(byId("bar"), { max: items.length, value: decided });
+  byId("undo").disabled = !undoStack.length;
+  byId("download").disabled = !decided;
 }
 
 function go(place) {
   position = Math.min(Math.max(place, 0), items.length - 1);
+  notice("");
   show();
   window.scrollTo(0, 0); // Otherwise the new question may lie under the clip.
 }
 
+// When all are decided, the question in view stays.
 function nextUndecided(from) {
-  const open = items.flatMap((item, place) => (decisions.has(item.id) ? [] : [place]));
-  go(open.find((place) => place >= from) ?? open[0] ?? from);
+  const open = items.flatMap((item, place) => (decisionOn(item) ? [] : [place]));
+  go(open.find((place) => place >= from) ?? open[0] ?? position);
 }
 
-function store(place, decision) {
-  if (decision) decisions.set(items[place].id, decision);
-  else decisions.delete(items[place].id);
-  history.replaceState({ [storageKey]: [...decisions], [undoKey]: undoStack }, "");
-  withStorage((storage) => storage.setItem(storageKey, JSON.stringify([...decisions])));
+function store({ fingerprint }, decision) {
+  ownDecisions[fingerprint] = decision;
+  history.replaceState({ [storageKey]: { ownDecisions, undoStack } }, "");
+  withStorage((storage) => storage.setItem(`${storageKey}:${fingerprint}`, JSON.stringify(decision)));
 }
 
-function decide(decision) {
-  const before = decisions.get(items[position].id) ?? null;
-  if (JSON.stringify(before) !== JSON.stringify(decision)) undoStack.push([position, before]);
-  store(position, decision);
-  go(position + (decision ? 1 : 0));
+function decide(after) {
+  const item = items[position];
+  const before = decisionOn(item);
+  if (!same(before, after)) undoStack.push({ fingerprint: item.fingerprint, before, after });
+  store(item, after);
+  if (after) nextUndecided(position + 1);
+  else go(position);
 }
 
 function judge(valid) {
-  decide({ valid, changes: decisions.get(items[position].id)?.changes ?? {} });
+  decide({ valid, changes: decisionOn(items[position])?.changes ?? {} });
 }
 
 function undo() {
-  if (!undoStack.length) return;
-  const [place, before] = undoStack.pop();
-  store(place, before);
+  const step = undoStack.pop();
+  if (!step) return;
+  const place = items.findIndex(({ fingerprint }) => fingerprint === step.fingerprint);
+  if (place < 0) return undo(); // The page was written again without this question.
+  const now = decisionOn(step);
+  const isNewest = same(now, step.after);
+  store(step, isNewest ? step.before : now);
   go(place);
+  if (!isNewest) notice("Not undone: this question was decided again in another tab.");
+}
+
+function fitToText() {
+  for (const field of editor.querySelectorAll("textarea")) {
+    field.style.height = "auto";
+    field.style.height = `${field.scrollHeight + field.offsetHeight - field.clientHeight}px`;
+  }
+}
+
+let opened = null; // What the editor's fields held when it opened.
+
+function readEditor() {
+  const values = (name) =>
+    [...editor.querySelectorAll(`textarea[name=${name}], [name=${name}]:checked`)].map(({ value }) => value);
+  const [[question], [answer], [rationale]] = ["question", "answer", "rationale"].map(values);
+  return { question, options: values("options"), answer, types: values("types"), rationale };
 }
 
 function edit() {
   const item = current();
-  const text = (name, value) => element("input", { type: "text", name, value });
+  const text = (name, value, ariaLabel) => element("textarea", { name, value, ariaLabel, rows: 1, dir: "auto" });
   const tick = (type, name, value, checked) =>
     element("label", {}, element("input", { type, name, value, checked }), ` ${value}`);
-  const answers = item.labels.map((label, place) => {
-    const row = tick("radio", "answer", label, label === item.answer);
-    if (item.options.length) row.append(text("options", item.options[place]));
+  const choices = item.labels.map((label, place) => {
+    const row = element("div", { className: "option" }, tick("radio", "answer", label, label === item.answer));
+    if (item.options.length) row.append(text("options", item.options[place], `Option ${label}`));
     return row;
   });
+  const legend = element("legend", {}, item.options.length ? "Options, with the right one marked" : "Answer");
+  byId("edit-answers").replaceChildren(
+    choices.length
+      ? element("fieldset", {}, legend, ...choices)
+      : element("label", { hidden: item.kind === "description" }, "Answer", text("answer", item.answer, "Answer")),
+  );
   const kinds = [...new Set([...items[position].types, ...types])];
-  byId("edit-answers").replaceChildren(...(answers.length ? answers : [text("answer", item.answer)]));
-  byId("edit-answers").parentElement.hidden = item.kind === "description";
   byId("edit-types").replaceChildren(
     ...kinds.map((kind) => tick("checkbox", "types", kind, item.types.includes(kind))),
   );
   editor.elements.question.value = item.question;
   editor.elements.rationale.value = item.rationale;
+  opened = readEditor();
   [editor.hidden, byId("view").hidden, byId("fault").hidden] = [false, true, true];
+  fitToText();
   editor.elements.question.focus();
 }
 
@@ -152,13 +200,17 @@ function faultOf({ kind, labels }, { question, options = [], answer }) {
 
 function saveEdit(event) {
   event.preventDefault();
-  const form = new FormData(editor);
+  // A field changes line ends, so what was not touched is not taken from the editor. It may also
+  // have been corrected in another tab meanwhile.
+  const [item, typed] = [current(), readEditor()];
+  const edited = (now, before, kept) => (same(now, before) ? kept : (now.trim?.() ?? now));
   const changes = {};
-  for (const name of ["question", "options", "answer", "types", "rationale"]) {
-    const original = items[position][name];
-    const values = form.getAll(name).map((value) => value.trim());
-    const value = Array.isArray(original) ? values : values[0];
-    if (JSON.stringify(value) !== JSON.stringify(original)) changes[name] = value;
+  for (const name of Object.keys(typed)) {
+    const value =
+      name === "options"
+        ? typed.options.map((text, place) => edited(text, opened.options[place], item.options[place]))
+        : edited(typed[name], opened[name], item[name]);
+    if (!same(value, items[position][name])) changes[name] = value;
   }
   const fault = faultOf(items[position], changes);
   Object.assign(byId("fault"), { textContent: `Not saved. ${fault}`, hidden: !fault });
@@ -167,12 +219,13 @@ function saveEdit(event) {
 }
 
 function download() {
-  const lines = items.filter(({ id }) => decisions.has(id)).map(({ id, fingerprint }) => {
-    const { valid, changes } = decisions.get(id);
-    const row = { id, valid, fingerprint, format_version: formatVersion };
+  const lines = items.filter(decisionOn).map((item) => {
+    const { valid, changes } = decisionOn(item);
+    const row = { id: item.id, valid, fingerprint: item.fingerprint, format_version: formatVersion };
     for (const [name, value] of Object.entries(valid ? changes : {})) row[`corrected_${name}`] = value;
     return `${JSON.stringify(row)}\n`;
   });
+  if (!lines.length) return notice("There is nothing to download yet. Decide on a question first.");
   element("a", { href: URL.createObjectURL(new Blob(lines)), download: fileName }).click();
 }
 
@@ -193,7 +246,9 @@ function onKey(event) {
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
   // On a Cyrillic or Greek keyboard, the key's place stands in for its letter.
   const key = (/^[ -~]+$/.test(event.key) ? event.key : event.code.replace("Key", "")).toLowerCase();
-  const editing = { escape: show, enter: event.target.type !== "reset" && (() => editor.requestSubmit()) };
+  if (key === " " && event.target.matches("button")) return; // Space presses the button.
+  const saves = event.target.type !== "reset" && !event.target.matches("a") && !event.shiftKey;
+  const editing = { escape: show, enter: saves && (() => editor.requestSubmit()) };
   const action = (editor.hidden ? actions : editing)[key];
   // A key that is held down, or Enter held on a button, must not decide unseen questions.
   if (action || (event.repeat && key === "enter")) event.preventDefault();
@@ -211,6 +266,8 @@ function onClick(event) {
   } else {
     lastClicked = button;
   }
+  // After a click with the mouse, Space is meant to pause, and must not press the button again.
+  if (event.detail) button?.blur();
 }
 
 document.addEventListener("click", onClick, { capture: true });
@@ -220,7 +277,13 @@ for (const button of document.querySelectorAll("[data-key]")) {
 }
 editor.addEventListener("submit", saveEdit);
 editor.addEventListener("reset", show);
-// The same page in another tab must not undo this one's work.
-window.addEventListener("storage", () => (load(), editor.hidden && show()));
-load();
+editor.addEventListener("input", fitToText);
+window.addEventListener("resize", fitToText);
+window.addEventListener("storage", () => (editor.hidden ? show() : showProgress()));
+byId("pages").hidden = pages.length < 2;
+byId("pages").append(
+  ...pages.map((_, number) =>
+    number === page ? element("strong", {}, `Page ${number + 1}`) : pageLink(number, `Page ${number + 1}`),
+  ),
+);
 nextUndecided(0);

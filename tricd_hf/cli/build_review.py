@@ -45,12 +45,14 @@ def review(
         result: dict[str, object] = {"total": len(kept), **counts}
         lines = [f"{out}: {counted(len(kept), 'question')} ({tally(counts)})."]
     else:
+        from tricd_hf.authoring.decisions import fingerprints
         from tricd_hf.authoring.review import stratified_sample, write_pages
 
         if out.suffix.lower() not in (".html", ".htm"):
             raise TriCDError(f"Give --out an .html file, not {out}, or add --apply DECISIONS.")
+        digests = fingerprints(asked)
         asked = asked if sample is None else stratified_sample(asked, sample, seed)
-        pages = [str(page) for page in write_pages(asked, out, overwrite)]
+        pages = [str(page) for page in write_pages(asked, digests, out, overwrite)]
         result = {"total": len(asked), "pages": pages}
         lines = [f"{counted(len(asked), 'question')} to review. Open in a browser:", *pages]
     if as_json:
