@@ -11,6 +11,7 @@ const { ownDecisions = {}, undoStack = [] } = history.state?.[storageKey] ?? {};
 let lastClicked = null;
 let position = 0;
 let playing = null;
+let storageWarning = "";
 
 function element(tag, properties, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
@@ -19,14 +20,16 @@ function element(tag, properties, ...children) {
 }
 
 function notice(text) {
-  Object.assign(byId("notice"), { textContent: text, hidden: !text });
+  const textContent = `${storageWarning} ${text}`.trim();
+  Object.assign(byId("notice"), { textContent, hidden: !textContent });
 }
 
 function withStorage(use) {
   try {
     return use(localStorage);
   } catch {
-    notice("This browser does not keep your progress. Download the decisions before you leave.");
+    storageWarning = "This browser does not keep your progress. Download the decisions before you leave.";
+    notice("");
   }
 }
 
