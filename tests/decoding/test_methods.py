@@ -41,7 +41,7 @@ from tricd_hf.methods.prompt import Prompt as Asked
 from tricd_hf.methods.registry import METHODS
 from tricd_hf.methods.resolver import MethodResolver
 from tricd_hf.methods.views import Original, Weighted
-from tricd_hf.policy.config import PolicyConfig, Settings
+from tricd_hf.policy.config import PolicyConfig, PolicySettings
 from tricd_hf.video import tools
 from tricd_hf.video.spatial import spatial_saliency
 
@@ -258,7 +258,7 @@ def test_each_sample_follows_the_policy_s_choice_for_it(name, route, context):
 
 @both_routes
 def test_an_argument_wins_over_the_policy_and_the_policy_over_the_method(rig, route, tmp_path):
-    settings = Settings(alpha_negative=3, beta=0.9)
+    settings = PolicySettings(alpha_negative=3, beta=0.9)
     policy_for(rig, "fixed", ["mirror_vertical"], settings=settings).save_pretrained(tmp_path / "p")
     prompt = rig.prompt()
 

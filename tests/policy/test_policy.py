@@ -86,7 +86,7 @@ def test_saving_overwrites_only_when_asked(saved):
 @pytest.mark.parametrize("file", ["config.json", "model.safetensors"])
 def test_a_cut_off_or_absent_file_is_named(saved, file):
     (saved / file).write_bytes((saved / file).read_bytes()[:-40])
-    with pytest.raises(TriCDError, match=f"{file} is cut off"):
+    with pytest.raises(TriCDError, match=f"{file} is (cut off|damaged)"):
         TriCDPolicy.from_pretrained(saved)
     (saved / file).unlink()
     with pytest.raises(TriCDError, match=f"has no {file}"):
@@ -97,7 +97,7 @@ def test_a_cut_off_or_absent_file_is_named(saved, file):
     ("change", "message"),
     [
         ({"format_version": 2}, "Upgrade"),
-        ({"format_version": None}, "not a TriCD policy"),
+        ({"format_version": None}, "another kind of file"),
         ({"hidden_size": 64}, "does not fit"),
         ({"objective": "fixed"}, "does not fit"),
         ({"surprise": 1}, "surprise"),

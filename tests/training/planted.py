@@ -7,7 +7,7 @@ import torch
 
 from tricd_hf.data.question import Question
 from tricd_hf.methods.views import Perturbed, Weighted
-from tricd_hf.training.examples import Examples
+from tricd_hf.training.examples import TrainingSplits
 
 TOOLS = ("reverse", "blur", "grayscale")
 CURES = (("reverse", 1.0), ("blur", 0.0), ("grayscale", 1.0))  # for each kind: its tool and beta
@@ -33,7 +33,7 @@ class Planted:
             if shuffled:
                 kind = rng.integers(len(CURES))
             self.cures[name] = CURES[kind]
-        self.examples = Examples(questions[:train], questions[train:])
+        self.examples = TrainingSplits(questions[:train], questions[train:])
 
     def logits(self, question, view):
         tool, beta = self.cures[question.id]

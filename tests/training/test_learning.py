@@ -5,11 +5,13 @@ import pytest
 import torch
 
 from tests.training.planted import TOOLS, Planted
+from tricd_hf.errors import TriCDError
+from tricd_hf.methods.formula import probabilities
 from tricd_hf.methods.views import Perturbed
 from tricd_hf.policy.config import Grid
 from tricd_hf.training import epochs
-from tricd_hf.training.grid import chance_on_grid
-from tricd_hf.training.options import Options
+from tricd_hf.training.grid import mixed_on_grid
+from tricd_hf.training.options import TrainingOptions
 from tricd_hf.training.results import results
 from tricd_hf.training.train import learn
 
@@ -22,7 +24,9 @@ OPTIONS = {
 
 
 def train(task, objective, folder, **changes):
-    options = Options.create(objective=objective, tools=TOOLS, **OPTIONS[objective] | changes)
+    options = TrainingOptions.create(
+        objective=objective, tools=TOOLS, **OPTIONS[objective] | changes
+    )
     policy, replies, learned = learn(task, task.examples, options, BASE, folder / "checkpoint")
     return policy, results(task, task.examples.validation, replies, options), learned
 
@@ -63,21 +67,13 @@ def test_training_resumes_with_the_same_result(objective, tmp_path, monkeypatch)
     assert resumed.fingerprint() == whole.fingerprint()
 
 
-def test_a_checkpoint_without_averaged_weights_resumes(tmp_path, monkeypatch):
-    whole, _, _ = train(Planted(), "reinforce", tmp_path / "whole", epochs=2)
-    save = epochs._save
-    with monkeypatch.context() as patch:
-        patch.setattr(epochs, "_save", lambda *state: save(*state[:4], {"best": state[4]["best"]}))
-        train(Planted(), "reinforce", tmp_path, epochs=1)
-    resumed, _, _ = train(Planted(), "reinforce", tmp_path, epochs=2)
-    assert resumed.fingerprint() == whole.fingerprint()
-
-
 def test_the_reward_is_expected_over_the_reply():
-    task, options = Planted(), Options.create(tools=TOOLS)
+    task, options = Planted(), TrainingOptions.create(tools=TOOLS)
     negatives = [options.method(tools=tools, alpha_negative=1) for tools in ([], ["reverse"])]
     positives = [options.method(alpha_positive=0)]
-    chance = chance_on_grid(task, task.examples.train[0], negatives, positives)
+    question = task.examples.train[0]
+    mixed = mixed_on_grid(task, question, negatives, positives)
+    chance = probabilities(mixed)[..., question.labels.index(question.answer)]
     # The true answer's margin is -1 plainly, and -1 + 3 with the question's own tool.
     assert chance[:, 0] == pytest.approx([1 / (1 + np.exp(1)), 1 / (1 + np.exp(-2))])
 
@@ -106,10 +102,27 @@ def test_fixed_concludes_plain_where_tools_only_add_noise(tmp_path):
 
 
 def test_the_paper_s_preset():
-    options = Options.create("paper")
+    options = TrainingOptions.create("paper")
     assert (options.objective, options.learning_rate, options.batch_size) == ("reinforce", 1e-4, 32)
     assert (options.sizes.width, options.sizes.queries, options.sizes.gate) == (1024, 16, (256, 64))
     assert (options.weighting, options.plausibility, len(options.tools)) == ("linear", 0, 8)
     assert "dinov3" in options.saliency_model
-    ours = Options.create("paper", objective="expected")
+    ours = TrainingOptions.create("paper", objective="expected")
     assert (ours.plausibility, ours.epochs, ours.weighting) == (0.1, 30, "linear")
+
+
+@pytest.mark.parametrize(
+    ("given", "told"),
+    [
+        ({"learning_rate": float("inf")}, "learning_rate"),
+        ({"epochs": 0}, "epochs"),
+        ({"context": "video"}, "'prompt' or 'question'"),
+        ({"epoch": 3}, "epoch"),
+        ({"sizes": {"width": 7}}, "multiple of the 4 heads"),
+        ({"tools": ["smudge"]}, "Unknown tool"),
+        ({"tools": ["blur", "blur"]}, "each named once"),
+    ],
+)
+def test_a_bad_option_is_named(given, told):
+    with pytest.raises(TriCDError, match=told):
+        TrainingOptions.create(**given)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.stored_runs import make_questions
-from tricd_hf.training.options import Options
+from tricd_hf.training.options import TrainingOptions
 from tricd_hf.training.results import results, verdict
 
 QUESTIONS = [replace(q, video_id=q.id) for q in make_questions(25, choices=False)]
@@ -45,5 +45,5 @@ def test_offsets_are_not_scored_on_the_questions_that_they_were_fitted_on():
 
     # One video has a bias and the other none, so each learns the wrong lesson from the other.
     questions = [replace(q, video_id=str(int(n >= 80))) for n, q in enumerate(QUESTIONS)]
-    measured = results(Biased(), questions, right_on([]), Options.create(tools=["blur"]))
+    measured = results(Biased(), questions, right_on([]), TrainingOptions.create(tools=["blur"]))
     assert measured["methods"]["label offsets"]["accuracy"] == 0.5

@@ -15,14 +15,20 @@ from PIL import Image
 
 from tests.question_sets import rows_of, write_noise, write_set
 from tricd_hf import Method, TriCDError, TriCDPolicy, train_policy
+from tricd_hf.backbones.loading import load_model
 from tricd_hf.data.sources import load_questions
 from tricd_hf.driver.settings import Settings
 from tricd_hf.evaluation import local
 from tricd_hf.methods.views import Original
-from tricd_hf.training import evidence, train
+from tricd_hf.training import outputs, train
 from tricd_hf.training.examples import load_examples
 from tricd_hf.training.store import Store
 from tricd_hf.video.tools import TOOLS
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", tmp_path / ".assets")
 
 
 @pytest.fixture(scope="module")
@@ -49,9 +55,9 @@ def test_the_store_predicts_what_eval_answers(
 ):
     predicted, results = {}, train.results
 
-    def watched(evidence, questions, replies, options):
+    def watched(outputs, questions, replies, options):
         predicted.update({name.split(":")[-1]: reply for name, reply in replies.items()})
-        return results(evidence, questions, replies, options)
+        return results(outputs, questions, replies, options)
 
     monkeypatch.setattr(train, "results", watched)
     policy, run = tmp_path / "policy", tmp_path / "run"
@@ -179,7 +185,7 @@ def test_the_store_is_keyed_by_content_and_not_by_name(tiny, data, tmp_path):
 
     def lacks(question, **changes):
         model = local.LocalModel(Settings(str(tiny.model), **{"frames": 2} | changes))
-        found = evidence.ModelEvidence(model, Store(tmp_path / "store", model.settings))
+        found = outputs.ModelOutputs(model, Store(tmp_path / "store", model.settings))
         lacking = bool(found.lacking([question], Original()))
         found.fill([question], Original())
         return lacking
@@ -300,3 +306,29 @@ def test_alpha_positive_0_leaves_the_branch_and_its_model_out(
     flags = ("--model", tiny.model, "--frames", 4, "--policy", policy)
     assert tricd("eval", data / "validation.jsonl", "--out", run, *flags).code == 0
     assert {row["alpha_positive"] for row in rows_of(run / "tricd.jsonl").values()} == {0}
+
+
+def test_a_policy_holds_no_path_and_knows_its_model_anywhere(
+    tricd, arguments, tiny, tmp_path, caplog
+):
+    out = tmp_path / "policy"
+    assert tricd(*arguments(out)).code == 0
+    for name in ("config.json", "training.json", "README.md"):
+        assert str(tiny.model.parent) not in (out / name).read_text()
+    policy = TriCDPolicy.from_pretrained(out)
+    assert policy.settings["saliency_model"] == str(tiny.dino.resolve())
+
+    moved = shutil.copytree(tiny.model, tmp_path / "renamed")
+    model, _ = load_model(str(moved), dtype="float32")
+    policy.check_model(model)
+    assert "This policy" not in caplog.text
+    # Release 0.1.0 recorded whole paths, and its folders still resume.
+    record = json.loads((out / train.RECORD).read_text())
+    paths = {"model": str(tiny.model), "saliency_model": str(tiny.dino)}
+    (out / train.RECORD).write_text(json.dumps(record | paths))
+    assert tricd(*arguments(out, "--model", moved)).code == 0
+
+    model.lm_head.weight.data += 1
+    model.save_pretrained(moved)
+    TriCDPolicy.from_pretrained(out).check_model(model)
+    assert f"not for the weights in {moved}" in caplog.text

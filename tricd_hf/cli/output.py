@@ -21,3 +21,11 @@ def show_json(value: Any) -> None:
     if printable(text) != text or not PlainConsole().encoding.startswith("utf"):
         text = json.dumps(value, indent=2)
     print(text)
+
+
+def show_result(as_json: bool, result: Any, *parts: RenderableType) -> None:
+    """Print `result` under --json, and otherwise the tables and sentences."""
+    if as_json:
+        show_json(result)
+    else:
+        show(*parts)

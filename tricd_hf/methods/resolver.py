@@ -10,13 +10,13 @@ from typing import Any, Self
 import torch
 from torch import Tensor
 
+from tricd_hf import defaults
 from tricd_hf.methods.method import MIXING, PLAIN, SETTINGS, Method, follows_formula, reads_question
 from tricd_hf.methods.plan import Plan
 from tricd_hf.methods.prompt import Prompt
 from tricd_hf.methods.registry import as_method
 from tricd_hf.methods.views import View
-from tricd_hf.policy.policy import Choice, TriCDPolicy
-from tricd_hf.policy.shipped import FIXED_TOOLS_CHOSEN_FOR, shipped_policy
+from tricd_hf.policy.policy import Action, TriCDPolicy
 from tricd_hf.video.spatial import saliency_model
 from tricd_hf.video.tools import as_tools
 
@@ -80,10 +80,8 @@ class MethodResolver:
         method = replace(
             base, **given(preset if base.takes_policy else {}, base.pinned) | arguments
         )
-        if set(MIXING) <= set(method.pinned) or not method.takes_policy:
+        if set(MIXING) <= set(method.pinned) or not method.takes_policy or policy == "auto":
             policy = None
-        elif policy == "auto":
-            policy = shipped_policy(model_name)
         elif policy is not None and not isinstance(policy, TriCDPolicy):
             policy = TriCDPolicy.from_pretrained(policy)
         assert policy is None or isinstance(policy, TriCDPolicy)
@@ -103,7 +101,7 @@ class MethodResolver:
         """The plan where the method cannot apply."""
         return Plan(prompt, rule=PLAIN.name if reads_question(self.method) else None)
 
-    def _following(self, choice: Choice) -> Method:
+    def _following(self, choice: Action) -> Method:
         """The method with a policy's `choice`, as far as nothing wins over that."""
         settled = {*self.method.pinned, *self.arguments}
         # An argument that speaks of a branch brings it back, where the policy leaves it out.
@@ -156,7 +154,7 @@ class MethodResolver:
         if policy is None and follows_formula(method) and not method.branches():
             return {"name": method.name, "sees_video": method.sees_video}
         if policy is not None:
-            own = policy.config.settings.model_dump(exclude_none=True)
+            own = policy.settings
             settled = {*method.pinned, *self.arguments}
             method = replace(method, **{k: v for k, v in own.items() if k not in settled})
         dino = self.saliency_model
@@ -176,7 +174,7 @@ def _as_json(value: Any) -> Any:
 
 @cache
 def _note_untuned(model_name: str, tool: str) -> None:
-    if model_name not in FIXED_TOOLS_CHOSEN_FOR:
+    if model_name != defaults.MODEL:  # The default tool was chosen on that model's answers.
         logger.warning(
             "TriCD has no policy for %s, so it uses the fixed tool `%s`, which was not chosen "
             "for this model. `tricd train` chooses tools from your own questions.",

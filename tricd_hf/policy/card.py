@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from tricd_hf.display import percent, points
@@ -44,8 +43,8 @@ def behaviour(config: PolicyConfig) -> str:
 
 
 def model_card(config: PolicyConfig) -> str:
-    on_hub = not Path(config.base_model).exists() and config.base_model.count("/") == 1
-    name = config.base_model if on_hub else Path(config.base_model).name
+    on_hub = not config.is_for_folder and config.base_model.count("/") == 1
+    name = config.base_model
     lines = [
         "---",
         "library_name: tricd_hf",

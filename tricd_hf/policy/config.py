@@ -1,21 +1,22 @@
 """A policy's config.json."""
 
-import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
 
 from tricd_hf.errors import TriCDError
+from tricd_hf.files import read_record, shareable
 
 FORMAT_VERSION = 1
 
 
-class _Strict(BaseModel):
+class _Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", protected_namespaces=())
 
 
-class Sizes(_Strict):
+class Sizes(_Frozen):
     """The defaults are small, because a few thousand rewards cannot fit the authors' sizes."""
 
     width: PositiveInt = 48
@@ -34,7 +35,7 @@ PAPER_SIZES = Sizes(
 )
 
 
-class Grid(_Strict):
+class Grid(_Frozen):
     """The actions of an `expected` policy, besides leaving a branch out."""
 
     alphas_negative: tuple[float, ...] = (0.4, 1.0, 3.0, 10.0)
@@ -42,7 +43,7 @@ class Grid(_Strict):
     betas: tuple[float, ...] = (0.0, 0.5, 1.0)
 
 
-class Settings(_Strict):
+class PolicySettings(_Frozen):
     """What a policy sets for every question alike. None leaves it to the network or the method."""
 
     alpha_positive: float | None = None
@@ -54,7 +55,7 @@ class Settings(_Strict):
     seed: int | None = None
 
 
-class PolicyConfig(_Strict):
+class PolicyConfig(_Frozen):
     format_version: int = FORMAT_VERSION
     base_model: str
     base_revision: str | None = None
@@ -63,7 +64,7 @@ class PolicyConfig(_Strict):
     objective: Literal["reinforce", "expected", "fixed"]
     tools: tuple[dict[str, Any], ...]
     """Those to choose from, with their settings. A `fixed` policy always applies them all."""
-    settings: Settings = Settings()
+    settings: PolicySettings = PolicySettings()
     sizes: Sizes = Sizes()
     context: Literal["prompt", "question"] = "prompt"
     """Which hidden states the network reads: all, or only those after the video."""
@@ -73,23 +74,31 @@ class PolicyConfig(_Strict):
     training: dict[str, Any] | None = None
     """How it was trained, and what was measured. None while it is untrained."""
 
+    @property
+    def is_for_folder(self) -> bool:
+        """Whether the base model was a local folder. `base_revision` is then its files' digest."""
+        return (self.base_revision or "").startswith("files-")
+
     @classmethod
     def read(cls, path: Path) -> Self:
+        cure = "Give a folder that `tricd train` wrote, or copy it again."
         try:
-            fields = json.loads(path.read_bytes())
-        except ValueError as error:
-            raise TriCDError(f"{path} is cut off or damaged. Copy it again.") from error
-        version = fields.get("format_version") if isinstance(fields, dict) else None
-        if not isinstance(version, int):
-            raise TriCDError(f"{path} is not a TriCD policy's config. `tricd train` writes one.")
-        if version > FORMAT_VERSION:
-            raise TriCDError(
-                f"{path} has format {version}, and this tricd_hf reads up to {FORMAT_VERSION}. "
-                "Upgrade tricd_hf."
-            )
-        try:
-            return cls.model_validate(fields)
+            return cls.model_validate(read_record(path, FORMAT_VERSION, cure))
         except ValidationError as error:
-            problem = error.errors()[0]
-            where = ".".join(map(str, problem["loc"]))
-            raise TriCDError(f"{path} has a bad value for {where}: {problem['msg']}.") from error
+            raise bad_value(str(path), error) from error
+
+
+def bad_value(source: str, error: ValidationError) -> TriCDError:
+    problem = error.errors()[0]
+    where = ".".join(map(str, problem["loc"]))
+    return TriCDError(f"{source} has a bad value for {where}: {problem['msg']}.")
+
+
+def without_paths(record: Mapping[str, Any]) -> dict[str, Any]:
+    """A config or a training record in which each model's folder is known only by its name."""
+    names = ("model", "base_model", "saliency_model")
+    return {
+        **record,
+        **{key: shareable(record[key]) for key in names if record.get(key)},
+        **{key: without_paths(record[key]) for key in ("settings", "training") if record.get(key)},
+    }

@@ -5,21 +5,26 @@ import logging
 from itertools import product
 from os import PathLike
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
+from tricd_hf.backbones.revision import model_revision
 from tricd_hf.errors import TriCDError
+from tricd_hf.files import user_path, write_json, write_text
+from tricd_hf.hub import upload
 from tricd_hf.policy import storage
-from tricd_hf.policy.config import PolicyConfig
+from tricd_hf.policy.card import model_card
+from tricd_hf.policy.config import PolicyConfig, without_paths
 from tricd_hf.policy.network import Controller, Gate
 from tricd_hf.video.tools import as_tools
 
 logger = logging.getLogger(__name__)
 
-Choice = dict[str, Any]
+Action = dict[str, Any]
 BETA_DECIMALS = 2
 """So that questions can share a positive branch, and the store can serve it again."""
 
@@ -43,6 +48,7 @@ class TriCDPolicy(nn.Module):
         super().__init__()
         self.config = config
         self.tools = as_tools(config.tools)
+        self.settings = config.settings.model_dump(exclude_none=True)
         self._checked: set[str] = set()
         self._warned_of_frames = False
         if not self.reads_hidden_states:
@@ -64,23 +70,23 @@ class TriCDPolicy(nn.Module):
         return self.config.objective != "fixed"
 
     @property
-    def negative_actions(self) -> list[Choice]:
+    def negative_actions(self) -> list[Action]:
         """What an `expected` policy picks from, in the order of its logits."""
         pairs = product(self.tools, self.config.grid.alphas_negative)
         chosen = [{"tools": (tool,), "alpha_negative": alpha} for tool, alpha in pairs]
         return [{"tools": (), "alpha_negative": 0.0}, *chosen]
 
     @property
-    def positive_actions(self) -> list[Choice]:
+    def positive_actions(self) -> list[Action]:
         pairs = product(self.config.grid.betas, self.config.grid.alphas_positive)
         chosen = [{"beta": beta, "alpha_positive": alpha} for beta, alpha in pairs]
         return [{"alpha_positive": 0.0}, *chosen]
 
-    def positive_choices(self) -> list[Choice]:
+    def positive_choices(self) -> list[Action]:
         """One choice for each kind of positive branch that `choose` can give."""
-        own = self.config.settings.model_dump(exclude_none=True)
-        actions: dict[str, list[Choice]] = {"fixed": [{}], "reinforce": [{"beta": 0.5}]}
-        return [own | each for each in actions.get(self.config.objective, self.positive_actions)]
+        actions: dict[str, list[Action]] = {"fixed": [{}], "reinforce": [{"beta": 0.5}]}
+        chosen = actions.get(self.config.objective, self.positive_actions)
+        return [self.settings | action for action in chosen]
 
     def forward(self, hidden: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         """The controller's and the gate's logits for `hidden`, [batch, length, width].
@@ -99,26 +105,20 @@ class TriCDPolicy(nn.Module):
             return pad(negative, (1, 0)), pad(positive, (1, 0))
         return negative, positive
 
-    def context(self, hidden: Tensor, question_start: int) -> Tensor:
-        """The part of a prompt's hidden states, [length, width], that this policy reads."""
-        if self.config.context == "question":
-            return hidden[min(question_start, len(hidden) - 1) :]
-        return hidden
-
     @torch.no_grad()
-    def choose(self, hidden: Tensor | None, question_start: int = 0) -> Choice:
+    def choose(self, hidden: Tensor | None, question_start: int = 0) -> Action:
         """The settings for the prompt whose last hidden states are `hidden`, [length, width]."""
-        choice = self.config.settings.model_dump(exclude_none=True)
         if not self.reads_hidden_states:
-            return choice | {"tools": self.tools}
+            return self.settings | {"tools": self.tools}
         assert hidden is not None
-        states = self.context(hidden, question_start)[None].float()
+        start = min(question_start, len(hidden) - 1) if self.config.context == "question" else 0
+        states = hidden[None, start:].float()
         mask = states.new_ones(states.shape[:2], dtype=torch.bool)
         with torch.autocast(states.device.type, enabled=False):  # it could flip a close choice
             negative, positive = self.to(states.device).eval()(states, mask)
-        return choice | self.decide(negative[0], positive[0])
+        return self.settings | self.decide(negative[0], positive[0])
 
-    def decide(self, negative: Tensor, positive: Tensor) -> Choice:
+    def decide(self, negative: Tensor, positive: Tensor) -> Action:
         """The action that inference takes for one row of `forward`'s logits."""
         if self.config.objective == "expected":
             return (
@@ -150,9 +150,12 @@ class TriCDPolicy(nn.Module):
         if name in self._checked:
             return
         self._checked.add(name)
+        is_same = Path(name).resolve() == Path(config.base_model).resolve()
+        if config.is_for_folder and Path(name).is_dir():  # It may have moved, or been trained on.
+            is_same, name = model_revision(name) == config.base_revision, f"the weights in {name}"
         if config.training is None:
             logger.warning("This policy is untrained. Its random tools may do harm.")
-        elif Path(name).resolve() != Path(config.base_model).resolve():
+        elif not is_same:
             logger.warning(
                 "This policy was trained for %s, not for %s. Check its gain with `tricd eval`.",
                 config.base_model,
@@ -182,7 +185,17 @@ class TriCDPolicy(nn.Module):
             folder: Where to write them.
             overwrite: Replace a policy that is there.
         """
-        storage.save(Path(folder), self.config, self.state_dict(), overwrite)
+        files = [Path(folder, name) for name in (storage.WEIGHTS, storage.CARD, storage.CONFIG)]
+        if not overwrite and any(file.exists() for file in files):
+            raise TriCDError(
+                f"A policy already exists in {folder}. Choose another, or pass overwrite=True."
+            )
+        shared = PolicyConfig(**without_paths(self.config.model_dump()))
+        if (dino := self.settings.get("saliency_model")) != shared.settings.saliency_model:
+            write_text(storage.saliency_note(shared), str(user_path(dino).resolve()))
+        storage.write_tensors(files[0], self.state_dict())
+        write_text(files[1], model_card(shared))
+        write_json(files[2], shared.model_dump())  # It comes last, as it marks a finished policy.
 
     @classmethod
     def from_pretrained(cls, name: str | PathLike[str], *, revision: str | None = None) -> Self:
@@ -196,6 +209,8 @@ class TriCDPolicy(nn.Module):
         with torch.device("meta"):  # draws nothing from the caller's random numbers
             policy = cls(PolicyConfig.read(folder / storage.CONFIG))
         policy.load_state_dict(storage.read_weights(folder, policy.state_dict()), assign=True)
+        if (note := storage.saliency_note(policy.config)).is_file():
+            policy.settings["saliency_model"] = note.read_text(encoding="utf-8")
         return policy.eval()
 
     def push_to_hub(self, repo_id: str, *, private: bool = True, token: str | None = None) -> str:
@@ -206,4 +221,6 @@ class TriCDPolicy(nn.Module):
             private: Whether a new repository is private.
             token: By default that of `hf auth login`.
         """
-        return storage.push(repo_id, self.config, self.state_dict(), private, token)
+        with TemporaryDirectory() as folder:
+            self.save_pretrained(folder)
+            return upload(Path(folder), repo_id, "model", private, token)

@@ -3,18 +3,16 @@
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from huggingface_hub import snapshot_download
+from huggingface_hub import constants, snapshot_download
 from safetensors import SafetensorError
 from safetensors.torch import load
 from safetensors.torch import save as to_bytes
 from torch import Tensor
 
 from tricd_hf.errors import MissingFileError, TriCDError
-from tricd_hf.files import replacing, user_path, write_json, write_text
-from tricd_hf.hub import explained, looks_like_path, upload
-from tricd_hf.policy.card import model_card
+from tricd_hf.files import text_digest, user_path, write_bytes
+from tricd_hf.hub import explained, looks_like_path
 from tricd_hf.policy.config import PolicyConfig
 
 CONFIG, WEIGHTS, CARD = "config.json", "model.safetensors", "README.md"
@@ -31,21 +29,12 @@ def write_tensors(
     as a SafetensorError, not an OSError.
     """
     data = to_bytes({name: t.cpu().contiguous() for name, t in tensors.items()}, metadata)
-    with replacing(path) as scratch:
-        scratch.write_bytes(data)
+    write_bytes(path, data)
 
 
-def save(
-    folder: Path, config: PolicyConfig, weights: Mapping[str, Tensor], overwrite: bool
-) -> None:
-    taken = [name for name in (CONFIG, WEIGHTS, CARD) if (folder / name).exists()]
-    if taken and not overwrite:
-        raise TriCDError(
-            f"{folder / taken[0]} already exists. Choose another folder, or pass overwrite=True."
-        )
-    write_tensors(folder / WEIGHTS, weights)
-    write_text(folder / CARD, model_card(config))
-    write_json(folder / CONFIG, config.model_dump())
+def saliency_note(config: PolicyConfig) -> Path:
+    """Where this machine notes the folder of a policy's saliency model, which is not shared."""
+    return Path(constants.HF_ASSETS_CACHE, "tricd_hf", "saliency", text_digest(config.model_dump()))
 
 
 def locate(name: str | PathLike[str], revision: str | None) -> Path:
@@ -77,25 +66,9 @@ def read_weights(folder: Path, expected: Mapping[str, Tensor]) -> dict[str, Tens
         weights = load(path.read_bytes())
     except SafetensorError as error:
         raise TriCDError(f"{path} is cut off or damaged. Copy it again.") from error
-    for name in sorted({*expected, *weights}):
-        if (
-            name not in expected
-            or name not in weights
-            or expected[name].shape != weights[name].shape
-        ):
-            raise TriCDError(
-                f"{path} does not fit its {CONFIG}, starting at {name}. Copy both files again."
-            )
+    found, wanted = ({(n, t.shape) for n, t in each.items()} for each in (weights, expected))
+    if unfit := found ^ wanted:
+        raise TriCDError(
+            f"{path} does not fit its {CONFIG}, starting at {min(unfit)[0]}. Copy both files again."
+        )
     return {name: values.float() for name, values in weights.items()}
-
-
-def push(
-    repo_id: str,
-    config: PolicyConfig,
-    weights: Mapping[str, Tensor],
-    private: bool,
-    token: str | None,
-) -> str:
-    with TemporaryDirectory() as folder:
-        save(Path(folder), config, weights, overwrite=False)
-        return upload(Path(folder), repo_id, "model", private, token)

@@ -22,9 +22,10 @@ from tricd_hf.errors import TriCDError
 from tricd_hf.policy.policy import TriCDPolicy
 from tricd_hf.policy.storage import write_tensors
 from tricd_hf.progress import track
-from tricd_hf.training.evidence import Evidence, reply
-from tricd_hf.training.examples import Examples
-from tricd_hf.training.options import Options
+from tricd_hf.training.examples import TrainingSplits
+from tricd_hf.training.grid import reply
+from tricd_hf.training.options import TrainingOptions
+from tricd_hf.training.outputs import ModelOutputs
 
 CLIP_NORM = 1.0
 CHUNK_TOKENS = 16_384  # of hidden states in one forward pass of the policy
@@ -36,8 +37,8 @@ Weights = dict[str, Tensor]
 @dataclass
 class Objective(ABC):
     policy: TriCDPolicy
-    evidence: Evidence
-    options: Options
+    outputs: ModelOutputs
+    options: TrainingOptions
     state: dict[str, float] = field(default_factory=dict)
     """What carries over between epochs besides the weights."""
     averaged_epochs: ClassVar[int] = 0
@@ -66,7 +67,7 @@ class Objective(ABC):
         device, first = self.policy.hidden_mean.device, 0
         states: list[Tensor] = []
         for end, question in enumerate(questions, start=1):
-            states.append(self.evidence.hidden(question, self.options.context))
+            states.append(self.outputs.hidden(question, self.options.context))
             if end == len(questions) or sum(map(len, states)) >= CHUNK_TOKENS:
                 lengths = torch.tensor([len(state) for state in states])
                 mask = torch.arange(int(lengths.max())) < lengths[:, None]
@@ -87,7 +88,7 @@ class Objective(ABC):
         self.policy.eval()
         return {
             question.id: reply(
-                self.evidence, question, self.options.method(**self.policy.decide(*logits))
+                self.outputs, question, self.options.method(**self.policy.decide(*logits))
             )
             for chunk, negative, positive in self.logits(questions)
             for question, *logits in zip(chunk, negative, positive, strict=True)
@@ -99,14 +100,14 @@ def own_random_numbers(device: torch.device) -> AbstractContextManager[None]:
     return torch.random.fork_rng(devices=[device] if device.type == "cuda" else [])
 
 
-def fit(objective: Objective, examples: Examples, checkpoint: Path) -> tuple[History, int]:
+def fit(objective: Objective, examples: TrainingSplits, checkpoint: Path) -> tuple[History, int]:
     """Train the objective's policy, and leave it as it was in the best epoch, which is returned."""
     policy, options = objective.policy, objective.options
     optimizer = objective.optimizer()
     if checkpoint.exists():
         history, best, average = _restore(checkpoint, objective, optimizer)
     else:
-        _calibrate(objective, examples.train)
+        _standardise(objective, examples.train)
         history, best, average = [], {}, _weights(policy)
     for epoch in track(range(len(history), options.epochs), "Epochs"):
         rng = np.random.default_rng([options.seed, epoch])
@@ -115,9 +116,7 @@ def fit(objective: Objective, examples: Examples, checkpoint: Path) -> tuple[His
         latest = _weights(policy)
         policy.load_state_dict(average)
         replies = objective.replies(examples.validation)
-        accuracy = fmean(
-            replies[question.id] == question.answer for question in examples.validation
-        )
+        accuracy = fmean(replies[q.id] == q.answer for q in examples.validation)
         if all(accuracy > earlier["validation_accuracy"] for earlier in history):
             best = _weights(policy)
         policy.load_state_dict(latest)
@@ -153,19 +152,19 @@ def _epoch(
     return fmean(rewards)
 
 
-def _calibrate(objective: Objective, questions: Sequence[Question]) -> None:
+def _standardise(objective: Objective, questions: Sequence[Question]) -> None:
     """A few huge, constant channels dominate a language model's states unless standardised."""
-    policy, evidence = objective.policy, objective.evidence
+    policy, outputs = objective.policy, objective.outputs
     count, moments = 0, torch.zeros(2, policy.config.hidden_size, dtype=torch.float64)
     for question in questions:
-        hidden = evidence.hidden(question, objective.options.context).double()
+        hidden = outputs.hidden(question, objective.options.context).double()
         count += len(hidden)
         moments += torch.stack([hidden.sum(0), hidden.square().sum(0)])
     mean, square = moments / count
     policy.hidden_mean.copy_(mean)
     policy.hidden_scale.copy_((square - mean**2).clamp(min=1e-6).sqrt())
     for slot, tool in zip(policy.descriptions, policy.tools, strict=True):
-        slot.copy_(adaptive_avg_pool1d(evidence.description(tool).T, len(slot)).T)
+        slot.copy_(adaptive_avg_pool1d(outputs.description(tool).T, len(slot)).T)
 
 
 def _save(
@@ -177,11 +176,7 @@ def _save(
 ) -> None:
     groups = {"policy": objective.policy.state_dict(), **kept}
     groups |= {str(number): state for number, state in optimizer.state_dict()["state"].items()}
-    tensors = {
-        f"{group}/{name}": values.cpu()
-        for group, members in groups.items()
-        for name, values in members.items()
-    }
+    tensors = {f"{group}/{name}": t for group in groups for name, t in groups[group].items()}
     write_tensors(path, tensors, {"progress": json.dumps([history, objective.state])})
 
 
@@ -194,9 +189,8 @@ def _restore(
         groups.setdefault(group, {})[name] = values
     with safe_open(path, "pt") as opened:
         history, objective.state = json.loads(opened.metadata()["progress"])
-    latest = groups.pop("policy")
-    objective.policy.load_state_dict(latest)
-    best, average = groups.pop("best"), groups.pop("average", latest)  # older checkpoints lack it
+    objective.policy.load_state_dict(groups.pop("policy"))
+    best, average = groups.pop("best"), groups.pop("average")
     state = {int(number): members for number, members in groups.items()}
     optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
     return history, best, average

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ HELD_OUT_SHARE = 0.2
 
 
 @dataclass(frozen=True)
-class Examples:
+class TrainingSplits:
     """Each id starts with the number of its source, and `domain` is the source's name."""
 
     train: list[Question]
@@ -27,14 +28,16 @@ class Examples:
 def load_examples(
     sources: Sequence[str],
     validation_sources: Sequence[str],
-    data_dir: Path | None,
+    data_dir: str | PathLike[str] | None,
     limit: int | None,
     validation_limit: int | None,
     seed: int,
-) -> Examples:
+) -> TrainingSplits:
+    folder = None if data_dir is None else Path(data_dir)
+
     def load(number: int, source: str, split: str, most: int | None) -> list[Question]:
         split = split if has_splits(source) else "test"
-        asked = load_questions(source, split=split, data_dir=data_dir, limit=most, videos=True)
+        asked = load_questions(source, split=split, data_dir=folder, limit=most, videos=True)
         usable = [question for question in asked if question.labels]
         if len(usable) < len(asked):
             note(f"Leaving out {len(asked) - len(usable):,} open questions of {source}.")
@@ -73,7 +76,7 @@ def load_examples(
             f"{len(shared):,} videos, such as {min(shared)}, are in both the training and the "
             "validation questions. Split by video: tricd build split."
         )
-    return Examples(train, validation)
+    return TrainingSplits(train, validation)
 
 
 def _videos(questions: Sequence[Question]) -> set[Path]:

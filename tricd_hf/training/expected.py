@@ -10,8 +10,9 @@ from torch.distributions import Categorical
 from torch.nn.functional import dropout
 
 from tricd_hf.data.question import Question
+from tricd_hf.methods.formula import probabilities
 from tricd_hf.training.epochs import Objective
-from tricd_hf.training.grid import chance_on_grid
+from tricd_hf.training.grid import mixed_on_grid
 
 WEIGHT_DECAY = 0.05
 CHANNEL_DROPOUT = 0.5
@@ -22,7 +23,7 @@ BRANCH_COST = 0.15
 
 
 @dataclass
-class Expected(Objective):
+class ExpectedReward(Objective):
     averaged_epochs = 2
     _rewards: dict[str, Tensor] = field(default_factory=dict)
 
@@ -55,6 +56,7 @@ class Expected(Objective):
         if question.id not in self._rewards:
             negatives = [self.options.method(**a) for a in self.policy.negative_actions]
             positives = [self.options.method(**a) for a in self.policy.positive_actions]
-            chance = chance_on_grid(self.evidence, question, negatives, positives)
+            mixed = mixed_on_grid(self.outputs, question, negatives, positives)
+            chance = probabilities(mixed)[..., question.labels.index(question.answer)]
             self._rewards[question.id] = torch.tensor(2 * chance - 1)
         return self._rewards[question.id]

@@ -9,16 +9,16 @@ import numpy as np
 from tricd_hf.data.question import Question
 from tricd_hf.methods.method import Method
 from tricd_hf.scoring.bootstrap import by_video
-from tricd_hf.training.evidence import Evidence
-from tricd_hf.training.grid import correct_on_grid
-from tricd_hf.training.options import Options
+from tricd_hf.training.grid import mixed_on_grid
+from tricd_hf.training.options import TrainingOptions
+from tricd_hf.training.outputs import ModelOutputs
 from tricd_hf.video.weights import WEIGHTINGS
 
 FOLDS = 5
 ALPHAS_POSITIVE = (0.4, 0.8)
 
 
-def candidates(options: Options) -> tuple[list[Method], list[Method]]:
+def candidates(options: TrainingOptions) -> tuple[list[Method], list[Method]]:
     """The negative and the positive settings to pair, the gentlest first."""
     plain = options.method(tools=(), alpha_negative=0.0, alpha_positive=0.0)
     negatives = [
@@ -34,7 +34,7 @@ def candidates(options: Options) -> tuple[list[Method], list[Method]]:
 
 
 def choose_fixed(
-    evidence: Evidence, questions: Sequence[Question], options: Options
+    outputs: ModelOutputs, questions: Sequence[Question], options: TrainingOptions
 ) -> tuple[Method, float]:
     """The best method, and what choosing so gains on videos that took no part in the choice.
 
@@ -42,9 +42,12 @@ def choose_fixed(
     """
     negatives, positives = candidates(options)
     groups = [[questions[row] for row in rows] for rows in by_video(questions)]
-    right = np.array(
-        [sum(correct_on_grid(evidence, q, negatives, positives) for q in g) for g in groups]
-    ).reshape(len(groups), -1)  # [video, candidate]
+
+    def is_right(question: Question) -> np.ndarray:
+        chosen = mixed_on_grid(outputs, question, negatives, positives).argmax(-1)
+        return chosen.flatten() == question.labels.index(question.answer)
+
+    right = np.array([sum(map(is_right, group)) for group in groups])  # [video, candidate]
     fold_of = np.random.default_rng(options.seed).permutation(len(groups)) % FOLDS
     gains = np.zeros(len(groups))
     for fold in range(FOLDS):

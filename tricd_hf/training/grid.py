@@ -6,10 +6,10 @@ from functools import cache
 import numpy as np
 
 from tricd_hf.data.question import Question
-from tricd_hf.methods.formula import mix_labels, probabilities
+from tricd_hf.methods.formula import mix_labels, plausible
 from tricd_hf.methods.method import Method
 from tricd_hf.methods.views import Original, View
-from tricd_hf.training.evidence import Evidence
+from tricd_hf.training.outputs import ModelOutputs
 
 
 def views_of(methods: Sequence[Method], role: str) -> list[View]:
@@ -17,26 +17,22 @@ def views_of(methods: Sequence[Method], role: str) -> list[View]:
     return [method.branches().get(role, (0, Original()))[1] for method in methods]
 
 
-def correct_on_grid(
-    evidence: Evidence, question: Question, negatives: Sequence[Method], positives: Sequence[Method]
+def reply(outputs: ModelOutputs, question: Question, method: Method) -> str:
+    """The label that `method` answers with."""
+    logits = outputs.logits(question, Original())
+    if plausible(logits, method.plausibility).sum() > 1:  # Otherwise no branch needs to run.
+        logits = mixed_on_grid(outputs, question, [method], [method])
+    return question.labels[logits.argmax()]
+
+
+def mixed_on_grid(
+    outputs: ModelOutputs,
+    question: Question,
+    negatives: Sequence[Method],
+    positives: Sequence[Method],
 ) -> np.ndarray:
-    """[n, p]: whether the answer is right with n's negative branch and p's positive one."""
-    mixed = _mixed(evidence, question, negatives, positives)
-    return mixed.argmax(-1) == question.labels.index(question.answer)
-
-
-def chance_on_grid(
-    evidence: Evidence, question: Question, negatives: Sequence[Method], positives: Sequence[Method]
-) -> np.ndarray:
-    """[n, p]: the probability that each pairing gives to the right answer."""
-    mixed = _mixed(evidence, question, negatives, positives)
-    return probabilities(mixed)[..., question.labels.index(question.answer)]
-
-
-def _mixed(
-    evidence: Evidence, question: Question, negatives: Sequence[Method], positives: Sequence[Method]
-) -> np.ndarray:
-    read = cache(lambda view: evidence.logits(question, view))
+    """[n, p, labels]: the logits mixed with n's negative branch and p's positive one."""
+    read = cache(lambda view: outputs.logits(question, view))
     return mix_labels(
         {
             "original": read(Original()),

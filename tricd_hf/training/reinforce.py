@@ -13,7 +13,7 @@ from tricd_hf.data.question import Question
 from tricd_hf.evaluation.jobs import by_footage
 from tricd_hf.policy.policy import BETA_DECIMALS
 from tricd_hf.training.epochs import Objective, own_random_numbers
-from tricd_hf.training.evidence import reply
+from tricd_hf.training.grid import reply
 
 BASELINE_DECAY = 0.95
 BETA_NOISE = 0.1
@@ -40,7 +40,7 @@ class Reinforce(Objective):
             for question, mask, value in zip(questions, masks, betas.clamp(0, 1), strict=True):
                 drawn = tuple(compress(self.policy.tools, mask.tolist()))
                 method = self.options.method(tools=drawn, beta=round(float(value), BETA_DECIMALS))
-                reward = 1.0 if reply(self.evidence, question, method) == question.answer else -1.0
+                reward = 1.0 if reply(self.outputs, question, method) == question.answer else -1.0
                 baseline = self.state.get("baseline", 0.0)
                 self.state["baseline"] = BASELINE_DECAY * baseline + (1 - BASELINE_DECAY) * reward
                 rewards.append(reward)

@@ -13,28 +13,25 @@ from tricd_hf.evaluation.report.verdict import Figures, direction, false_yes_war
 from tricd_hf.methods.method import Method
 from tricd_hf.methods.views import Original
 from tricd_hf.scoring.compare import compare
-from tricd_hf.training.evidence import Evidence, reply
-from tricd_hf.training.options import Options
+from tricd_hf.training.grid import reply
+from tricd_hf.training.options import TrainingOptions
+from tricd_hf.training.outputs import ModelOutputs
 
 POLICY, PLAIN = "policy", "plain"
 
 
-def single_tools(options: Options) -> list[Method]:
-    return [options.method(tools=[tool]) for tool in options.tools]
-
-
 def results(
-    evidence: Evidence, questions: Sequence[Question], replies: Mapping[str, str], options: Options
+    outputs: ModelOutputs,
+    questions: Sequence[Question],
+    replies: Mapping[str, str],
+    options: TrainingOptions,
 ) -> dict[str, Any]:
     """Like the best epoch, the best tool is chosen on these questions. Offsets are cross-fitted."""
 
     def answers(method: Method) -> dict[str, str]:
-        return {question.id: reply(evidence, question, method) for question in questions}
+        return {question.id: reply(outputs, question, method) for question in questions}
 
-    def right(given: Mapping[str, str]) -> int:
-        return sum(given[question.id] == question.answer for question in questions)
-
-    tools = single_tools(options)
+    tools = options.single_tools()
     alphas = dict.fromkeys([options.alpha_negative, *options.grid.alphas_negative])
     fixed = [
         replace(method, alpha_negative=alpha, alpha_positive=positive)
@@ -42,10 +39,10 @@ def results(
         for alpha in alphas
         for method in tools
     ]
-    best = max(fixed, key=lambda method: right(answers(method)))
+    best = max(fixed, key=lambda m: sum(reply(outputs, q, m) == q.answer for q in questions))
     drawn = np.random.default_rng(options.seed).integers(len(tools), size=len(questions))
     rows = {
-        q.id: {"labels": q.labels, "logits": {"original": evidence.logits(q, Original())}}
+        q.id: {"labels": q.labels, "logits": {"original": outputs.logits(q, Original())}}
         for q in questions
     }
     contenders = {
@@ -53,7 +50,7 @@ def results(
         POLICY: dict(replies),
         f"best fixed tool ({best.tools_in_use()[0].name}, {best.alpha_negative:g})": answers(best),
         "random tools": {
-            q.id: reply(evidence, q, tools[tool]) for q, tool in zip(questions, drawn, strict=True)
+            q.id: reply(outputs, q, tools[tool]) for q, tool in zip(questions, drawn, strict=True)
         },
         OFFSETS: cross_fitted_replies(rows, questions),
     }

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from tricd_hf.data.question import Question
 from tricd_hf.driver.settings import Settings
-from tricd_hf.files import write_json
+from tricd_hf.files import shareable, write_json
 from tricd_hf.methods.views import Perturbed, View
 from tricd_hf.methods.wording import reply_labels
 from tricd_hf.policy.storage import write_tensors
@@ -44,7 +44,7 @@ class Store:
         self._folders = [self.path, *_folders_of_format_1(root, key)]
         self._settings = settings
         self._contents: dict[Path, str] = {}
-        write_json(self.path / RECORD, record | {"model": settings.model})
+        write_json(self.path / RECORD, record | {"model": shareable(settings.model)})
 
     def question_key(self, question: Question) -> str:
         return digest([self._settings.text(question), reply_labels(question)])

@@ -1,25 +1,18 @@
-"""All that training knows of the model. It comes from the store, which is filled on demand."""
+"""The model's logits and hidden states. They come from a store that is filled on demand."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from tricd_hf.backbones.hooks import last_hidden_states
-from tricd_hf.backends.backend import Request, Score
 from tricd_hf.backends.local.branch import Branch
 from tricd_hf.backends.local.tokens import Tokens
 from tricd_hf.backends.local.videos import VideoCache
 from tricd_hf.data.question import Question
-from tricd_hf.decoding.answering import choose
 from tricd_hf.evaluation.local import LocalModel
-from tricd_hf.methods.method import Method
-from tricd_hf.methods.prompt import Prompt
-from tricd_hf.methods.resolver import MethodResolver
 from tricd_hf.methods.variant import Variant
 from tricd_hf.methods.views import Original, View
 from tricd_hf.training.store import Store, digest
@@ -27,37 +20,7 @@ from tricd_hf.video.reading import Video
 from tricd_hf.video.tools import Tool
 
 
-class Evidence(Protocol):
-    def logits(self, question: Question, view: View) -> np.ndarray:
-        """Of the question's labels."""
-
-    def hidden(self, question: Question, context: str) -> Tensor:
-        """The last hidden states, [length, width], of the whole "prompt" or the "question"."""
-
-    def description(self, tool: Tool) -> Tensor:
-        """The last hidden states of the tool's description, [length, width]."""
-
-
-@dataclass(frozen=True)
-class StoredBackend:
-    """One question's stored logits, behind the interface of a model."""
-
-    evidence: Evidence
-    question: Question
-
-    def score(self, requests: Sequence[Request]) -> list[Score]:
-        views = [variant.view or Original() for _, variant in requests]
-        return [Score(torch.tensor(self.evidence.logits(self.question, view))) for view in views]
-
-
-def reply(evidence: Evidence, question: Question, method: Method) -> str:
-    """The label that `method` answers with."""
-    prompt = Prompt(question.question, question.labels)
-    ((answer,),) = choose(StoredBackend(evidence, question), [prompt], [MethodResolver(method)])
-    return answer.text
-
-
-class ModelEvidence:
+class ModelOutputs:
     """Reads the store, and runs the model for whatever the store lacks."""
 
     def __init__(self, model: LocalModel, store: Store) -> None:
@@ -65,11 +28,13 @@ class ModelEvidence:
         self.store = store
 
     def logits(self, question: Question, view: View) -> np.ndarray:
+        """The logits of the question's labels."""
         self.fill([question], view)
         name = f"logits/{self.store.question_key(question)}"
         return self.store.read(self.store.file(question, view), name).numpy()
 
     def hidden(self, question: Question, context: str) -> Tensor:
+        """The last hidden states, [length, width], of the whole "prompt" or the "question"."""
         self.fill([question], Original())
         file, key = self.store.file(question, Original()), self.store.question_key(question)
         own = self.store.read(file, f"question/{key}")
@@ -79,6 +44,7 @@ class ModelEvidence:
         return torch.cat([self.store.read(file, f"prefix/{prefix_name}"), own]).float()
 
     def description(self, tool: Tool) -> Tensor:
+        """The last hidden states of the tool's description, [length, width]."""
         text = tool.description or tool.name
         file, name = "descriptions.safetensors", digest(text)
         if name not in self.store.names_in(file):
