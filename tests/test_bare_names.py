@@ -11,7 +11,7 @@ import pytest
 from tests import hub_server
 from tests.omnivchall_sample import release_files, video_files, write_files
 from tricd_hf import scoring
-from tricd_hf.data.dataset_card.video_files import REPOSITORY
+from tricd_hf.data.dataset_card.release import REPOSITORY
 
 hub = hub_server.hub
 
@@ -52,7 +52,7 @@ def test_the_cache_follows_the_source_files(load, tmp_path):
 
 
 def test_videos_are_downloaded_on_request(load, hub):
-    with pytest.raises(ValueError, match="Could not download 2 videos"):
+    with pytest.raises(ValueError, match="cannot be read from the Hub"):
         load(videos=True)
     hub.add(REPOSITORY, video_files(), "dataset")
     rows = load(split="validation", videos=True)

@@ -8,7 +8,7 @@ from huggingface_hub import DatasetCard
 
 from tests import hub_server
 from tests.omnivchall_sample import release_files, video_files, write_files
-from tricd_hf.data.dataset_card.video_files import REPOSITORY
+from tricd_hf.data.dataset_card.release import REPOSITORY
 
 hub = hub_server.hub
 
@@ -25,6 +25,9 @@ sys.modules["tricd_hf"] = None
 import datasets, evaluate
 names = [["omnivchall"], ["omnivchall", "captions"], ["plain"], ["plain", "captions"], ["own"]]
 loaded = [{k: list(v) for k, v in datasets.load_dataset(*name).items()} for name in names]
+from omnivchall.loader.omnivchall import Omnivchall
+script = Omnivchall(videos=True).as_streaming_dataset("test")
+assert all(open(row["video"]["path"]).read() == row["video_id"] for row in script)
 scores = [
     evaluate.load(name).compute(predictions=["答案：B", "?"], references=["B", "no"])["accuracy"]
     for name in ("omnivchall_acc", "me/omnivchall_acc")

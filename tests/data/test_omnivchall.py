@@ -3,12 +3,13 @@ import io
 import zipfile
 from collections import Counter
 
+import huggingface_hub
 import pytest
 
 from tests import hub_server
 from tests.omnivchall_sample import release_files, video_files, write_files
 from tricd_hf.data.dataset_card import release
-from tricd_hf.data.dataset_card.video_files import REPOSITORY
+from tricd_hf.data.dataset_card.release import REPOSITORY
 from tricd_hf.data.question import Question
 from tricd_hf.data.sources import load_questions
 from tricd_hf.errors import TriCDError
@@ -59,7 +60,7 @@ def test_a_folder_may_hold_the_release_at_any_depth(tmp_path, monkeypatch, hub):
 
 def test_annotations_are_downloaded_once_and_mended(hub):
     first = load_questions("omnivchall")
-    (release.cache_folder(release.COMMIT) / "test_s_ynqa.json").write_text("[]")
+    (release.cache_folder(release.COMMIT, "omnivchall") / "test_s_ynqa.json").write_text("[]")
     assert load_questions("omnivchall") == first
     assert Counter(hub.downloads).most_common(2) == [
         ("test/test_s_ynqa.json", 2),
@@ -75,7 +76,7 @@ def test_a_changed_download_is_refused(mirror):
     mirror.files["test/test_s_ynqa.json"] = b"[]"
     with pytest.raises(TriCDError, match="checksum"):
         load_questions("omnivchall")
-    assert list(release.cache_folder(release.COMMIT).iterdir()) == []
+    assert list(release.cache_folder(release.COMMIT, "omnivchall").iterdir()) == []
 
 
 @pytest.mark.parametrize(
@@ -86,7 +87,7 @@ def test_a_changed_download_is_refused(mirror):
         ({"test_s_ynqa.json": b"[]"}, "has no test_m_ynqa.json"),
         ({"test_s_ynqa.json": b"[{}]"}, "not in the authors' format"),
         ({"a/test_s_ynqa.json": b"[]", "b/test_s_ynqa.json": b"[ ]"}, "differ"),
-        ({"videos.zip": b"cut off"}, "damaged archive"),
+        ({"videos.zip": b"cut off"}, "cannot be unpacked"),
     ],
 )
 def test_wrong_folders(tmp_path, files, message):
@@ -95,10 +96,10 @@ def test_wrong_folders(tmp_path, files, message):
 
 
 def test_local_videos_are_found_loose_and_in_archives(tmp_path):
-    files = {"x/13001.MOV": b"13001", "y/all.zip": zipped({"../../z/03001.mkv": b"03001"})}
+    files = {"x/13001.MOV": b"13001", "y/all.zip": zipped({"z/03001.mkv": b"03001"})}
     questions = load_questions("omnivchall", data_dir=write_files(tmp_path, files), videos=True)
     assert all(q.video.read_text() == q.video_id for q in questions)
-    assert questions[-1].video.is_relative_to(release.cache_folder("videos"))
+    assert questions[-1].video.is_relative_to(release.cache_folder("unpacked"))
 
 
 def test_only_the_videos_that_are_needed_are_downloaded(hub):
@@ -116,9 +117,17 @@ def test_only_the_videos_that_are_needed_are_downloaded(hub):
     assert all(q.video.read_text() == q.video_id for q in from_cache)
 
 
+def test_a_snapshot_that_the_user_downloaded_serves_offline(hub):
+    hub.add(REPOSITORY, video_files(), "dataset")
+    huggingface_hub.snapshot_download(REPOSITORY, repo_type="dataset")
+    load_questions("omnivchall")
+    hub.stop()
+    assert all(q.video.read_text() == q.video_id for q in load_questions("omnivchall", videos=True))
+
+
 def test_a_refused_download_names_the_cure(hub):
     hub.add(REPOSITORY, video_files(), "dataset", gated=True)
-    with pytest.raises(TriCDError, match=r"Could not download 2 videos .*Gated.*--data-dir"):
+    with pytest.raises(TriCDError, match=r"is gated.*hf auth login"):
         load_questions("omnivchall", videos=True)
 
 

@@ -4,9 +4,7 @@ import shutil
 from pathlib import Path
 
 from tricd_hf.data import dataset_card
-from tricd_hf.data.dataset_card.release import COLUMNS
-from tricd_hf.data.dataset_card.video_files import find_videos
-from tricd_hf.data.omnivchall import open_release
+from tricd_hf.data.dataset_card.release import COLUMNS, Release
 from tricd_hf.export.folders import building
 from tricd_hf.export.layout import Config, write_dataset
 from tricd_hf.progress import note
@@ -16,11 +14,10 @@ _CARD_FOLDER = Path(dataset_card.__file__).parent
 
 def write_omnivchall(target: Path, data_dir: Path | None, videos: bool | None) -> None:
     """`videos`: True downloads what `data_dir` lacks, None takes them if it has them all."""
-    with open_release(data_dir) as release:
-        rows = {name: {s: release.rows(name, s) for s in release.splits} for name in COLUMNS}
-        every_row = [row for splits in rows.values() for split in splits.values() for row in split]
-        wanted = set() if videos is False else {row["video_id"] for row in every_row}
-        files = find_videos(wanted, release.files, download=bool(videos))
+    release = Release(data_dir)
+    rows = {name: {s: release.rows(name, s) for s in release.splits} for name in COLUMNS}
+    every_row = [row for splits in rows.values() for split in splits.values() for row in split]
+    wanted, files = {row["video_id"] for row in every_row}, release.videos(every_row, videos)
     if 0 < len(files) < len(wanted):
         note(
             f"Only {len(files):,} of {len(wanted):,} videos are here, so the export has none. "

@@ -1,4 +1,3 @@
-import os
 import shutil
 import subprocess
 import sys
@@ -8,7 +7,7 @@ from zipfile import ZipFile
 import pytest
 
 from tests.benchmark_stand_ins import zipped
-from tricd_hf.data.benchmarks import archives
+from tricd_hf.data.dataset_card import archives
 from tricd_hf.errors import TriCDError
 
 BOTH = {"videos/1.mp4": b"first", "videos/1_reverse.mp4": b"second"}
@@ -20,7 +19,7 @@ def archive(copy_of):
 
 
 def unpacked(cache):
-    return sorted(p.name for p in cache.rglob("*") if p.is_file() and p.suffix != ".json")
+    return sorted(p.name for p in cache.rglob("*") if p.is_file() and p.suffix in (".mp4", ".jpg"))
 
 
 def test_a_limit_unpacks_only_what_it_needs(load, archive, cache):
@@ -73,7 +72,7 @@ def test_a_path_that_leaves_the_folder_is_refused(load, archive, tmp_path, membe
 
 
 def test_an_interruption_leaves_no_half_folder_of_frames(load, suite, cache, monkeypatch):
-    def copy_three(source, target, size):
+    def copy_three(source, target):
         if target.name.endswith("00004.jpg"):
             raise KeyboardInterrupt
         target.write(source.read())
@@ -107,18 +106,13 @@ def test_a_full_disk_is_noticed_before_unpacking(load, archive, monkeypatch):
 def test_a_later_run_clears_what_a_killed_one_left(load, archive, cache):
     die = (
         "import os, shutil, sys; from tricd_hf import load_questions; "
-        "from tricd_hf.data.benchmarks import archives; from pathlib import Path; "
+        "from tricd_hf.data.dataset_card import archives; from pathlib import Path; "
         "archives.cache_folder = lambda name: Path(sys.argv[2], name); "
         "shutil.copyfileobj = lambda *unused: os._exit(9); "
         "load_questions('tempcompass', data_dir=sys.argv[1], videos=True)"
     )
     command = [sys.executable, "-c", die, archive.parent, archives.cache_folder("unpacked").parent]
     assert subprocess.run(command, check=False).returncode == 9
-    [killed] = cache.rglob(".partial-*")
-    running = killed.with_name(f"{archives._SCRATCH_HERE}{os.getpid()}-a")
-    elsewhere, old = (killed.with_name(f".partial-{name}") for name in ("other-999999999-a", "b"))
-    for folder in (running, elsewhere, old):
-        folder.mkdir()
-    os.utime(old, (0, 0))
-    assert all(question.video.exists() for question in load("tempcompass", archive.parent))
-    assert set(cache.rglob(".partial-*")) == {running, elsewhere}
+    assert unpacked(cache) == ["1.mp4"]  # It is empty, and lies in the scratch folder.
+    assert all(question.video.stat().st_size for question in load("tempcompass", archive.parent))
+    assert unpacked(cache) == ["1.mp4", "1_reverse.mp4"]

@@ -72,18 +72,18 @@ def test_the_hub_gives_what_a_folder_gives_and_each_file_once(load, suite, serve
 
 
 @pytest.mark.parametrize(
-    ("name", "what"), [("mmvu", "2 video files"), ("vsibench", "up to 3 archives")]
+    ("name", "what"), [("mmvu", "videos from {}:"), ("vsibench", "archives from {}: up to")]
 )
 def test_the_size_is_said_before_the_download(load, server, publish, monkeypatch, name, what):
     repo = publish(name)
     notes = []
     monkeypatch.setattr(
-        "tricd_hf.data.benchmarks.videos.note",
+        "tricd_hf.data.dataset_card.videos.note",
         lambda text: notes.append((text, videos_among(server.downloads))),
     )
     load(name)
     size = sum(len(repo.files[file]) for file in videos_among(server.downloads))
-    assert notes == [(f"Downloading {what} from {IDS[name]}: {size / 1000:.1f} kB.", [])]
+    assert notes == [(f"Downloading {what.format(IDS[name])} {size / 1000:.1f} kB.", [])]
 
 
 def test_a_limit_takes_single_videos_out_of_an_archive(load, publish, sent, capsys):
@@ -93,9 +93,9 @@ def test_a_limit_takes_single_videos_out_of_an_archive(load, publish, sent, caps
     [question] = load("tempcompass", limit=1)
     assert question.video.read_bytes() == videos[question.video_id]
     assert sum(sent) < 3 * MEGABYTE
-    assert re.search(r"Downloading 1 video from .*: 1\.0 MB", capsys.readouterr().err)
+    assert re.search(r"Downloading .* from .*: 1\.0 MB", capsys.readouterr().err)
     assert {q.video_id: q.video.read_bytes() for q in load("tempcompass")} == videos
-    assert re.search(r"Downloading 1 archive from .*: 22\.0 MB", capsys.readouterr().err)
+    assert re.search(r"Downloading .* from .*: 22\.0 MB", capsys.readouterr().err)
 
 
 def test_a_mirror_that_ignores_ranges_still_works(load, suite, publish, monkeypatch, capsys):

@@ -8,10 +8,10 @@ from fnmatch import fnmatchcase
 from itertools import chain, zip_longest
 from pathlib import Path
 
-from tricd_hf.data.benchmarks.archives import leaves_folder
-from tricd_hf.data.benchmarks.repository import Folder, Hub, Repository
 from tricd_hf.data.benchmarks.rows import Row, rows_of, unlike_published
-from tricd_hf.data.benchmarks.videos import find_videos
+from tricd_hf.data.dataset_card.archives import leaves_folder
+from tricd_hf.data.dataset_card.repository import Repository, open_hub
+from tricd_hf.data.dataset_card.videos import find_videos
 from tricd_hf.data.question import Question
 from tricd_hf.errors import MissingFileError, TriCDError
 from tricd_hf.progress import note
@@ -59,7 +59,7 @@ class Benchmark:
     ) -> list[Question]:
         """The questions, from `data_dir` or the Hub. Absent videos keep their expected path."""
         parts = self._parts(split)
-        repository = Folder(Path(data_dir)) if data_dir else Hub(self.name, self.hub_ids)
+        repository = Repository(data_dir) if data_dir else open_hub(self.name, self.hub_ids)
         everything = [
             replace(question, extra={"benchmark": self.name, **question.extra})
             for table in self._tables(repository, parts)

@@ -38,7 +38,10 @@ CONVERTED = {
 
 
 def _questions(table: Table) -> Iterator[Question]:
-    folder, has = FOLDERS[table.part], table.repository.has_folder
+    def has(folder: str) -> bool:
+        return any(f"/{folder}/" in f"/{name}" for name in table.repository.files)
+
+    folder = FOLDERS[table.part]
     if folder in CONVERTED and has(CONVERTED[folder]) and not has(folder):
         folder = CONVERTED[folder]
     for number, row in enumerate(table.rows):

@@ -6,9 +6,9 @@ from pathlib import Path, PurePosixPath
 from tricd_hf.data.benchmarks import NAMES
 from tricd_hf.data.benchmarks.benchmark import check_questions
 from tricd_hf.data.benchmarks.protocol import PROTOCOL, tagged_answer
-from tricd_hf.data.benchmarks.repository import Folder, existing_folder
 from tricd_hf.data.benchmarks.rows import Row, rows_of
-from tricd_hf.data.benchmarks.videos import Index
+from tricd_hf.data.dataset_card.repository import Repository, existing_folder
+from tricd_hf.data.dataset_card.videos import best_matches, videos_among
 from tricd_hf.data.question import Question
 
 HEAD_BYTES = 2**16
@@ -62,15 +62,11 @@ def _locate(videos: set[str], root: Path, search_root: bool) -> dict[str, Path]:
     """`root` may hold Evaluation/, be it, or (with `search_root`) be one benchmark's folder."""
     top = root / TOP if (root / TOP).is_dir() else root
     paths = {video: top / video for video in videos}
-    indexes: dict[Path, Index] = {}
-    for video in [video for video, path in paths.items() if not path.exists()]:
-        benchmark, _, rest = video.partition("/")
+    absent = [video.partition("/") for video, path in paths.items() if not path.exists()]
+    for benchmark in {first for first, _, _ in absent if first.lower() in NAMES}:
         folders = [top / benchmark, top / benchmark.lower(), *([top] if search_root else [])]
-        folder = next((folder for folder in folders if folder.is_dir()), None)
-        if benchmark.lower() not in NAMES or folder is None:
-            continue
-        if folder not in indexes:
-            indexes[folder] = Index(Folder(folder).files)
-        if match := indexes[folder].find(rest):
-            paths[video] = folder / match
+        if folder := next(filter(Path.is_dir, folders), None):
+            wanted = [rest for first, _, rest in absent if first == benchmark]
+            matches = best_matches(videos_among(Repository(folder).files), wanted)
+            paths |= {f"{benchmark}/{rest}": folder / match for rest, match in matches.items()}
     return paths

@@ -6,8 +6,12 @@ from typing import Any, ClassVar
 
 import datasets
 
+# datasets 3.x copies only the files that the script imports by name, so all are named here.
+from .archives import Archive  # noqa: F401
 from .release import COLUMNS, Release
-from .video_files import find_videos
+from .repository import Repository  # noqa: F401
+from .standalone import note  # noqa: F401
+from .videos import find_videos  # noqa: F401
 
 _FEATURES = {
     "string": datasets.Value("string"),
@@ -56,7 +60,6 @@ class Omnivchall(datasets.GeneratorBasedBuilder):
 
     def _rows(self, split: str) -> list[dict[str, Any]]:
         rows = self.release.rows(self.config.name, split)
-        wanted = set() if self.config.videos is False else {row["video_id"] for row in rows}
-        files = find_videos(wanted, self.release.files, download=bool(self.config.videos))
+        files = self.release.videos(rows, self.config.videos)
         paths = {video: str(file) for video, file in files.items()}
         return [{**row, "video": paths.get(row["video_id"])} for row in rows]

@@ -4,11 +4,15 @@ import hashlib
 import json
 import os
 import re
-import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from .repository import Repository, cache_folder, open_hub
+from .standalone import TriCDError
+from .videos import find_videos
+
+REPOSITORY = "BMReturn/OmniVCHall"
 COMMIT = "0b1f2678cca80b7d93790f7cc8f965e7ae283519"
 URL = f"https://raw.githubusercontent.com/BMRETURN/OmniVCHall/{COMMIT}/dataset/MyBench"
 SHA256 = {
@@ -55,11 +59,8 @@ TYPE_IDS = dict(
 DOMAINS = {"0": "real", "1": "generated"}
 # The release has one label "ye".
 ANSWERS = {"yes": "yes", "ye": "yes", "no": "no", "A": "A", "B": "B", "C": "C"}
+_VIDEO_OR_ARCHIVE = re.compile(r"(?i)\d{5}\.(mp4|avi|mov|mkv)|.*\.zip")
 _ADVERSARIAL = re.compile("(其余|以上|以下|上述|前述|其他选项|所有选项).{0,8}(都|均|皆|全|错误)")
-
-
-class ReleaseError(ValueError):
-    """The data cannot be found, fetched or read. The message names the cause and the cure."""
 
 
 def is_adversarial(option: str) -> bool:
@@ -67,48 +68,27 @@ def is_adversarial(option: str) -> bool:
     return len(option) < 24 and _ADVERSARIAL.search(option) is not None
 
 
-def cache_folder(name: str) -> Path:
-    from huggingface_hub import cached_assets_path
-
-    return cached_assets_path("tricd_hf", namespace="omnivchall", subfolder=name)
-
-
-def scratch_path(path: Path) -> Path:
-    """Where to write before renaming to `path`, so that no reader sees half a file."""
-    return path.with_name(f".{uuid.uuid4().hex}.partial")
-
-
-def _walk(folder: str, seen: set[str]) -> Iterator[Path]:
-    seen.add(os.path.realpath(folder))
-    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-        if entry.name.startswith("."):
-            continue
-        if entry.is_file():
-            yield Path(entry.path)
-        elif entry.is_dir() and os.path.realpath(entry.path) not in seen:
-            yield from _walk(entry.path, seen)
-
-
 class Release:
     """The annotations in `data_dir` or `OMNIVCHALL_DIR`, at any depth; else the pinned ones."""
 
-    def __init__(self, data_dir: str | os.PathLike[str] | None = None) -> None:
+    def __init__(self, data_dir: str | Path | None = None) -> None:
         folder = data_dir or os.environ.get("OMNIVCHALL_DIR")
-        # Path.expanduser would raise on a ~name that is no user.
-        self.folder = Path(os.path.expanduser(folder)).absolute() if folder else None  # noqa: PTH111
-        if self.folder and not self.folder.is_dir():
-            raise ReleaseError(
-                f"{self.folder} is not a folder. Correct the data directory or OMNIVCHALL_DIR."
-            )
-        self.files = list(_walk(str(self.folder), set())) if self.folder else []
+        self.local = Repository(folder) if folder else None
         self.annotations: dict[str, Path] = {}
-        for path in (path for path in self.files if path.name in SHA256):
-            first = self.annotations.setdefault(path.name, path)
-            if first != path and first.read_bytes() != path.read_bytes():
-                raise ReleaseError(f"{first} and {path} differ. Name a folder with only one.")
-        if self.folder and not self.annotations and not any(map(holds_video, self.files)):
-            raise ReleaseError(
-                f"{self.folder} holds no OmniVCHall files, such as test_s_ynqa.json. "
+        self._video_stamps: list[str] = []
+        if self.local is None:
+            return
+        for name in self.local.files:
+            path = self.local.fetch(name)
+            if _VIDEO_OR_ARCHIVE.fullmatch(path.name):
+                self._video_stamps.append(self.local.stamp(name))
+            elif path.name in SHA256:
+                first = self.annotations.setdefault(path.name, path)
+                if first != path and first.read_bytes() != path.read_bytes():
+                    raise TriCDError(f"{first} and {path} differ. Name a folder with only one.")
+        if not self.annotations and not self._video_stamps:
+            raise TriCDError(
+                f"{folder} holds no OmniVCHall files, such as test_s_ynqa.json. "
                 "Name the folder that does, or none to download them."
             )
 
@@ -118,30 +98,39 @@ class Release:
         present = {name.split("_")[0] for name in self.annotations or SHA256}
         return [ours for ours, theirs in SPLITS.items() if theirs in present]
 
-    def questions(self, split: str) -> list[dict[str, Any]]:
-        """One row a question. Those on one video stand together, in the release's order."""
+    def rows(self, config: str, split: str) -> list[dict[str, Any]]:
+        """A row for each caption, or each question. Those on one video stand together."""
         by_video: dict[str, list[dict[str, Any]]] = {}
-        for task, their_task in TASKS.items():
-            for row in self._rows(split, their_task, task):
+        for ours, theirs in ({"caption": "caption"} if config == "captions" else TASKS).items():
+            for row in self._rows(split, theirs, ours):
                 by_video.setdefault(row["video_id"], []).append(row)
         return [row for rows in by_video.values() for row in rows]
 
-    def rows(self, config: str, split: str) -> list[dict[str, Any]]:
-        if config == "captions":
-            return self._rows(split, "caption", "caption")
-        return self.questions(split)
+    def videos(self, rows: Iterable[dict[str, Any]], download: bool | None) -> dict[str, Path]:
+        """Video id -> file. True downloads those that are not local, and False finds none."""
+        wanted = set() if download is False else {row["video_id"] for row in rows}
+        found = find_videos(self.local, wanted) if self.local else {}
+        if download and (missing := wanted - found.keys()):
+            found |= find_videos(open_hub("omnivchall", [REPOSITORY]), missing)
+            if missing := wanted - found.keys():
+                raise TriCDError(
+                    f"{REPOSITORY} lacks {len(missing)} of the videos, such as {min(missing)}. "
+                    "Put them in the data directory (--data-dir or OMNIVCHALL_DIR)."
+                )
+        return found
 
     def fingerprint(self) -> str:
         """Changes when an annotation does, or when a video comes, goes or moves."""
-        digest = hashlib.sha256(COMMIT.encode())
+        digest = hashlib.sha256(ascii([COMMIT, *self._video_stamps]).encode())
         for name, path in sorted(self.annotations.items()):
             digest.update(name.encode() + path.read_bytes())
-        for path in filter(holds_video, self.files):
-            digest.update(ascii((str(path), path.stat().st_size, path.stat().st_mtime)).encode())
         return digest.hexdigest()
 
     def _rows(self, split: str, theirs: str, ours: str) -> list[dict[str, Any]]:
-        path = self._path(SPLITS[split], f"{SPLITS[split]}_{theirs}.json")
+        name = f"{SPLITS[split]}_{theirs}.json"
+        if self.annotations and name not in self.annotations:
+            raise TriCDError(f"The data directory has no {name}. Add it, or choose another split.")
+        data = self.annotations[name].read_bytes() if self.annotations else _download(name)
         try:
             return [
                 {
@@ -150,25 +139,13 @@ class Release:
                     "domain": DOMAINS[item["video_id"][0]],
                     **({"caption": item[ours]} if ours == "caption" else _question(item, ours)),
                 }
-                for item in json.loads(path.read_bytes())
+                for item in json.loads(data)
             ]
         except (ValueError, LookupError, TypeError) as error:
-            raise ReleaseError(
-                f"{path} is not in the authors' format ({type(error).__name__}: {error}). "
-                "Fetch it again."
+            raise TriCDError(
+                f"{self.annotations.get(name, name)} is not in the authors' format "
+                f"({type(error).__name__}: {error}). Fetch it again."
             ) from error
-
-    def _path(self, subfolder: str, name: str) -> Path:
-        if not self.annotations:
-            return _download(subfolder, name)
-        if name not in self.annotations:
-            raise ReleaseError(f"{self.folder} has no {name}. Add it, or choose another split.")
-        return self.annotations[name]
-
-
-def holds_video(path: Path) -> bool:
-    """Whether the name is that of one of the release's videos, or of an archive."""
-    return bool(re.fullmatch(r"(?i)\d{5}\.(mp4|avi|mov|mkv)|[^.].*\.zip", path.name))
 
 
 def _question(item: dict[str, Any], task: str) -> dict[str, Any]:
@@ -186,30 +163,26 @@ def _question(item: dict[str, Any], task: str) -> dict[str, Any]:
     }
 
 
-def _download(subfolder: str, name: str) -> Path:
+def _download(name: str) -> bytes:
+    """Each read checks the hash, so a file that a crash cut short is only fetched again."""
     from http.client import HTTPException
     from urllib.request import urlopen
 
     from huggingface_hub import constants
 
-    path = cache_folder(COMMIT) / name
-    if path.exists() and hashlib.sha256(path.read_bytes()).hexdigest() == SHA256[name]:
-        return path
-    url = f"{os.environ.get('OMNIVCHALL_URL', URL).rstrip('/')}/{subfolder}/{name}"
+    path = cache_folder(COMMIT, "omnivchall") / name
+    if path.exists() and hashlib.sha256(data := path.read_bytes()).hexdigest() == SHA256[name]:
+        return data
+    url = f"{os.environ.get('OMNIVCHALL_URL', URL).rstrip('/')}/{name.split('_')[0]}/{name}"
     cure = "Clone github.com/BMRETURN/OmniVCHall and set OMNIVCHALL_DIR or --data-dir to it."
     if constants.HF_HUB_OFFLINE:
-        raise ReleaseError(f"{name} is not in the cache, and HF_HUB_OFFLINE is set. {cure}")
+        raise TriCDError(f"{name} is not in the cache, and HF_HUB_OFFLINE is set. {cure}")
     try:
         with urlopen(url, timeout=20) as response:
             data = response.read(2**24)
     except (OSError, ValueError, HTTPException) as error:
-        raise ReleaseError(f"Could not download {url} ({error}). {cure}") from error
+        raise TriCDError(f"Could not download {url} ({error}). {cure}") from error
     if hashlib.sha256(data).hexdigest() != SHA256[name]:
-        raise ReleaseError(f"{url} does not have the checksum of the pinned release. {cure}")
-    scratch = scratch_path(path)
-    try:
-        scratch.write_bytes(data)
-        scratch.replace(path)
-    finally:
-        scratch.unlink(missing_ok=True)
-    return path
+        raise TriCDError(f"{url} does not have the checksum of the pinned release. {cure}")
+    path.write_bytes(data)
+    return data
