@@ -6,7 +6,7 @@ import pytest
 from tricd_hf.authoring.inject import inject
 from tricd_hf.data.question import Question
 from tricd_hf.data.question_file import read_questions, write_questions
-from tricd_hf.text.adversarial import adversarial_option
+from tricd_hf.text.options import adversarial_option
 
 ALL, NONE = "All others are correct", "None of the others is correct"
 

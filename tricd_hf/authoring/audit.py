@@ -14,7 +14,7 @@ from tricd_hf.data.sources import NAMED_SETS, has_splits, load_questions
 from tricd_hf.data.splits import SPLITS, split_files, split_named
 from tricd_hf.errors import TriCDError
 from tricd_hf.scoring.bootstrap import Bootstrap
-from tricd_hf.text.adversarial import adversarial_letter
+from tricd_hf.text.options import adversarial_letter
 
 # On fewer, a lucky rule has an interval of no width.
 FEWEST_TO_JUDGE = 20

@@ -7,7 +7,7 @@ from itertools import combinations
 from tricd_hf.authoring.drafts import FOCUS, ChoiceDraft, Draft, Order, RejectedError
 from tricd_hf.authoring.languages import ENGLISH, contains, words
 from tricd_hf.data import cells
-from tricd_hf.text.adversarial import adversarial_option
+from tricd_hf.text.options import adversarial_option
 
 _AUXILIARIES = {"is", "are", "was", "were", "do", "does", "did", "has", "have", "can", "will"}
 _FILLERS = _AUXILIARIES | {"a", "an", "the", "it", "they", "of", "s", "video", "there"}

@@ -17,7 +17,7 @@ from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.jobs import by_footage, require_videos
 from tricd_hf.files import content_digest, text_digest
 from tricd_hf.progress import note
-from tricd_hf.text.adversarial import adversarial_letter
+from tricd_hf.text.options import adversarial_letter
 
 FORMAT_VERSION = 2
 SHOWN = ("question", "options", "answer", "rationale", "types", "objects")

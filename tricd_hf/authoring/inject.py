@@ -20,7 +20,7 @@ from tricd_hf.authoring.wording import can_lose_an_option, is_placeholder
 from tricd_hf.data import cells
 from tricd_hf.data.question import Question
 from tricd_hf.errors import TriCDError
-from tricd_hf.text.adversarial import ADDED_OPTION, adversarial_option
+from tricd_hf.text.options import ADDED_OPTION, adversarial_option
 
 
 def inject(

@@ -5,7 +5,7 @@ import unicodedata
 from dataclasses import dataclass
 
 from tricd_hf.errors import TriCDError
-from tricd_hf.text.adversarial import WORDINGS
+from tricd_hf.text.options import WORDINGS
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from tricd_hf.data.question import TASKS, Question
 from tricd_hf.data.tables import MissingColumnsError, Rows, claim_id, read_rows, row_error
 from tricd_hf.errors import TriCDError
 from tricd_hf.files import json_lines, user_path, write_text
-from tricd_hf.text.adversarial import adversarial_option
+from tricd_hf.text.options import adversarial_option
 
 REQUIRED = ("video|video_name|image", "question|text", "answer|objects|label")
 _NO_ANSWER = (

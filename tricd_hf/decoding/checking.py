@@ -11,8 +11,9 @@ from tricd_hf.errors import TriCDError
 from tricd_hf.methods.checked import validate_threshold
 from tricd_hf.methods.prompt import Prompt
 from tricd_hf.methods.variant import Variant
+from tricd_hf.text.language import is_english
 from tricd_hf.text.mentions import is_plural
-from tricd_hf.text.nouns import find_things, is_english
+from tricd_hf.text.things import find_things
 from tricd_hf.text.vocabulary import VocabularySource, load_vocabulary
 
 MOST_CHARACTERS = 10_000

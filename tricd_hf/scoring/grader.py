@@ -12,7 +12,7 @@ from tricd_hf.errors import TriCDError
 from tricd_hf.scoring.benchmarks import rules_for
 from tricd_hf.scoring.bootstrap import Bootstrap
 from tricd_hf.scoring.metrics import Grade, grade_reply, group, report
-from tricd_hf.text.adversarial import adversarial_letter
+from tricd_hf.text.options import adversarial_letter
 
 Replies = Mapping[str, str]
 """A question's id -> the reply as it was written."""

@@ -4,20 +4,45 @@ import re
 from dataclasses import dataclass
 from string import ascii_uppercase
 
-Span = tuple[int, int]
+from tricd_hf.text.sentences import sentences
+from tricd_hf.text.spacing import Spaced, Span, with_replaced
 
-_TITLE_DOT = r"(?<=\b(?:Mr|Ms|Dr|St))\.|(?<=\bMrs)\."
-_SENTENCE = re.compile(rf"(?:[^.?!。？！\n]|\.(?=\S)|{_TITLE_DOT})+[.?!。？！]?")
-_TAG = re.compile(r",? +(?:yes or no|true or false)$", re.IGNORECASE)
-_AUXILIARY = re.compile(
-    r"(?:[^,:]{1,60}[,:] *)??"  # An opening such as "In the kitchen," or "Question:".
-    r"(?P<verb>\b(?:is|are|was|were|do|does|did|has|have|had|can|could|will|would)\b)"
-    r"(?! +you +(?!see\b))",  # "Can you describe it?" is a request.
+__all__ = ["Form", "Span", "form_of", "with_replaced"]
+
+_TAG = re.compile(r",? (?:yes or no|true or false|please)$", re.IGNORECASE)
+_CONFIRM = re.compile(r", (?:right|correct|(?:is|are|does|do)n['’]t (?:it|he|she|they))$")
+POLITE = (
+    r"(?:(?:please|hi|hello|hey|ok|okay|so|and|now|also|just|sorry|kindly|excuse me"
+    r"|(?:can|could|would|will) you|i(?:['’]d| would)? (?:like|want|need) to)[,!]? ){0,5}"
+)
+"""A pattern for the words with which people lead up to a question."""
+_AUXILIARY = "(?:is|are|was|were|do|does|did|has|have|had|can|could|will|would)"
+_OPENING = (
+    # An opening such as "In the kitchen," or "Question:", which is not the question itself.
+    r"(?:(?!(?:wh(?:at|ich|o|y)|how|wh\w+ (?:is|are|do|does|did))\b)"
+    rf"[^,:]{{1,60}}(?:[,:]| [-–—]) ?){{0,2}}?{POLITE}"
+)
+_INDIRECT = re.compile(
+    rf"{_OPENING}(?:(?:tell (?:me|us)|let me know|(?:do you )?know|i wonder"
+    r"|i(?: was| am|['’]m) (?:wondering|curious)|check|say|see|tell|confirm|verify|determine"
+    r"|decide|find out) (?:if|whether(?: or not)?)"
+    r"|(?:do you think|would you say|is it true)(?: that)?(?! of| or))"
+    r" (?!you (?!(?:can )?see\b)|that\b)(?=\w+ \w)",
     re.IGNORECASE,
 )
-_ORDER = re.compile(r"\s*(?:do|have)\b(?! +(?:the|they|these|those|both|any)\b)", re.IGNORECASE)
+_DIRECT = re.compile(
+    rf"{_OPENING}(?:tell me )?(?={_AUXILIARY}\b"
+    r"(?!['’]| you (?!(?:see|spot|notice|hear)\b(?! wh| how))))",  # It asks for more.
+    re.IGNORECASE,
+)
+# People leave out the question mark, but "Do not guess." and "Have a look" are no questions.
+_UNMARKED = re.compile(
+    r"(?:is|are|does|did|(?:do|have|can) (?:the|they|these|those|both|any|you see))\b",
+    re.IGNORECASE,
+)
+_ORDER = re.compile(r"(?:do|have)\b", re.IGNORECASE)
 # The "A." of "John A. Smith" opens no options.
-_OPENS_OPTIONS = re.compile(r"(?:[\n?？:：.。]\s*A|\()\Z")
+_OPENS_OPTIONS = re.compile(r"(?:[\n?？:：.。] ?A|\()\Z")
 _CHINESE_YES_NO = re.compile("是否|是不是|有没有|吗[?？]?$")
 _ALTERNATIVE = re.compile(r"\bor\b(?! +(?:not?|false)\b)|还是", re.IGNORECASE)
 
@@ -28,13 +53,24 @@ class Form:
 
     labels: tuple[str, ...] = ()
     sentence: Span | None = None
-    """Of a yes/no question, from its verb to just before its question mark."""
+    """Of a yes/no question, from its verb to just before its question mark.
+
+    Of an indirect one, such as "Tell me if the dog sits", it is the statement after "if".
+    """
     options: tuple[Span, ...] = ()
     yes: int = 0
     """Which of a yes/no question's two labels affirms it."""
 
 
 def form_of(text: str, labels: tuple[str, ...] = ()) -> Form:
+    """Read a prompt. `labels` are its answers, where the caller knows them."""
+    spaced = Spaced(text)
+    form = _form(spaced.text, labels)
+    options = tuple(spaced.original(*span) for span in form.options)
+    return Form(form.labels, form.sentence and spaced.original(*form.sentence), options, form.yes)
+
+
+def _form(text: str, labels: tuple[str, ...]) -> Form:
     if options := _options(text, is_closed=bool(labels)):
         letters = tuple(ascii_uppercase[: len(options)])
         fits = not labels or tuple(label.upper() for label in labels) == letters
@@ -60,7 +96,7 @@ def _options(text: str, is_closed: bool) -> tuple[Span, ...]:
     """The texts after "A.", "(B)" and so on, on lines of their own or in one line."""
     markers: list[re.Match[str]] = []
     for letter in ascii_uppercase:
-        marker = re.compile(rf"(?<!\S)\(?{letter}[.):] +").search(
+        marker = re.compile(rf"(?<!\S)\(?{letter}[.):] ").search(
             text, markers[-1].end() if markers else 0
         )
         if marker is None:
@@ -78,26 +114,30 @@ def _options(text: str, is_closed: bool) -> tuple[Span, ...]:
 
 
 def _yes_no_sentence(text: str) -> Span | None:
-    sentences = [match for match in _SENTENCE.finditer(text) if match[0].strip()]
-    asking = [match for match in sentences if match[0][-1] in "?？"]
-    # People leave out the question mark, but "Do not guess." and "Have a look" are no questions.
-    unmarked = [match for match in sentences[:1] if match[0][-1] not in ".!。！"]
-    asking = asking or [match for match in unmarked if not _ORDER.match(match[0])]
-    if len(asking) != 1:
+    spans = sentences(text)
+    asking = [span for span in spans if text[span[1] - 1] in "?？"]
+    if len(asking) > 1:
         return None
-    (match,) = asking
-    sentence = match[0].strip()
-    start, end = text.index(sentence, match.start()), match.start() + len(match[0].rstrip("?？ "))
-    if tag := _TAG.search(text, start, end):
-        end = tag.start()
-    if verb := _AUXILIARY.match(sentence):
-        start += verb.start("verb")
-    elif not _CHINESE_YES_NO.search(sentence):
-        return None
-    return None if _ALTERNATIVE.search(text[start:end]) else (start, end)
+    found = [each for span in asking or spans if (each := _asked(text, *span, span == spans[0]))]
+    return found[0] if len(found) == 1 else None
 
 
-def with_replaced(text: str, replacements: dict[Span, str]) -> str:
-    for (start, end), new in sorted(replacements.items(), reverse=True):
-        text = text[:start] + new + text[end:]
-    return text
+def _asked(text: str, start: int, end: int, is_first: bool) -> Span | None:
+    """The part of a sentence that a yes or a no answers."""
+    mark, sentence = text[end - 1], text[start:end].rstrip("?？.!。！ ")
+    sentence = _TAG.sub("", sentence)
+    is_open_ended = is_first and mark not in ".!。！"
+    if opening := _INDIRECT.match(sentence):
+        first = opening.end()
+    elif opening := _DIRECT.match(sentence):
+        first = opening.end()
+        is_plain = is_open_ended and not _ORDER.match(sentence, first)
+        if not (mark in "?？" or is_plain or _UNMARKED.match(sentence, first)):
+            return None
+    elif mark == "?" and (tag := _CONFIRM.search(sentence)) and sentence[:2].lower() != "wh":
+        first, sentence = 0, sentence[: tag.start()]
+    elif _CHINESE_YES_NO.search(sentence) and (mark in "?？" or is_open_ended):
+        first = 0
+    else:
+        return None
+    return None if _ALTERNATIVE.search(sentence, first) else (start + first, start + len(sentence))

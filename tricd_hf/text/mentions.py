@@ -7,9 +7,13 @@ figures need no model and never change with one.
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from tricd_hf.data.question import Question
+from tricd_hf.text.spacing import Spaced
 from tricd_hf.text.vocabulary import WORD, Vocabulary, VocabularySource, folded, load_vocabulary
+
+if TYPE_CHECKING:
+    from tricd_hf.data.question import Question
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +25,11 @@ class Mention:
     end: int
     thing: str
     """The vocabulary's first name for it, such as "dog" for "Puppies"."""
+
+    def placed_in(self, original: str, spaced: Spaced) -> "Mention":
+        """The same mention in `original`, where this one was found in `spaced.text`."""
+        start, end = spaced.original(self.start, self.end)
+        return Mention(original[start:end], start, end, self.thing)
 
 
 def _either(words: str) -> str:
@@ -104,7 +113,8 @@ def find_mentions(text: str, vocabulary: VocabularySource = None) -> list[Mentio
         text: English text.
         vocabulary: What `load_vocabulary` takes or returns.
     """
-    known = load_vocabulary(vocabulary)
+    known, original, spaced = load_vocabulary(vocabulary), text, Spaced(text)
+    text = spaced.text
     nouns: list[Mention] = []
     for start, end, thing in find_names(text, known):
         name = Mention(text[start:end], start, end, thing or "")
@@ -118,12 +128,12 @@ def find_mentions(text: str, vocabulary: VocabularySource = None) -> list[Mentio
         if _is_denied(text, noun, last_denied):
             last_denied = noun
         else:
-            claims.append(noun)
+            claims.append(noun.placed_in(original, spaced))
     return claims
 
 
 def invented_mentions(
-    mentions: Iterable[Mention], question: Question, vocabulary: VocabularySource = None
+    mentions: Iterable[Mention], question: "Question", vocabulary: VocabularySource = None
 ) -> list[Mention]:
     """Return the mentions of things that the row's `objects` do not bear out.
 

@@ -4,21 +4,26 @@ import hashlib
 import re
 import tomllib
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from itertools import combinations
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
+from pydantic import BaseModel, ConfigDict, PositiveInt, StringConstraints, ValidationError
 
 from tricd_hf.errors import MissingFileError, TriCDError
 from tricd_hf.files import user_path
-from tricd_hf.text.forms import Form, Span, form_of
+from tricd_hf.text.forms import Form, form_of
+from tricd_hf.text.grammar import tokens_of
+from tricd_hf.text.senses import Role, Sense, is_alone, sense_of, subject_of
+from tricd_hf.text.spacing import Spaced, Span, with_replaced
+from tricd_hf.text.things import presence_question
 
-LONGEST_QUESTION = 300  # characters; a longer sentence asks about more than one word
+LONGEST_SENTENCE = 300  # characters; this bounds the time that any pattern can take
 _FRAGMENT = re.compile(r"\{([a-z_]+)\}")
 # Latin, Greek and Cyrillic letters, with their accents.
 _LETTER = "[a-z0-9À-ÖØ-öø-\u052f\u1e00-\u1fff]"
@@ -34,14 +39,19 @@ class Group(_Strict):
 
     pairs: tuple[tuple[Word, Word], ...] = ()
     rivals: tuple[Word, ...] = ()
-    phrases: tuple[str, ...] = ("{word}",)
+    options: bool = True
+    nearest: PositiveInt | None = None
+    roles: tuple[Role, ...] = ()
+    phrases: tuple[str, ...] | None = None
 
     @cached_property
     def others(self) -> dict[str, tuple[str, ...]]:
         """For each word, its opposite or its rivals. Where it is in two pairs, the first counts."""
         both_ways = [each for a, b in self.pairs for each in ((a, b), (b, a))]
         found: dict[str, tuple[str, ...]] = {a: (b,) for a, b in reversed(both_ways)}
-        found |= {a: tuple(b for b in self.rivals if b != a) for a in self.rivals}
+        for at, word in enumerate(self.rivals):
+            near = sorted(range(len(self.rivals)), key=lambda other: abs(other - at))[1:]
+            found[word] = tuple(self.rivals[other] for other in sorted(near[: self.nearest]))
         # An accent may be stored with its letter or after it.
         joined = {unicodedata.normalize("NFC", a): found[a] for a in found}
         return joined | {unicodedata.normalize("NFD", a): found[a] for a in found} | found
@@ -52,8 +62,15 @@ class Group(_Strict):
         words = "|".join(map(re.escape, sorted(self.others, key=len, reverse=True)))
         return f"(?<!{_LETTER})(?P<word>{words})(?!{_LETTER})"
 
+    def find(self, text: str, phrase: str = "{word}") -> Iterator[tuple[Span, tuple[str, ...]]]:
+        """Each place where one of the words stands in `phrase`, with its opposite or rivals."""
+        for match in _find(phrase.replace("{word}", self.pattern), text):
+            if others := self.others.get(match["word"].lower()):
+                yield match.span("word"), tuple(_cased_like(match["word"], each) for each in others)
+
 
 class Rule(_Strict):
+    kind: str | None = None
     flip: str | None = None
     auto: bool = True
     options: bool = True
@@ -61,35 +78,67 @@ class Rule(_Strict):
     unless: tuple[str, ...] = ()
     requests: tuple[str, ...] = ()
 
+    def senses(self, sentence: str) -> dict[Span, tuple[Sense | None, tuple[str, ...]]]:
+        """The words that have the rule's sense: how each is used, and its opposite or rivals."""
+        found: dict[Span, tuple[Sense | None, tuple[str, ...]]] = {}
+        if len(sentence) > LONGEST_SENTENCE:
+            return found
+        for group in reversed(self.words):  # The earlier group wins, as it comes last.
+            for span, others in group.find(sentence) if group.roles else ():
+                if sense := sense_of(tokens_of(sentence), span, group.roles, self.flip):
+                    found[span] = sense, others
+            anywhere = () if group.roles else ("{word}",)
+            for phrase in anywhere if group.phrases is None else group.phrases:
+                found |= {span: (None, others) for span, others in group.find(sentence, phrase)}
+        return {} if found and any(_find(each, sentence) for each in self.unless) else found
+
     def asked_about(self, sentence: str) -> dict[Span, tuple[str, ...]]:
         """The places of the words that a yes/no `sentence` asks about, with their alternatives."""
-        if len(sentence) > LONGEST_QUESTION or any(_find(each, sentence) for each in self.unless):
-            return {}
-        return dict(self._occurrences(sentence, in_phrases=True))
+        facts = Words({"": self}, Presence()).facts(sentence, (0, len(sentence)))
+        return facts[0].others if facts and facts[0].alone else {}
 
     def in_choice(self, text: str) -> dict[Span, tuple[str, ...]]:
-        """The same for a part of a multiple-choice question, where the options settle the sense."""
-        return dict(self._occurrences(text, in_phrases=False)) if self.options else {}
-
-    def _occurrences(self, text: str, in_phrases: bool) -> Iterator[tuple[Span, tuple[str, ...]]]:
-        for group in reversed(self.words):  # The earlier group wins, as it comes last.
-            for phrase in group.phrases if in_phrases else ("{word}",):
-                for match in _find(phrase.replace("{word}", group.pattern), text):
-                    word = match["word"]
-                    if others := group.others.get(word.lower()):
-                        yield match.span("word"), tuple(_cased_like(word, each) for each in others)
+        """The rule's words in a part of multiple choice, where the options settle the sense."""
+        groups = [group for group in reversed(self.words) if self.options and group.options]
+        return {span: others for group in groups for span, others in group.find(text)}
 
 
 class Presence(_Strict):
-    questions: tuple[tuple[str, str], ...]
+    questions: tuple[tuple[str, str], ...] = ()
 
     def question_for(self, sentence: str) -> str | None:
+        facts = replace(_built_in(), presence=self).facts(sentence, (0, len(sentence)))
+        asked = next((fact.presence[:-1] for fact in facts if fact.presence), None)
+        return asked and (asked if sentence[0].isupper() else asked[0].lower() + asked[1:])
+
+    def own_question(self, sentence: str) -> str | None:
         """Whether the subject of a yes/no `sentence` is in the video; None if it is not found."""
         for pattern, template in self.questions:
             for match in _find(pattern, sentence):
                 question = match.expand(template)
                 return question[0].upper() + question[1:] if sentence[0].isupper() else question
         return None
+
+
+@dataclass(frozen=True)
+class Fact:
+    """What a sentence says of place, order or number, in words that have opposites or rivals.
+
+    Args:
+        kind: "position", "order", "count", or the name of another rule.
+        flip: The tool that makes the opposite true. None where the words have rivals.
+        others: For the place of each word in the text, its opposite or its rivals.
+        subject: The thing that must be there for the fact to hold, such as "white car".
+        alone: Whether the sentence claims nothing but this fact about the things that it names.
+        presence: The question whether the subject is there, in a user's words if they gave any.
+    """
+
+    kind: str
+    flip: str | None
+    others: dict[Span, tuple[str, ...]]
+    subject: str | None
+    alone: bool
+    presence: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,6 +153,7 @@ class Words:
 
     def is_request(self, text: str) -> bool:
         """Whether `text` asks for a description."""
+        text = Spaced(text).text
         return any(_find(each, text) for rule in self.rules.values() for each in rule.requests)
 
     def form_of(self, text: str, labels: tuple[str, ...] = ()) -> Form:
@@ -112,6 +162,52 @@ class Words:
         if form.sentence and not labels:
             return Form() if self.is_request(text[: form.sentence[1]]) else form
         return form
+
+    def facts(self, text: str, span: Span) -> list[Fact]:
+        """One fact for each rule that applies to the yes/no question or the statement at `span`."""
+        spaced = Spaced(text, span)
+        sentence = spaced.text
+        found = {name: rule.senses(sentence) for name, rule in self.rules.items()}
+        found = {name: senses for name, senses in found.items() if senses}
+        facts = []
+        for name, senses in found.items():
+            rule, tokens = self.rules[name], tokens_of(sentence)
+            uses = [sense for sense, _ in senses.values()]
+            subject = subject_of(tokens, uses, min(senses)[0]) if rule.flip else None
+            name_of_subject = subject and sentence[slice(*subject)]
+            presence = self.presence.own_question(sentence) if rule.flip else None
+            fact = Fact(
+                kind=rule.kind or name,
+                flip=rule.flip,
+                others={spaced.original(*at): senses[at][1] for at in sorted(senses)},
+                subject=name_of_subject,
+                alone=len(found) == 1 and is_alone(tokens, uses, rule.flip),
+                presence=f"{presence}?"
+                if presence
+                else name_of_subject and presence_question(name_of_subject),
+            )
+            facts.append(fact)
+        return facts
+
+    def opposite_options(
+        self, stem: str, options: Sequence[str]
+    ) -> list[tuple[str, tuple[tuple[int, int], ...]]]:
+        """For each flip, the pairs of options that differ only in opposite words."""
+        texts = [Spaced(option).text.strip().lower() for option in options]
+        found = []
+        for rule in self.rules.values():
+            # Such a word in the question itself would mean something else in the flipped video.
+            if not rule.flip or rule.in_choice(stem):
+                continue
+            swapped = [{at: new[0] for at, new in rule.in_choice(each).items()} for each in texts]
+            opposites = list(map(with_replaced, texts, swapped))
+            pairs: list[tuple[int, int]] = []
+            for a, b in combinations(range(len(texts)), 2):
+                is_free = texts[a] != texts[b] and not any({a, b} & set(pair) for pair in pairs)
+                if is_free and (opposites[a] == texts[b] or opposites[b] == texts[a]):
+                    pairs.append((a, b))
+            found += [(rule.flip, tuple(pairs))] if pairs else []
+        return list(dict.fromkeys(found))
 
     def fingerprint(self) -> str:
         """Equal for equal words, so that a run is not resumed with others."""
@@ -159,7 +255,7 @@ def _extended(own: Mapping[str, Any], source: str) -> Words:
             known[key] = [*known[key], *value] if adds else value
     fragments = tables.pop("fragments")
     with _explained(f"In {source}, [presence]"):
-        presence = Presence.model_validate(tables.pop("presence"))
+        presence = Presence.model_validate(tables.pop("presence", {}))
         questions = tuple(
             (_expand(pattern, fragments), text) for pattern, text in presence.questions
         )
@@ -181,7 +277,7 @@ def _rule(table: Mapping[str, Any], fragments: Mapping[str, str]) -> Rule:
         return model.model_copy(update=patterns)
 
     rule = expanded(Rule.model_validate(table), "unless", "requests")
-    groups = tuple(expanded(group, "phrases") for group in rule.words)
+    groups = tuple(expanded(group, "phrases") if group.phrases else group for group in rule.words)
     if not (groups or rule.requests):
         raise TriCDError(
             "it has neither `words` nor `requests`, and is none of the built-in rules: "
@@ -193,7 +289,7 @@ def _rule(table: Mapping[str, Any], fragments: Mapping[str, str]) -> Rule:
         for words in group.pairs or [group.rivals]:
             if len(set(words)) < 2:
                 raise TriCDError(f"{words[0]!r} needs another word in its own list.")
-        if any(phrase.count("{word}") != 1 for phrase in group.phrases):
+        if any(phrase.count("{word}") != 1 for phrase in group.phrases or ()):
             raise TriCDError("each phrase must hold {word} once.")
     as_tools(rule.flip or ())
     return rule.model_copy(update={"words": groups})

@@ -14,7 +14,7 @@ from random import Random
 from tricd_hf.data.probes.scenes import Scene, deal
 from tricd_hf.data.probes.topics import SLOTS, TOPICS, Topic
 from tricd_hf.data.question import Question
-from tricd_hf.text.adversarial import WORDINGS
+from tricd_hf.text.options import WORDINGS
 
 PER_CLIP = 10
 ALL, NONE = WORDINGS["en"]

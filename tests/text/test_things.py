@@ -2,7 +2,8 @@
 
 import pytest
 
-from tricd_hf.text.nouns import find_things, is_english
+from tricd_hf.text.language import is_english
+from tricd_hf.text.things import find_things
 
 THINGS = {
     "A man plays a harmonica beside two Staplers' box and a gazebo.": "man|harmonica|box|gazebo",
