@@ -3,12 +3,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pyarrow.parquet
 import pytest
 from huggingface_hub import DatasetCard
 
 from tests import hub_server
 from tests.omnivchall_sample import release_files, video_files, write_files
 from tricd_hf.data.dataset_card.release import REPOSITORY
+from tricd_hf.files import json_lines
 
 hub = hub_server.hub
 
@@ -111,3 +113,16 @@ def test_some_videos_are_not_enough(tricd):
     write_files(Path("data"), video_files("test"))
     assert "Only 2 of 6 videos" in tricd("export", "out").err
     assert not list(Path("out").rglob("*.mp4"))
+
+
+def test_nothing_that_is_built_or_exported_tells_where_the_videos_lie(tricd, tmp_path):
+    asked = {"question": "Red?", "answer": "no"}
+    rows = [{"video": str(tmp_path / "own" / name / "1.mp4"), **asked} for name in "ab"]
+    Path("whole.jsonl").write_text(json_lines(rows))
+    assert tricd("build", "inject", "whole.jsonl", "--out", "out/injected.jsonl").code == 0
+    assert tricd("build", "review", "whole.jsonl", "--out", "out/review.html").code == 0
+    assert tricd("export", "out", "--questions", "whole.jsonl").code == 0
+    table = pyarrow.parquet.read_table("out/whole/test/metadata.parquet").to_pylist()
+    assert len({row["video_id"] for row in table}) == 2
+    texts = [Path("out", name).read_text("utf-8") for name in ("injected.jsonl", "review.html")]
+    assert not any(tmp_path.name in text for text in (*texts, str(table)))

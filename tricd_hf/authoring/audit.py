@@ -32,18 +32,14 @@ def load_parts(
             for name in SPLITS:
                 parts[prefix + name] = load_questions(source, split=name, data_dir=data_dir)
         elif source.lower() not in NAMED_SETS and Path(source).is_dir():
-            for file in _split_files(Path(source), split.lower()):
-                parts[str(file)] = load_questions(file, data_dir=data_dir)
+            files = split_files(Path(source))
+            for name in files if split.lower() == "all" else [split_named(split) or split]:
+                if name not in files:
+                    raise TriCDError(f"{source} has no {name} file. Leave out --split.")
+                parts[str(files[name])] = load_questions(files[name], data_dir=data_dir)
         else:
             parts[source] = load_questions(source, split=split, data_dir=data_dir)
     return parts
-
-
-def _split_files(folder: Path, split: str) -> list[Path]:
-    wanted = SPLITS if split == "all" else [split_named(split) or split]
-    if files := [file for name, file in split_files(folder) if name in wanted]:
-        return files
-    raise TriCDError(f"{folder} has no {' or '.join(wanted)} file. Name the files.")
 
 
 def audit(parts: Mapping[str, Sequence[Question]]) -> dict[str, Any]:

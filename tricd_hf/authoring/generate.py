@@ -30,14 +30,13 @@ def generate(
     captions: Path,
     out: Path,
     settings: Settings,
-    *,
-    language: str = "English",
-    per_video: int = 8,
-    retries: int = 2,
-    verify: bool = True,
-    device: str | None = None,
-    concurrency: int = 4,
-    overwrite: bool = False,
+    language: str,
+    per_video: int,
+    retries: int,
+    verify: bool,
+    device: str | None,
+    concurrency: int,
+    overwrite: bool,
 ) -> dict[str, Any]:
     """Write what `out` lacks, and return the counts. The attempts lie in a folder beside it."""
     tongue, clips = language_named(language), read_captions(captions)

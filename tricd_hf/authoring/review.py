@@ -13,7 +13,7 @@ from tricd_hf.authoring.decisions import FORMAT_VERSION, SHOWN
 from tricd_hf.data.question import TYPES, Question
 from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.jobs import by_footage
-from tricd_hf.files import refuse_existing, replacing
+from tricd_hf.files import refuse_existing, replacing, shareable
 from tricd_hf.progress import note, track
 from tricd_hf.video.reading import read_video, video_length
 from tricd_hf.video.writing import write_video
@@ -51,7 +51,7 @@ def write_pages(
             items = [
                 {name: getattr(question, name) for name in ("id", "labels", "kind", *SHOWN)}
                 | {"fingerprint": fingerprints[question.id], "clip": place}
-                | {"unreadable": None if clip.exists() else question.video_id}
+                | {"unreadable": None if clip.exists() else shareable(question.video_id)}
                 for place, (clip, group) in enumerate(page.items())
                 for question in group
             ]

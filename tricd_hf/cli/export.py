@@ -8,28 +8,31 @@ from typer import Argument, Option
 
 from tricd_hf.bare_names import DATASET, METRIC
 from tricd_hf.cli import flags
-from tricd_hf.cli.output import show, show_json
+from tricd_hf.cli.output import show_result
 from tricd_hf.errors import TriCDError
 
 
 def command(
-    folder: Annotated[Path, Argument(help="Gets one folder for the dataset, one for the metric.")],
+    folder: Annotated[Path, Argument(help="Write the dataset and the metric below this folder.")],
     questions: Annotated[
         Path | None,
-        Option(help="Instead of OmniVCHall: your question file, or a folder of split files."),
+        Option(help="Export this question file, or folder of splits.", show_default="OmniVCHall"),
     ] = None,
     name: Annotated[
-        str | None, Option(help="The dataset's name; by default, that of its source.")
+        str | None, Option(help="Give the dataset this name.", show_default="its source's")
     ] = None,
     data_dir: flags.DataDir = None,
     videos: Annotated[
         bool | None,
-        Option(help="Download the videos too, or leave them out. By default, local ones go in."),
+        Option(help="Download the videos too, or leave them out.", show_default="only local ones"),
     ] = None,
     push: Annotated[
-        str | None, Option(metavar="OWNER", help="Upload both to this user or organisation.")
+        str | None,
+        Option(metavar="OWNER", help="Upload both to this Hub account.", show_default="no upload"),
     ] = None,
-    public: Annotated[bool, Option("--public", help="Let everyone see the uploads.")] = False,
+    public: Annotated[
+        bool, Option("--public", help="Let everyone see the uploads.", show_default="private")
+    ] = False,
     overwrite: flags.Overwrite = False,
     as_json: flags.Json = False,
 ) -> None:
@@ -56,7 +59,4 @@ def command(
         result["dataset_url"] = folders.push(dataset, push, "dataset", private=not public)
         # evaluate looks for metrics among the Hub's Spaces.
         result["metric_url"] = folders.push(metric, push, "space", private=not public)
-    if as_json:
-        show_json(result)
-    else:
-        show(*(f"{key.replace('_', ' ')}: {value}" for key, value in result.items()))
+    show_result(as_json, result, *(f"{key.replace('_', ' ')}: {v}" for key, v in result.items()))

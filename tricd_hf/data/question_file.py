@@ -249,6 +249,8 @@ def _row(question: Question, folder: Path) -> dict[str, Any]:
     # Left out, these would be derived from other columns on reading.
     stated = {"video", "types", *(["adversarial"] if question.options or question.task else [])}
     row = {name: v for name, v in row.items() if name in stated or v or isinstance(v, float)}
-    if row.get("video_id") == row["video"]:
+    # An id that is only the video's absolute path would tell of this machine.
+    name = user_path(question.video_id)
+    if row.get("video_id") == row["video"] or (name.is_absolute() and name == question.video):
         del row["video_id"]
     return {**row, **question.extra}

@@ -1,9 +1,7 @@
 """A dataset in the Hub's layout: `<split>/metadata.parquet` beside the videos, and a card."""
 
-import copy
 import shutil
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -20,44 +18,39 @@ _ARROW = {
     "strings": pyarrow.list_(pyarrow.string()),
     "video": pyarrow.struct([("bytes", pyarrow.binary()), ("path", pyarrow.string())]),
 }
-_CARD: dict[str, dict[str, Any]] = {
-    "strings": {"sequence": "string"},
-    "video": {"dtype": {"video": {"decode": False}}},
-}
+Columns = Mapping[str, str]
+Rows = Sequence[Mapping[str, Any]]
 
 
-@dataclass(frozen=True)
-class Config:
-    name: str
-    columns: Mapping[str, str]
-    """Name -> `video`, `strings`, or the name of an Arrow type."""
-    splits: Mapping[str, Sequence[Mapping[str, Any]]]
-    """Rows, whose `video` is a Path or None."""
+def write_dataset(
+    folder: Path, card: str, columns: Mapping[str, Columns], rows: Mapping[str, Mapping[str, Rows]]
+) -> None:
+    """Without videos, the tables are plain Parquet files and their `video` column is empty.
 
-
-def write_dataset(folder: Path, card: str, configs: Sequence[Config]) -> None:
-    """Without videos, the tables are plain Parquet files and their `video` column is empty."""
-    copies = {
-        split: _copy_videos(
-            {row["video"] for c in configs for row in c.splits[split]} - {None}, folder / split
-        )
-        for split in configs[0].splits
-    }
-    has_videos = any(copies.values())
-    entries = []
-    for config in configs:
+    Args:
+        columns: For each config, each column's type: `video`, `strings`, or an Arrow type's name.
+        rows: For each config, each split's rows, whose `video` is a Path or None.
+    """
+    copies = {}
+    for split in rows["default"]:
+        videos = {row["video"] for config in rows for row in rows[config][split]}
+        copies[split] = _copy_videos(videos - {None}, folder / split)
+    has_videos, page = any(copies.values()), DatasetCard(card)
+    page.data["configs"] = []
+    for config, splits in rows.items():
         # Beside videos the library reads only `metadata`, so a second config needs another suffix.
-        suffix = "parquet" if config.name == "default" else "jsonl"
-        table = f"metadata.{suffix}" if has_videos else f"{config.name}.parquet"
-        for split, rows in config.splits.items():
-            data = _table(config.columns, rows, copies[split] if has_videos else None)
+        suffix = "parquet" if config == "default" else "jsonl"
+        table = f"metadata.{suffix}" if has_videos else f"{config}.parquet"
+        for split in splits:
+            data = _table(columns[config], splits[split], copies[split] if has_videos else None)
             if table.endswith(".jsonl"):
                 write_text(folder / split / table, json_lines(data.to_pylist()))
             else:
                 pyarrow.parquet.write_table(data, folder / split / table)
-        entries.append(_card_entry(config, table, has_videos))
-    page = DatasetCard(card)
-    page.data["configs"] = entries
+        patterns = [table, "videos/**"] if has_videos else [table]
+        files = [{"split": split, "path": [f"{split}/{p}" for p in patterns]} for split in splits]
+        features = [{"name": name, **_feature(kind)} for name, kind in columns[config].items()]
+        page.data["configs"] += [{"config_name": config, "data_files": files, "features": features}]
     page.save(folder / "README.md")
 
 
@@ -82,9 +75,7 @@ def _copy_videos(videos: set[Path], folder: Path) -> dict[Path, str]:
     return copies
 
 
-def _table(
-    columns: Mapping[str, str], rows: Sequence[Mapping[str, Any]], copies: dict[Path, str] | None
-) -> pyarrow.Table:
+def _table(columns: Columns, rows: Rows, copies: dict[Path, str] | None) -> pyarrow.Table:
     arrays = {}
     for name, kind in columns.items():
         if kind == "video" and copies is not None:
@@ -94,17 +85,8 @@ def _table(
     return pyarrow.table(arrays)
 
 
-def _card_entry(config: Config, table: str, has_videos: bool) -> dict[str, Any]:
-    patterns = [table, "videos/**"] if has_videos else [table]
-    return {
-        "config_name": config.name,
-        "data_files": [
-            {"split": split, "path": [f"{split}/{pattern}" for pattern in patterns]}
-            for split in config.splits
-        ],
-        # Copies, because YAML writes an object that it meets twice as an alias.
-        "features": [
-            {"name": name, **copy.deepcopy(_CARD.get(kind, {"dtype": kind}))}
-            for name, kind in config.columns.items()
-        ],
-    }
+def _feature(kind: str) -> dict[str, Any]:
+    """A column's type as a dataset card writes it."""
+    if kind == "strings":
+        return {"sequence": "string"}
+    return {"dtype": {"video": {"decode": False}} if kind == "video" else kind}

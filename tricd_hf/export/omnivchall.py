@@ -6,7 +6,7 @@ from pathlib import Path
 from tricd_hf.data import dataset_card
 from tricd_hf.data.dataset_card.release import COLUMNS, Release
 from tricd_hf.export.folders import building
-from tricd_hf.export.layout import Config, write_dataset
+from tricd_hf.export.layout import write_dataset
 from tricd_hf.progress import note
 
 _CARD_FOLDER = Path(dataset_card.__file__).parent
@@ -28,7 +28,7 @@ def write_omnivchall(target: Path, data_dir: Path | None, videos: bool | None) -
         row["video"] = files.get(row["video_id"])
     with building(target) as folder:
         card = (_CARD_FOLDER / "README.md").read_text(encoding="utf-8")
-        write_dataset(folder, card, [Config(name, COLUMNS[name], rows[name]) for name in COLUMNS])
+        write_dataset(folder, card, COLUMNS, rows)
         # From datasets 4.0, a script at the top of the repository would break all loading.
         shutil.copytree(
             _CARD_FOLDER, folder / "loader", ignore=shutil.ignore_patterns("_*", "*.md")

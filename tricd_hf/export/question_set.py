@@ -10,9 +10,10 @@ from tricd_hf.data.dataset_card.release import COLUMNS
 from tricd_hf.data.question import Question
 from tricd_hf.data.question_file import read_questions
 from tricd_hf.data.splits import split_files, split_named
-from tricd_hf.errors import MissingFileError, TriCDError
+from tricd_hf.errors import MissingFileError
 from tricd_hf.export.folders import building
-from tricd_hf.export.layout import Config, write_dataset
+from tricd_hf.export.layout import write_dataset
+from tricd_hf.files import shareable, text_digest
 
 _CARD = """---
 task_categories:
@@ -43,7 +44,8 @@ def default_name(source: Path) -> str:
 
 def write_question_set(target: Path, source: Path, videos: bool) -> None:
     """`source` is a question file, or a folder with files named train, validation and test."""
-    splits = {split: read_questions(file) for split, file in _split_files(source).items()}
+    files = split_files(source) if source.is_dir() else {split_named(source.stem) or "test": source}
+    splits = {split: read_questions(file) for split, file in files.items()}
     rows = {split: [_row(q, videos) for q in questions] for split, questions in splits.items()}
     every_row = [row for split in rows.values() for row in split]
     columns = dict(COLUMNS["default"])
@@ -52,21 +54,9 @@ def write_question_set(target: Path, source: Path, videos: bool) -> None:
     counts = (
         f"| {s} | {len(qs):,} | {len({q.video_id for q in qs}):,} |" for s, qs in splits.items()
     )
+    card = _CARD.format(name=target.name, rows="\n".join(counts))
     with building(target) as folder:
-        card = _CARD.format(name=target.name, rows="\n".join(counts))
-        write_dataset(folder, card, [Config("default", columns, rows)])
-
-
-def _split_files(source: Path) -> dict[str, Path]:
-    if not source.is_dir():
-        return {split_named(source.stem) or "test": source}
-    files: dict[str, Path] = {}
-    for split, file in split_files(source):
-        if files.setdefault(split, file) != file:
-            raise TriCDError(f"{files[split]} and {file} are both the {split} split. Keep one.")
-    if not files:
-        raise TriCDError(f"{source} has no file named train, validation or test. Name the file.")
-    return files
+        write_dataset(folder, card, {"default": columns}, {"default": rows})
 
 
 def _row(question: Question, videos: bool) -> dict[str, Any]:
@@ -79,6 +69,8 @@ def _row(question: Question, videos: bool) -> dict[str, Any]:
     # The library would read any column with such a name as one more video.
     row |= {re.sub("(file_names?)$", r"\1_", name): v for name, v in row.pop("extra").items()}
     row["video"] = question.video if videos else None
+    if (name := shareable(question.video_id)) != question.video_id:  # It is a path of this machine.
+        row["video_id"] = f"{text_digest(question.video_id)[:8]}/{name}"
     return {name: value for name, value in row.items() if value is not None or name == "video"}
 
 

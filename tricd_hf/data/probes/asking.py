@@ -18,11 +18,11 @@ from tricd_hf.text.options import WORDINGS
 
 PER_CLIP = 10
 ALL, NONE = WORDINGS["en"]
-DRAFTS, TRIES = 8, 200  # the best of so many drafts is kept, from at most so many tries
+CANDIDATES, TRIES = 8, 200  # the best of so many candidates is kept, from at most so many tries
 
 
 @dataclass(frozen=True)
-class Draft:
+class Candidate:
     slots: dict[str, str]
     options: tuple[str, ...]
     clips: dict[str, set[int]]
@@ -37,12 +37,12 @@ def ask(scenes: Sequence[Scene], rng: Random, unseen_wordings: bool) -> list[lis
     """`PER_CLIP` questions for each scene, still without ids."""
     while True:
         try:
-            return _Examiner(scenes, rng, unseen_wordings).fill()
+            return _QuestionSampler(scenes, rng, unseen_wordings).fill()
         except DeadEndError:
             continue
 
 
-class _Examiner:
+class _QuestionSampler:
     def __init__(self, scenes: Sequence[Scene], rng: Random, unseen_wordings: bool) -> None:
         self.scenes, self.rng = scenes, rng
         self.asked: list[list[Question]] = [[] for _ in scenes]
@@ -71,9 +71,9 @@ class _Examiner:
             for trap in islice(traps, count):
                 # Only shapes that share a clip can make every option true.
                 offered = deal(self.rng, deck) if trap == ALL else topics
-                candidates = islice(offered, 2 * len(deck))
+                tried = islice(offered, 2 * len(deck))
                 place = next(self.trap_places[trap]) if trap else 0
-                if not any(self._add(task, topic, trap, place) for topic in candidates):
+                if not any(self._add(task, topic, trap, place) for topic in tried):
                     raise DeadEndError
         return self.asked
 
@@ -84,23 +84,23 @@ class _Examiner:
             for clip, tally in enumerate(self.tallies)
             if len(self.asked[clip]) < PER_CLIP and tally[task, topic] < (topic.weight + 2) // 3
         }
-        drafts = (
-            self._draft_choice(topic, trap, trap_place)
+        candidates = (
+            self._candidate_choice(topic, trap, trap_place)
             if task.endswith("mcqa")
-            else self._draft_yes_no(topic)
+            else self._candidate_yes_no(topic)
             for _ in range(TRIES)
         )
-        placed = list(islice(self._placed(drafts, free, task, topic), DRAFTS))
+        placed = list(islice(self._placed(candidates, free, task, topic), CANDIDATES))
         if not placed:
             return False
-        _, draft, clips = min(placed, key=lambda each: each[0])
-        *common, rare = topic.choice if draft.options else topic.yes_no
+        _, candidate, clips = min(placed, key=lambda each: each[0])
+        *common, rare = topic.choice if candidate.options else topic.yes_no
         unseen = next(self.unseen)
         question = Question(
             id="",
-            question=(rare if unseen else self.rng.choice(common)).format(**draft.slots),
+            question=(rare if unseen else self.rng.choice(common)).format(**candidate.slots),
             answer="",
-            options=draft.options,
+            options=candidate.options,
             task=task,
             domain="drawn",
             types=topic.types,
@@ -110,43 +110,43 @@ class _Examiner:
             extra = {"topic": topic.holds.__name__, "unseen_wording": unseen}
             self.asked[clip].append(replace(question, answer=answer, extra=extra))
             self.tallies[clip].update(
-                [task, answer, (task, topic), _claim(topic, draft), *topic.types]
+                [task, answer, (task, topic), _claim(topic, candidate), *topic.types]
             )
         return True
 
     def _placed(
-        self, drafts: Iterator[Draft], free: set[int], task: str, topic: Topic
-    ) -> Iterator[tuple[int, Draft, dict[str, int]]]:
-        """Each draft that fits, with the least crowded clip for each answer, and that crowding."""
+        self, candidates: Iterator[Candidate], free: set[int], task: str, topic: Topic
+    ) -> Iterator[tuple[int, Candidate, dict[str, int]]]:
+        """Each that fits, with the least crowded clip for each answer, and that crowding."""
 
         @cache
         def crowding(clip: int, answer: str) -> int:
             alike = sum(self.tallies[clip][trait] for trait in (task, answer, *topic.types))
             return 2 * len(self.asked[clip]) + alike
 
-        for draft in drafts:
-            if not all(clips & free for clips in draft.clips.values()):
+        for candidate in candidates:
+            if not all(clips & free for clips in candidate.clips.values()):
                 continue
-            claim = _claim(topic, draft)
+            claim = _claim(topic, candidate)
             fresh = {clip for clip in free if not self.tallies[clip][claim]}
-            if all(clips & fresh for clips in draft.clips.values()):
+            if all(clips & fresh for clips in candidate.clips.values()):
                 best = {
                     answer: min((crowding(clip, answer), clip) for clip in clips & fresh)
-                    for answer, clips in draft.clips.items()
+                    for answer, clips in candidate.clips.items()
                 }
                 total = sum(cost for cost, _ in best.values())
-                yield total, draft, {answer: clip for answer, (_, clip) in best.items()}
+                yield total, candidate, {answer: clip for answer, (_, clip) in best.items()}
 
-    def _draft_yes_no(self, topic: Topic) -> Draft:
+    def _candidate_yes_no(self, topic: Topic) -> Candidate:
         slots = self._fill_slots(topic.slots)
         true, false = self.verdicts(topic, **slots)
-        return Draft(slots, (), {"yes": true, "no": false})
+        return Candidate(slots, (), {"yes": true, "no": false})
 
-    def _draft_choice(self, topic: Topic, trap: str | None, trap_place: int) -> Draft:
+    def _candidate_choice(self, topic: Topic, trap: str | None, trap_place: int) -> Candidate:
         slots = self._fill_slots(topic.slots)
         claims = [slots | self._fill_slots(topic.option_slots) for _ in range(2 if trap else 3)]
         trues, falses = zip(*(self.verdicts(topic, **claim) for claim in claims), strict=True)
-        # Two equal options leave each other no clip, so such a draft never fits.
+        # Two equal options leave each other no clip, so such a candidate never fits.
         options = [
             (topic.option.format(**claim), true.intersection(*falses[:at], *falses[at + 1 :]))
             for at, (claim, true) in enumerate(zip(claims, trues, strict=True))
@@ -156,7 +156,7 @@ class _Examiner:
                 trap_place, (trap, set.intersection(*(trues if trap == ALL else falses)))
             )
         texts, clips = zip(*options, strict=True)
-        return Draft(slots, texts, dict(zip("ABC", clips, strict=True)))
+        return Candidate(slots, texts, dict(zip("ABC", clips, strict=True)))
 
     def _fill_slots(self, names: Sequence[str]) -> dict[str, str]:
         return {name: self.rng.choice(SLOTS[name]) for name in names}
@@ -171,5 +171,5 @@ class _Examiner:
         return true, false
 
 
-def _claim(topic: Topic, draft: Draft) -> tuple[object, ...]:
-    return (topic, *draft.slots.values())
+def _claim(topic: Topic, candidate: Candidate) -> tuple[object, ...]:
+    return (topic, *candidate.slots.values())
