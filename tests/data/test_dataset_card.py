@@ -1,6 +1,7 @@
 """The card's figures, and the pinned hashes, against the real release."""
 
 import hashlib
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -28,3 +29,10 @@ def test_the_card_states_what_the_data_holds(shared):
     assert f'"No" is right for {test["no"] / (test["no"] + test["yes"]):.1%}' in CARD
     videos = Counter({q.video_id: q.domain for q in questions}.values())
     assert f"{videos['real']} of the videos are real and {videos['generated']} are" in CARD
+
+
+def test_the_script_names_each_file_as_datasets_3_looks_for_it():
+    folder = Path(release.__file__).parent
+    script = (folder / "omnivchall.py").read_text(encoding="utf-8")
+    named = re.findall(r"^from \.(\w+) import [^#\n]+$", script, re.MULTILINE)
+    assert {*named, "omnivchall", "__init__"} == {file.stem for file in folder.glob("*.py")}

@@ -1,7 +1,9 @@
 """Other projects' question files, and replies as other tools save them."""
 
+import csv
 import json
 
+import pandas as pd
 import pytest
 
 from tricd_hf import TriCDError, load_questions, read_answers
@@ -108,3 +110,44 @@ PARTS = [{"type": "thinking", "thinking": "Yes"}, {"type": "text", "text": "No"}
 def test_a_reply_is_unwrapped(tmp_path, questions, prediction, reply):
     path = save(tmp_path / "a.jsonl", {"id": "dor\xe9", "prediction": prediction})
     assert read_answers(path, questions) == {"dore\u0301": reply}
+
+
+@pytest.mark.parametrize("suffix", ["tsv", "xlsx", "json"])
+def test_a_result_file_of_vlmevalkit(tmp_path, tricd, suffix):
+    """The rows are in the layouts of Video-MME, MVBench, TempCompass and an image benchmark."""
+    table = pd.DataFrame(
+        [
+            (7, "a", "Who?", "['A. A man', 'B. A dog']", "B", "B. A dog", "who"),
+            (0, "b.mp4", "Which letter?", "['b', 'a']", "a", "(B) a", "letter"),
+            (
+                1,
+                "c",
+                "Which?",
+                "['Caption A: Up', 'Caption B: Down.']",
+                "Caption A: Up",
+                "B",
+                "c",
+            ),
+            (2, "c", "Is it red?", None, "yes", "Failed to obtain answer via API.", "yes_no"),
+        ],
+        columns=["index", "video", "question", "candidates", "answer", "prediction", "task_type"],
+    )
+    path = tmp_path / f"result.{suffix}"
+    write = {
+        "tsv": lambda rows: rows.to_csv(path, sep="\t", index=False, quoting=csv.QUOTE_ALL),
+        "xlsx": lambda rows: rows.to_excel(path, index=False),
+        "json": lambda rows: path.write_text(json.dumps(rows.to_dict("records"), indent=4)),
+    }[suffix]
+    for rows, videos in ((table, 3), (table.drop(columns="video"), 4)):
+        write(rows)
+        result = tricd("score", path, "--json").json
+        assert [result[key] for key in ("correct", "unparsed", "videos")] == [2, 1, videos]
+        assert result["by_type"]["letter"]["correct"] == 1
+
+
+def test_an_index_is_a_place_only_where_the_question_agrees(tmp_path, questions):
+    row = {"index": 0, "question": "Is it red?", "prediction": "Yes"}
+    assert read_answers(save(tmp_path / "a.json", row), questions) == {"red": "Yes"}
+    for wrong in (row | {"index": 1}, {"index": 0, "prediction": "Yes"}):
+        with pytest.raises(TriCDError, match=r"row 1: .*index"):
+            read_answers(save(tmp_path / "a.json", wrong), questions)

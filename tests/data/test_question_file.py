@@ -10,8 +10,9 @@ import pyarrow.parquet
 import pytest
 
 from tricd_hf.data import tables
+from tricd_hf.data.answer_file import read_answers
 from tricd_hf.data.question import Question
-from tricd_hf.data.question_file import read_answers, read_questions, write_questions
+from tricd_hf.data.question_file import read_questions, write_questions
 from tricd_hf.errors import TriCDError
 
 GRID = [

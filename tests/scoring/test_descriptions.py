@@ -104,3 +104,31 @@ def test_rows_without_answers_need_the_keyword(tmp_path):
     assert [(q.kind, q.labels) for q in questions] == [("open", ()), ("choice", ("A", "B"))]
     with pytest.raises(TriCDError, match="Question 1 has no answer"):
         score(questions, {})
+
+
+@pytest.mark.parametrize(
+    ("objects", "listed"),
+    [
+        ("dog, ball and grass", 3),
+        ("dog (brown, orange), ball (red), grass", 3),
+        (["dog, ball, grass"], 3),
+        (["dog_1", "Ball/grass"], 3),
+        (["a dog with a ball on the grass"], 3),
+        (["dog running", "toy (ball)", "grass"], 2),
+        ("dog ball grass", 1),
+    ],
+)
+def test_no_thing_in_an_entry_counts_as_invented(tmp_path, objects, listed):
+    asked = {"video": "a.mp4", "question": "Describe.", "objects": objects}
+    (tmp_path / "q.json").write_text(json.dumps(asked))
+    reply = "<|begin_of_box|>A dog chases a ball on the grass.<|end_of_box|>"
+    counts = score(load_questions(tmp_path / "q.json"), {"1": reply})["descriptions"]
+    assert (counts["named"], counts["invented"], counts["listed"]) == (3, 0, listed)
+
+
+def test_entries_outside_the_vocabulary_are_named_and_numbers_refused(tmp_path):
+    counts = score([row("1", ["dog bowl", "gazebo"])], {"1": "A dog."})["descriptions"]
+    assert (counts["invented"], counts["commonest_unknown"]) == (1, {"gazebo": 1})
+    (tmp_path / "q.json").write_text('{"video": "a", "question": "?", "objects": ["dog", 18]}')
+    with pytest.raises(TriCDError, match="row 1: the object '18' is not a name"):
+        load_questions(tmp_path / "q.json")

@@ -16,6 +16,8 @@ from tricd_hf.text.reasoning import OPENINGS, closing_tag, split_reasoning
         ("<think>One</think>Two</think>A dog.", "One\nTwo", "A dog."),
         ("A <|begin_of_box|>dog<|end_of_box|> runs.<|im_end|>", "", "A dog runs."),
         ("<think>A cat?</think><answer>A dog.</answer>", "A cat?", "A dog."),
+        ("<locate>0-4 s <answer>B</answer>", "0-4 s", "B"),
+        ("<think>Is it <answer>B</answer>", "Is it <answer>B</answer>", ""),
         *((f"{tag}A cat?{closing_tag(tag)}A dog.", "A cat?", "A dog.") for tag in OPENINGS),
     ],
 )

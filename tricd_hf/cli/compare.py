@@ -11,8 +11,10 @@ from tricd_hf.cli.output import show, show_json
 
 def command(
     questions: flags.Questions,
-    a: Annotated[Path, Argument(help="The baseline's replies: columns id and prediction.")],
-    b: Annotated[Path, Argument(help="The replies that may be better.")],
+    a: Annotated[
+        Path, Argument(help="This file holds the baseline's replies, as for `tricd score`.")
+    ],
+    b: Annotated[Path, Argument(help="This file holds the replies that may be better.")],
     split: flags.Split = "test",
     data_dir: flags.DataDir = None,
     limit: flags.Limit = None,

@@ -7,13 +7,20 @@ from typer import Argument
 
 from tricd_hf.cli import flags
 from tricd_hf.cli.output import show, show_json
+from tricd_hf.errors import TriCDError
+from tricd_hf.files import user_path
 
 
 def command(
     questions: flags.Questions,
     answers: Annotated[
-        Path, Argument(help="A table with the columns id and prediction, or a log of lmms-eval.")
-    ],
+        Path | None,
+        Argument(
+            help="The replies are a table with the columns id and prediction, or what lmms-eval or "
+            "VLMEvalKit saved.",
+            show_default="the question file's own column prediction",
+        ),
+    ] = None,
     split: flags.Split = "test",
     data_dir: flags.DataDir = None,
     limit: flags.Limit = None,
@@ -27,8 +34,11 @@ def command(
     from tricd_hf.scoring.score import score
     from tricd_hf.scoring.terminal import score_tables
 
+    if answers is None and not user_path(questions).is_file():
+        raise TriCDError(f"Name the file of replies too: tricd score {questions} REPLIES")
+    files = [answers or user_path(questions)]
     asked, [replies] = load_answered(
-        questions, [answers], split=split, data_dir=data_dir, limit=limit, references=references
+        questions, files, split=split, data_dir=data_dir, limit=limit, references=references
     )
     result = score(asked, replies, protocol, vocabulary=vocabulary)
     if as_json:

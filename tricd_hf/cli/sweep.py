@@ -10,9 +10,13 @@ from tricd_hf.cli.output import show, show_json
 
 
 def command(
-    run: Annotated[Path, Argument(help="A folder that `tricd eval --out` wrote.")],
+    run: Annotated[Path, Argument(help="This is the folder that `tricd eval --out` wrote.")],
     method: Annotated[
-        str | None, Option(help="By default tricd, or else the run's first beside plain and blind.")
+        str | None,
+        Option(
+            help="Sweep this method of the run.",
+            show_default="tricd, or else the first with alphas",
+        ),
     ] = None,
     as_json: flags.Json = False,
 ) -> None:

@@ -1,4 +1,4 @@
-"""Files of replies: a table with `id` and `prediction`, or the sample log of lmms-eval."""
+"""Files of replies: a table with `id` and `prediction`, or what lmms-eval or VLMEvalKit saved."""
 
 import json
 import re
@@ -12,7 +12,7 @@ from tricd_hf.data.question import Question
 from tricd_hf.data.tables import claim_id, read_rows, row_error
 from tricd_hf.errors import TriCDError
 
-_REQUIRED = ("id|doc_id", "prediction|filtered_resps")
+_REQUIRED = ("id|doc_id|index", "prediction|filtered_resps")
 _BELONG = "Check that these answers belong to this question set and --split."
 _PRINTED_MESSAGE = re.compile(r"""\[*\{\s*["'](?:role|content|type|generated_text)["']""")
 
@@ -25,11 +25,13 @@ def read_answers(path: str | Path, questions: Sequence[Question]) -> dict[str, s
     ```
 
     Args:
-        path: A table with the columns `id` and `prediction`, or a sample log of lmms-eval.
+        path: A table with the columns `id` and `prediction`, a sample log of lmms-eval, or a
+            result file of VLMEvalKit.
         questions: What `load_questions` returned, in its order.
     """
     # The exact spelling of an id wins over one whose accents are stored in another way.
     known = {_composed(q.id): q for q in questions} | {q.id: q for q in questions}
+    indexed = {str(q.extra["index"]): q for q in questions if "index" in q.extra}
     replies: dict[str, str] = {}
     seen: dict[str, int] = {}
     for number, row in read_rows(path, _REQUIRED):
@@ -38,12 +40,12 @@ def read_answers(path: str | Path, questions: Sequence[Question]) -> dict[str, s
                 name = cells.filled(row, "id")
                 question = known.get(name) or known.get(_composed(name))
                 if question is None:
+                    first = questions[0].id
                     raise TriCDError(
-                        f"no question has the id {name!r}; the first is {questions[0].id!r}. "
-                        + _BELONG
+                        f"no question has the id {name!r}; the first is {first!r}. {_BELONG}"
                     )
             else:
-                question = _logged_question(row, questions, known)
+                question = _logged_question(row, questions, known, indexed)
             claim_id(seen, question.id, number)
         except TriCDError as error:
             raise row_error(path, number, error) from None
@@ -57,15 +59,22 @@ def _composed(text: str) -> str:
 
 
 def _logged_question(
-    row: dict[str, Any], questions: Sequence[Question], known: dict[str, Question]
+    row: dict[str, Any],
+    questions: Sequence[Question],
+    known: dict[str, Question],
+    indexed: dict[str, Question],
 ) -> Question:
     """A place fits any question set, so what else the row says of its question must agree."""
-    place = cells.filled(row, "doc_id")
-    doc = row["doc"] if isinstance(row.get("doc"), dict) else {}
-    question = known.get(str(doc.get("id", doc.get("question_id", ""))))
+    column = "doc_id" if "doc_id" in row else "index"
+    place = cells.filled(row, column)
+    doc = row["doc"] if isinstance(row.get("doc"), dict) else row
+    if column == "index" and "question" not in row:
+        raise TriCDError("an index alone does not say which question it is. Name the column id.")
+    question = indexed.get(place) if column == "index" else None
+    question = question or known.get(str(doc.get("id", doc.get("question_id", ""))))
     if question is None:
         if not place.isdecimal() or int(place) >= len(questions):
-            raise TriCDError(f"there is no question at doc_id {place}, counted from 0. {_BELONG}")
+            raise TriCDError(f"there is no question at {column} {place}, counted from 0. {_BELONG}")
         question = questions[int(place)]
     theirs, ours = (
         " ".join(_composed(str(text)).split())
@@ -76,7 +85,7 @@ def _logged_question(
     if (theirs not in ours and ours not in theirs) or (
         not theirs and target in labels and target != question.answer.lower()
     ):
-        raise TriCDError(f"doc_id {place} is not the question {question.id!r}. {_BELONG}")
+        raise TriCDError(f"{column} {place} is not the question {question.id!r}. {_BELONG}")
     return question
 
 

@@ -105,6 +105,14 @@ def names(value: Any, separators: str = ",;|\n，；、") -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, map(text, value))))
 
 
+def objects(value: Any) -> list[str]:
+    """The names of the things that can be seen. A class's number would make its thing invented."""
+    entries = list(names(value))
+    if nameless := next((entry for entry in entries if not any(map(str.isalpha, entry))), None):
+        raise TriCDError(f"the object {nameless[:60]!r} is not a name. Write it out, such as: dog")
+    return entries
+
+
 def without_letters(items: Sequence[str]) -> tuple[str, ...]:
     """Drop "A. ", "B. " and so on, but only if all carry one: "J. Smith" is an option's text."""
     matches = [match for item in items if (match := _LETTERED.fullmatch(item))]

@@ -13,13 +13,15 @@ Row = dict[str, Any]
 
 
 def to_own_layout(row: Row) -> None:
-    """Rename and convert, in place, the columns of NExT-QA, ActivityNet-QA and POPE."""
+    """Rename and convert, in place, the columns of NExT-QA, ActivityNet-QA, POPE and VLMEvalKit."""
     if "question" not in row:
         _pope(row)
+    if "index" in row and "prediction" in row:
+        _vlmevalkit(row)
     if "video" not in row and "video_name" in row:
         _activitynet(row)
     elif "video" not in row:
-        row["video"] = row.pop("image")
+        row["video"] = row.pop("image", None)
     if "a0" in row:
         _nextqa(row)
 
@@ -36,9 +38,24 @@ def _pope(row: Row) -> None:
         row["answer"] = row.pop("label")
 
 
+def _vlmevalkit(row: Row) -> None:
+    """A result file: the data set's own table, with the replies and without the images."""
+    if not row.keys() & {"video", "video_name", "image"}:
+        row["video"] = row.get("video_path") or row.get("image_path")
+        row.setdefault("video_id", cells.text(row["video"]) or cells.text(row["index"]))
+    elif row.get("prefix") and row.get("video"):  # MVBench's folders reuse the videos' names.
+        row["video"] = f"{cells.text(row.pop('prefix')).rstrip('/')}/{cells.text(row['video'])}"
+    if isinstance(candidates := cells.structure(row.pop("candidates", None)), list):
+        row["options"] = list(map(cells.text, candidates))
+        # MVBench gives an option's text, which may look like another option's letter.
+        letters = dict(zip(row["options"], ascii_uppercase, strict=False))
+        row["answer"] = letters.get(cells.text(row.get("answer")), row.get("answer"))
+    _as_category(row, "task_type")
+
+
 def _activitynet(row: Row) -> None:
     row["video"] = row.pop("video_name")
-    _type_as_category(row)
+    _as_category(row, "type")
     answer = cells.text(row.get("answer"))
     if answer and not (cells.yes_or_no(answer) or cells.number(answer)):
         row.setdefault("kind", "text")
@@ -58,11 +75,11 @@ def _nextqa(row: Row) -> None:
     if answer and int(answer) >= min(len(options), len(ascii_uppercase)):
         raise TriCDError(f"the answer is {answer}, but there is no column a{answer}. Count from 0.")
     row["options"], row["answer"] = options, answer and ascii_uppercase[int(answer)]
-    _type_as_category(row)
+    _as_category(row, "type")
     if "qid" in row and "question_id" not in row:  # It starts again for each video.
         row.setdefault("id", f"{cells.text(row['video'])}_{cells.text(row['qid'])}")
 
 
-def _type_as_category(row: Row) -> None:
-    if "type" in row and "category" not in row:
-        row["category"] = row.pop("type")
+def _as_category(row: Row, column: str) -> None:
+    if column in row and "category" not in row:
+        row["category"] = row.pop(column)

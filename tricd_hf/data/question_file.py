@@ -10,7 +10,6 @@ from string import ascii_lowercase
 from typing import Any
 
 from tricd_hf.data import cells
-from tricd_hf.data.answer_file import read_answers as read_answers
 from tricd_hf.data.layouts import answers_beside, to_own_layout
 from tricd_hf.data.question import TASKS, Question
 from tricd_hf.data.tables import MissingColumnsError, Rows, claim_id, read_rows, row_error
@@ -18,7 +17,7 @@ from tricd_hf.errors import TriCDError
 from tricd_hf.files import json_lines, user_path, write_text
 from tricd_hf.text.options import adversarial_option
 
-REQUIRED = ("video|video_name|image", "question|text", "answer|objects|label")
+REQUIRED = ("video|video_name|image|prediction", "question|text", "answer|objects|label")
 _NO_ANSWER = (
     "Give an answer, or for a description the objects. "
     "To collect replies without scoring them, use `tricd eval --no-answers`."
@@ -158,7 +157,7 @@ def _question(row: dict[str, Any], video: Path | None) -> Question:
     elif not answer:
         task = "open"
         if row.get("objects") not in (None, ""):
-            row["objects"], task = list(cells.names(row["objects"])), "description"
+            row["objects"], task = cells.objects(row["objects"]), "description"
     elif is_text:
         task = "text"
     else:

@@ -37,7 +37,7 @@ class _Tally:
             mentions = find_mentions(text, vocabulary)
             named = {mention.thing for mention in mentions}
             invented = {m.thing for m in invented_mentions(mentions, question, vocabulary)}
-            listed = vocabulary.listed(question.objects)
+            listed = vocabulary.listed(question.objects, surely=True)
             true = named - invented
             recalled = listed & true.union(*(vocabulary.broader[thing] for thing in true))
             words = len(text.split())
@@ -71,6 +71,8 @@ def score_descriptions(
 ) -> dict[str, Any]:
     """The four figures, and under `descriptions` their intervals and the counts behind them."""
     tally = _Tally(questions, _texts(questions, replies), vocabulary)
+    entries = Counter(entry for question in questions for entry in question.objects)
+    unknown = Counter({e: n for e, n in entries.items() if not vocabulary.listed([e], surely=True)})
     return {
         **{figure: tally.value(figure) for figure in FIGURES},
         "descriptions": {
@@ -80,6 +82,8 @@ def score_descriptions(
             **{name: tally.sums[name] for name in ("named", "invented", "listed", "recalled")},
             "intervals": {figure: _interval(tally.pairs(figure)) for figure in FIGURES},
             "commonest_invented": dict(tally.invented.most_common(_COMMONEST)),
+            "unknown": unknown.total(),
+            "commonest_unknown": dict(unknown.most_common(_COMMONEST)),
         },
     }
 

@@ -1,4 +1,4 @@
-"""Whether a piece of plain text opens with an answer: yes or no, an option, or a number."""
+"""Whether a piece of plain text opens with an answer: yes or no, or an option."""
 
 import re
 from collections.abc import Sequence
@@ -6,11 +6,14 @@ from string import ascii_uppercase
 
 # Where a word stands alone: before the end, a new line or punctuation.
 _STOP = r"(?= ?(?:$|[\n,;:!。、()\[\]】—–✅❌]|\.(?![a-z]\.|\d)|- )| -)"
+NEGATION = (
+    r"\b(?:not|no(?! doubt)|never|cannot|neither|nor|none|nothing|nobody|nowhere|hardly)\b|n't"
+)
 # Words after which what follows is denied, doubted or only supposed.
 DOUBT = re.compile(
-    r"\b(?:not|no(?! doubt)|never|cannot|unable|unsure|unclear|whether|if|unless|neither|either|or"
+    rf"{NEGATION}|\b(?:unable|unsure|unclear|whether|if|unless|either|or"
     r"|maybe|perhaps|might|could|may|wrong|incorrect|false|except|rather|instead|than|least"
-    r"|anything but|apart from|besides|(?<!no )(?<!without )(?<!without a )doubt)\b|n't"
+    r"|anything but|apart from|besides|(?<!no )(?<!without )(?<!without a )doubt)\b"
     r"|[不没无非否或未错]|如果|假如|若|可能|排除|难以",
     re.IGNORECASE,
 )
@@ -70,12 +73,27 @@ _ABSENT = re.compile(
     r"|(?:视频|画面)中?并?(?:没有|未)(?:出现|发生)(?:。|$))",
     re.IGNORECASE,
 )
+# In "Yes, I can help with that", the speaker agrees to the task and says nothing of the video.
+_ABOUT_THE_TASK = re.compile(
+    r"[,.!] (?:(?:of course|sure|certainly)[,.!] )?(?:let me|let's|(?:happy|glad) to|good question"
+    r"|I(?:'ll|'d|'m| am| can| cannot| can't| could| will| would| understand) "
+    r"(?![^.,;]{0,30}\b(?:see|notice|spot|find|confirm|say|tell that|sure|certain|confident)))"
+    r"|[,。!]?(?:我(?:可以|能|来|会)(?!看|确)|让我)",
+    re.IGNORECASE,
+)
 # What opens a reply that only looks like the option "1" or "Right".
-_PREAMBLE = re.compile(r"(?s)1[.)] .*\s2[.)] |right, (?:let|so)\b")
+_PREAMBLE = re.compile(r"(?s)1[.)] .*\s2[.)] |right, (?!because|since|not)")
 # "Light blue" is not the option "Blue".
 _QUALIFIER = re.compile(r"(?:\b(?:light|dark|pale|without|upper|lower|front|back) |[浅深])$")
-# Nor is "He has left" the option "Left".
-_VERB_LEFT = re.compile(r"\b(?:has|have|had|already|just|he|she|they|who|nothing(?: is)?) left$")
+# These words are directions only after a preposition or a verb of motion: not in "The man left."
+_TWO_SENSES = ("left", "right", "up", "down", "back")
+_BEFORE_DIRECTION = re.compile(
+    r"\b(?:(?:to|towards?|on|at|from)(?: the| his| her| its| their)?|(?:direction|side) is"
+    r"|(?:mov|go|turn|walk|run|roll|fl[iye]|driv|pan|tilt|slid|head|fac|point|look|lean|jump)\w*"
+    r"|went|ran|drove) $"
+)
+_CLAUSES = re.compile(r"[,;:!?\n。]|\.(?!\d)| (?:and|but) (?=the )")
+_ASIDE = re.compile(r"\b(?:while|whereas|although|though)\b[^.;\n]*")
 # In "Red. Blue is only the sky.", the second option is the subject of a remark, and no answer.
 _REMARK = re.compile(
     r" (?!and |or |[^.\n]*\b(?:too|also|as well|then|afterwards?|later|next|correct|answer|best)\b)"
@@ -83,60 +101,15 @@ _REMARK = re.compile(
 _LIMITED = re.compile(r"[^.,\n]*\b(?:only|just|merely|being|is|not|never|belongs)\b")
 _LABELLED_LINE = re.compile(r"(?i:option |选项)?\(?([A-Z])(?:[.):、]|$)")
 
-_SMALL = (
-    "zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|thirteen|fourteen"
-    "|fifteen|sixteen|seventeen|eighteen|nineteen"
-)
-_TENS = "twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety"
-_VALUES = {
-    **{word: value for value, word in enumerate(_SMALL.split("|"))},
-    **{word: 10 * value for value, word in enumerate(_TENS.split("|"), start=2)},
-}
-_ONES = "|".join(_SMALL.split("|")[1:10])
-_NUMBER = re.compile(
-    r"(?<![A-Za-z0-9^.])(?<!frame )(?<!第)"
-    r"[-−]?(?:\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?|\.\d+)(?:e[+-]?\d+)?"
-    # The last look-behind keeps the end of "the thirty-one" from being read alone.
-    r"|(?<!no )(?<!the )(?<!this )(?<![nrfxh]ty[ ‐–-])"
-    rf"\b(?>(?:{_TENS})(?:[ ‐–-]?(?:{_ONES}))?\b|(?:{_SMALL})\b)"
-    r"(?! (?:of|moment|can|cannot|could|might|would)\b)",
-    re.IGNORECASE,
-)
-# A multiple, a part, a power, a bound or a refusal: the digits that stand there are not the answer.
-_NOT_THE_NUMBER = re.compile(
-    r"\b(?:hundred|thousand|million|billion|dozen|half|not|than|at least|at most)\b|\dk\b|\d\^"
-    r"|\b(?:minus|negative|thirds|quarters|fifths|tenths|point (?:\d|" + _ONES + r"))\b"
-    r"|(?:\bone|[nrfxh]ty|\band a)[ -]"
-    r"(?:first|third|quarter|(?:four|fif|six|seven|eigh|nin|ten)th)\b"
-    r"|ty-(?:second|odd|some)"
-    rf"|[万千百]|至少|{CANNOT_TELL}",
-    re.IGNORECASE,
-)
-
 
 def yes_or_no(text: str) -> str | None:
     match = _YES_NO.match(text)
-    if match is None:
+    if match is None or _ABOUT_THE_TASK.match(text, match.end()):
         return None
     second = _SECOND_YES_NO.match(text, match.end())
     if second and (second["word"] or "").lower() != match[0].lower():
         return None
     return "yes" if match["yes"] else "no"
-
-
-def number(text: str) -> str | None:
-    """The text's only number. "3 or 4" and "3 by 4 metres" have none."""
-    found = set(map(_digits, _NUMBER.findall(text)))
-    if len(found) != 1 or _NOT_THE_NUMBER.search(text):
-        return None
-    return found.pop()
-
-
-def _digits(written: str) -> str:
-    written = written.lower()
-    if written[0].isalpha():
-        return str(sum(_VALUES[word] for word in re.findall(rf"{_TENS}|[a-z]+", written)))
-    return written.replace(",", "").replace("−", "-")
 
 
 class Choices:
@@ -187,19 +160,11 @@ class Choices:
         if letter is None or not sentence.endswith(named[letter]):
             return None
         before = sentence.removesuffix(named[letter])
-        if DOUBT.search(before) or _QUALIFIER.search(before) or _VERB_LEFT.search(sentence):
+        if named[letter] in _TWO_SENSES and before and not _BEFORE_DIRECTION.search(before):
+            return None
+        if DOUBT.search(before) or _QUALIFIER.search(before):
             return None
         return None if any(option in before for option in named.values()) else letter
-
-    def counted(self, sentence: str) -> str | None:
-        """Among options that are numbers, the one in "Three." or "There are 3 dogs."."""
-        count = number(sentence)
-        states = re.fullmatch(r"(?i)\w+\.?|there (?:is|are|was|were) [^,;]*", sentence)
-        if count is None or not states or DOUBT.search(sentence):
-            return None
-        if not all(_NUMBER.fullmatch(option) for option in self.texts.values()):
-            return None
-        return _only([letter for letter, option in self.texts.items() if number(option) == count])
 
     def lists_options(self, text: str) -> bool:
         """Whether the text goes through the options one by one, so that its first is no choice."""
@@ -259,7 +224,9 @@ class Choices:
 
     def is_cancelled(self, letter: str, text: str, rest: str) -> bool:
         """Whether `rest`, which follows an option's words in `text`, rejects it or adds another."""
-        if _PREAMBLE.match(text) or _REJECTED.match(rest):
+        if _PREAMBLE.match(text) or _REJECTED.match(rest) or _ABOUT_THE_TASK.match(rest):
+            return True
+        if any(self._states_other(letter, each) for each in _CLAUSES.split(_ASIDE.sub("", rest))):
             return True
         alternative = re.match(_OR, rest)
         following = rest[alternative.end() :] if alternative else rest.lstrip(" .,;、。\n")
@@ -269,6 +236,15 @@ class Choices:
                 is_apart = rest.startswith((".", ";", "\n")) or _LIMITED.match(after)
                 if alternative or not (is_apart and _REMARK.match(after)):
                     return True
+        return False
+
+    def _states_other(self, letter: str, clause: str) -> bool:
+        """Whether it names another option, neither in doubt nor as the subject of a remark."""
+        for option in self.named(clause).values():
+            before, _, after = clause.partition(option)
+            is_subject = before.strip() in ("", "the") and after
+            if option not in self.texts[letter] and not (is_subject or DOUBT.search(before)):
+                return True
         return False
 
     def _longest(self, letters: list[str]) -> str | None:

@@ -9,8 +9,9 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from string import ascii_uppercase
 
-from tricd_hf.scoring.labels import DOUBT, Choices, number, yes_or_no
+from tricd_hf.scoring.labels import DOUBT, Choices, yes_or_no
 from tricd_hf.scoring.markup import marked_answers, normalized, plain
+from tricd_hf.scoring.numbers import number
 from tricd_hf.scoring.prose import chosen_in_prose
 from tricd_hf.text.reasoning import split_reasoning
 
@@ -162,7 +163,18 @@ def _read_choice(text: str, choices: Choices) -> str | None:
             return choices.opening(after)
     if len(text) >= _REACH or _SENTENCE_END.search(text) or re.search(r"\b[A-Z][.)]", text):
         return chosen_in_prose(text, choices)
-    return choices.closing(text) or choices.counted(text) or chosen_in_prose(text, choices)
+    return choices.closing(text) or _counted(text, choices) or chosen_in_prose(text, choices)
+
+
+def _counted(sentence: str, choices: Choices) -> str | None:
+    """Among options that are numbers, the one in "Three." or "There are 3 dogs."."""
+    states = re.fullmatch(r"(?i)[a-z\d]+\.?|there (?:is|are|was|were) [^,;]*", sentence)
+    if not states or DOUBT.search(sentence) or not all(map(_is_one_word, choices.texts.values())):
+        return None
+    counts = {letter: number(option) for letter, option in choices.texts.items()}
+    if None in counts.values():
+        return None
+    return _agreed(letter for letter, count in counts.items() if count == number(sentence))
 
 
 def _read_number(text: str) -> str | None:

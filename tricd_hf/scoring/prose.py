@@ -7,7 +7,7 @@ from tricd_hf.scoring.labels import CANNOT_TELL, DOUBT, Choices
 
 # Beside `DOUBT`: an option that is only weighed, or is set aside.
 _WEIGHED = re.compile(
-    r"\b(?:nor|nothing|nobody|nowhere|hardly|hard to|unlikely|tempting|possible|possibly|plausible"
+    r"\b(?:hard to|unlikely|tempting|possible|possibly|plausible"
     r"|rul(?:e|es|ed|ing)(?: \w+)? out|exclud\w+|eliminat\w+|reject\w+|contradict\w+|unlike|forget"
     r"|fails?|absent|impossible|inaccurate|misleading|distractor|consider|check|let's|let me|guess"
     r"|suppos\w+|assum\w+|asks?|expect\w*|at first|initially|(?:options|choices) are)\b|\?",
@@ -96,7 +96,4 @@ def _in_first_statement(text: str, choices: Choices) -> str | None:
         return None
     if _BUT.search(sentence, end) or not _stands(rest) or choices.is_cancelled(letter, text, rest):
         return None
-    others = set(choices.named(_CLAUSE_END.split(rest, maxsplit=1)[0]))
-    for later in _SENTENCE.split(rest):
-        others.update(choices.closing(_REASON.sub("", later).rstrip(" ,;")) or ())
-    return None if others - {letter} else letter
+    return letter

@@ -57,6 +57,11 @@ def _description_tables(result: Result) -> list[RenderableType]:
     ]
     if counts["invented"]:
         parts.append(f"Most often invented: {tally(counts['commonest_invented'])}.")
+    if counts["unknown"]:
+        parts.append(
+            f"Objects that the vocabulary lacks, and that the recall leaves out: "
+            f"{counts['unknown']:,}, most often {tally(counts['commonest_unknown'])}."
+        )
     if not counts["named"] or not counts["listed"]:
         parts.append(
             f"The {'lists of objects' if counts['named'] else 'texts'} name nothing that is in "

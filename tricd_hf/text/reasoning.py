@@ -17,9 +17,8 @@ def closing_tag(opening: str) -> str:
     return f"{opening[:1]}/{opening[1:]}"
 
 
-_OPENING = "|".join(re.escape(tag) for tag in OPENINGS + _PROMPTED)
-_CLOSING = "|".join(re.escape(closing_tag(tag)) for tag in OPENINGS + _PROMPTED)
-_TAG = re.compile(f"{_OPENING}|({_CLOSING})", re.IGNORECASE)
+_TAGS = [tag for opening in OPENINGS + _PROMPTED for tag in (opening, closing_tag(opening))]
+_TAG = re.compile(f"({'|'.join(map(re.escape, _TAGS))})", re.IGNORECASE)
 
 
 def split_reasoning(reply: str, keep_markers: bool = False) -> tuple[str, str]:
@@ -40,11 +39,16 @@ def split_reasoning(reply: str, keep_markers: bool = False) -> tuple[str, str]:
     pieces = _TAG.split(reply)
     current = text
     current.append(pieces[0])
-    for closing, piece in zip(pieces[1::2], pieces[2::2], strict=True):
-        if closing and current is text:
+    for tag, piece in zip(pieces[1::2], pieces[2::2], strict=True):
+        is_closing, is_prompted = tag[1] == "/", tag.replace("/", "").lower() in _PROMPTED
+        if is_closing and current is text and not is_prompted:
             reasoning += text
             text.clear()
-        current = text if closing else reasoning
+        current = text if is_closing else reasoning
+        # Models forget to close a block that the prompt asked for, and go on to the answer.
+        if is_prompted and not is_closing and (start := piece.find("<answer>")) >= 0:
+            reasoning.append(piece[:start])
+            current, piece = text, piece[start:]
         current.append(piece)
     kept = _joined(text)
     return _joined(reasoning), kept if keep_markers else _MARKER.sub("", kept).strip()

@@ -14,6 +14,12 @@ from tricd_hf.files import user_path
 
 WORD = re.compile(r"[^\W_]+(?:[\u0300-\u036f]+[^\W_]*)*")
 _SEPARATOR = re.compile(r"[,;:\t|，；：、]")
+_PHRASE_END = re.compile(
+    r"(?i)[,;:|/&+()\n，；、]| - |\d$"
+    r"|\b(?:and|or|of|with|in|on|at|near|under|behind|wearing|holding)\b"
+)
+# A cell is split at its commas, so either bracket may be in another entry.
+_ASIDE = re.compile(r"\([^)]*\)?|^[^()]*\)")
 _DASHES = ("-", "–", "—")
 # Names are compared by their words alone, so any other format would pass for a list of them.
 _OTHER_FORMAT = re.compile(r"[{}\[\]=`]|^//")
@@ -89,6 +95,7 @@ class Vocabulary:
         """First word -> the number of words in the longest name that starts with it."""
         for name in self.names:
             self.longest[name[0]] = max(len(name), self.longest.get(name[0], 0))
+        self._most_words = max(map(len, [*self.names, *self._listed]))
         self.broader = {thing: self._ancestors(thing) for thing in self._parents}
         """Thing -> all the things that it implies."""
 
@@ -115,14 +122,37 @@ class Vocabulary:
             found |= new
         return frozenset(found - {thing})
 
-    def listed(self, objects: Iterable[str]) -> set[str]:
-        """The things in a row's `objects`. An entry goes by its last words: "brick wall"."""
+    def listed(self, objects: Iterable[str], surely: bool = False) -> set[str]:
+        """The things in a row's `objects`. An entry may hold several: "a dog (brown) and a ball".
+
+        A phrase goes by its last words, so a "dog bowl" is a bowl. Where those name no thing, as
+        in "dog running" or "door frame", it may mean any thing that it holds.
+
+        Args:
+            objects: The entries.
+            surely: Leave out the things that an entry only may mean.
+        """
         things: set[str] = set()
-        for words in map(_words, objects):
-            while words and words not in self._listed and words not in self.names:
-                words = words[1:]
-            things.update(self._listed.get(words, ()))
+        for entry in objects:
+            entry = _ASIDE.sub(",", entry) if surely else entry
+            for phrase in [entry] if _words(entry) in self._listed else _PHRASE_END.split(entry):
+                found = list(self._names_from_the_end(_words(phrase)))
+                # Three names in a row are a list without commas.
+                is_clear = any(found[:1]) and sum(map(bool, found)) < 3
+                for name in found[:1] if surely or is_clear else found:
+                    things.update(self._listed.get(name, ()))
         return things
+
+    def _names_from_the_end(self, words: Name) -> Iterator[Name]:
+        """The longest name that ends at each place, or () for a word that ends none."""
+        end, longest = len(words), self._most_words
+        while end:
+            endings = (words[start:end] for start in range(max(0, end - longest), end))
+            name = next(
+                (each for each in endings if each in self._listed or each in self.names), ()
+            )
+            yield name
+            end -= len(name) or 1
 
 
 VocabularySource = Vocabulary | str | Path | Mapping[str, Iterable[str]] | Iterable[str] | None

@@ -53,6 +53,8 @@ class Archive:
             try:
                 with self.repository.open(self.name) as file, ZipFile(file) as archive:
                     return action(archive)
+            except TriCDError:
+                raise
             except Exception:  # Whatever the cause, the plain download below cures or names it.
                 self.in_part = False
                 size = decimal(self.repository.download_size(self.name))

@@ -7,11 +7,13 @@ from typing import Any, ClassVar
 import datasets
 
 # datasets 3.x copies only the files that the script imports by name, so all are named here.
-from .archives import Archive  # noqa: F401
+# It would take a comment after one of them for an address.
+# ruff: noqa: F401
+from .archives import Archive
 from .release import COLUMNS, Release
-from .repository import Repository  # noqa: F401
-from .standalone import note  # noqa: F401
-from .videos import find_videos  # noqa: F401
+from .repository import Repository
+from .standalone import note
+from .videos import find_videos
 
 _FEATURES = {
     "string": datasets.Value("string"),

@@ -82,10 +82,8 @@ def open_hub(name: str, ids: Sequence[str]) -> Repository:
         except (OSError, *hub.utils.HfHubHTTPError.__bases__):
             if not saved.exists():
                 with suppress(OSError):  # `hf download` may have fetched it.
-                    found = hub.snapshot_download(
-                        ids[0], repo_type="dataset", local_files_only=True
-                    )
-                    return Repository(found)
+                    path = hub.snapshot_download(ids[0], repo_type="dataset", local_files_only=True)
+                    return Repository(path)
                 raise
     return HubRepository(saved.parent, json.loads(saved.read_bytes()))
 
