@@ -5,11 +5,12 @@ from .data.answer_file import read_answers as read_answers
 from .data.question import Question as Question
 from .data.sources import load_questions as load_questions
 from .decoding.answer import Answer as Answer
-from .decoding.checking import CheckedText as CheckedText
-from .decoding.checking import Claim as Claim
+from .decoding.answer import Decision as Decision
+from .decoding.checked_text import CheckedText as CheckedText
+from .decoding.checked_text import Claim as Claim
 from .decoding.processor import TriCDProcessor as TriCDProcessor
 from .decoding.trace import Trace as Trace
-from .decoding.wrapper import TriCD as TriCD
+from .driver.wrapper import TriCD as TriCD
 from .errors import TriCDError as TriCDError
 from .methods.auto import Auto as Auto
 from .methods.blank import Blank as Blank

@@ -4,11 +4,12 @@ MODEL = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
 SEARCH_MODEL = "google/siglip2-base-patch16-224"
 FRAMES = 8
 SAMPLING = "ends"
-UNRECORDED = {"sampling": SAMPLING}
+UNRECORDED = {"sampling": SAMPLING, "may_search": False, "search_model": None, "thinking": False}
 """Settings that release 0.1.0 lacked. A record without one means this value."""
 MAX_NEW_TOKENS = 128
-THRESHOLD = 0.5  # of support, below which a check flags a thing
-REWRITES = 3
+THRESHOLD = 0.5  # of support, below which a check flags a claim
+LONGEST_GAP = 8.0  # seconds for each even frame, beyond which a video is searched
+MOMENT = 4.0  # seconds about a time that the search found, on which the model must confirm it
 DESCRIBE = "Describe this video in detail."
 SEED = 2025
 CACHE_BYTES = 2 * 2**30

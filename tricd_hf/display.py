@@ -51,6 +51,16 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def clock(seconds: float) -> str:
+    """A time as a player shows it: 1:05, or 1:02:05. The first ten seconds get a tenth."""
+    minutes, rest = divmod(int(seconds), 60)
+    if seconds < 9.95:
+        return f"0:{seconds:04.1f}"
+    return (
+        f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
+    )
+
+
 def tally(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{name} {count:,}" for name, count in counts.items())
 

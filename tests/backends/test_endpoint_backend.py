@@ -3,6 +3,7 @@ import math
 import numpy as np
 import pytest
 from PIL import Image
+from tricd_hf.evaluation.endpoint import ServedModel
 
 from tests.chat_server import chat_server, failure, likeliest
 from tricd_hf.backends.endpoint.failures import EndpointError
@@ -10,7 +11,6 @@ from tricd_hf.backends.endpoint.labels import NoLabelError
 from tricd_hf.decoding import answering
 from tricd_hf.driver.settings import Settings
 from tricd_hf.errors import TriCDError
-from tricd_hf.evaluation.endpoint import ServedModel
 from tricd_hf.evaluation.folder import RunFolder
 from tricd_hf.files import json_lines
 from tricd_hf.methods.blank import Black

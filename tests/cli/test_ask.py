@@ -8,7 +8,7 @@ from PIL import Image
 from tests.question_sets import write_noise
 from tricd_hf import TriCD, TriCDPolicy
 from tricd_hf.decoding import answering
-from tricd_hf.evaluation import local
+from tricd_hf.driver import local_model as local
 from tricd_hf.policy.config import PolicyConfig
 
 

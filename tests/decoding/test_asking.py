@@ -20,8 +20,8 @@ from tricd_hf import Sample, TriCDError, read_video
 from tricd_hf.backbones.registry import family_of
 from tricd_hf.backends.local import backend as backends
 from tricd_hf.backends.local.backend import LocalBackend
-from tricd_hf.decoding import wrapper
-from tricd_hf.decoding.answering import choose, write
+from tricd_hf.decoding import answering
+from tricd_hf.driver import wrapper
 from tricd_hf.methods.prompt import Prompt as Asked
 from tricd_hf.methods.resolver import MethodResolver
 from tricd_hf.video.writing import write_video
@@ -32,6 +32,12 @@ QUESTIONS = [
     Asked("Which way does it drift? A. left B. right C. up", ("A", "B", "C")),
 ]
 SETTINGS = [{"method": "tricd", "tools": ["reverse", "noise"]}, {"method": "motioncd"}]
+
+
+def choose(backend, prompts, resolvers):
+    """For each method, its answers."""
+    answers = iter(answering.choose(backend, [(p, each) for each in resolvers for p in prompts]))
+    return [[next(answers) for _ in prompts] for _ in resolvers]
 
 
 def backend_and_resolvers(rig, frames):
@@ -71,7 +77,9 @@ def test_writing_equals_one_generate_call_a_question(name):
     for question, number in zip([asked.question for asked in QUESTIONS], (0, 1, 0), strict=True):
         scores = []
         record = [lambda said, mixed, scores=scores: scores.append(mixed) or mixed]
-        answer = write(backend, Asked(question), resolvers[number], 5, logits_processor=record)
+        answer = answering.write_locally(
+            backend, Asked(question), resolvers[number], 5, logits_processor=record
+        )
         result = rig.run(
             "processor", rig.inputs(Prompt(frames, question)), SETTINGS[number], max_new_tokens=5
         )
@@ -154,7 +162,7 @@ def test_the_least_recently_used_video_goes_at_the_limit_of_bytes():
     videos = [as_video(rig.prompt(seed).frames) for seed in range(3)]
     one = rig.wrapped()
     one.ask(videos[0], "?", max_new_tokens=1)
-    wrapped, encoded = rig.wrapped(cache_bytes=2.5 * one._videos.nbytes), []
+    wrapped, encoded = rig.wrapped(cache_bytes=2.5 * one._driver.model._videos.nbytes), []
     for number in (0, 1, 0, 2, 0, 1):
         with counting(tower_of(rig.model)) as encodings:
             wrapped.ask(videos[number], "?", max_new_tokens=1)

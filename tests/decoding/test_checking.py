@@ -5,11 +5,11 @@ import math
 
 import pytest
 import torch
+from tricd_hf.decoding.checking import Checker, check, question_about
 
 from tests.decoding.rig import Rig, as_video
 from tricd_hf import TriCDError
 from tricd_hf.backends.backend import Score
-from tricd_hf.decoding.checking import Checker, check, question_about
 
 TEXT = "A Man plays a guitar beside a piano. No dog is visible, and the man holds a harmonica."
 

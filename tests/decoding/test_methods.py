@@ -113,8 +113,8 @@ def test_plain(rig):
 def test_blind_is_the_question_without_the_video(name):
     rig = rig_of(name)
     backend = LocalBackend.of_video(family_of(rig.model, rig.processor), None)
-    ((answer,),) = choose(
-        backend, [Asked("Is it?", ("A", "B"))], [MethodResolver.create("", "blind", None)]
+    (answer,) = choose(
+        backend, [(Asked("Is it?", ("A", "B")), MethodResolver.create("", "blind", None))]
     )
     asked = Prompt(None, "Is it?", for_label=True)
     logits = oracle.logits(rig, rig.inputs(asked), torch.tensor([0]))[0]

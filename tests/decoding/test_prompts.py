@@ -2,7 +2,7 @@ import pytest
 
 from tricd_hf import TriCDError
 from tricd_hf.data.question import Question
-from tricd_hf.methods.wording import check_template, prompt_text
+from tricd_hf.methods.prompting import check_template, prompt_text
 
 
 @pytest.mark.parametrize(

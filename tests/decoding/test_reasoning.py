@@ -8,7 +8,7 @@ from tests.decoding.rig import Rig, as_video, both_routes, rig_of
 from tests.question_sets import rows_of, write_set
 from tricd_hf import TriCDError
 from tricd_hf.backends.local import reasoning
-from tricd_hf.evaluation import local
+from tricd_hf.driver import local_model as local
 
 SIDE = "Is the dog to the left of the man?"
 CLOSED = {"options": ["this", "that"]}

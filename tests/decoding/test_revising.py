@@ -5,12 +5,12 @@ from unittest import mock
 
 import pytest
 import torch
+from tricd_hf.decoding.revising import revise
 
 from tests.decoding.rig import Rig, as_video
 from tests.decoding.test_checking import Sees
 from tricd_hf import Checked, TriCDError
 from tricd_hf.decoding import checking
-from tricd_hf.decoding.revising import revise
 from tricd_hf.text.mentions import Mention
 
 

@@ -8,8 +8,8 @@ from tests.question_sets import rows_of, write_noise
 from tests.tiny_models import save_tiny_model
 from tricd_hf.data.benchmarks.protocol import PAPER_SIX, SUITE
 from tricd_hf.data.question import Question
+from tricd_hf.driver.local_model import LocalModel
 from tricd_hf.driver.settings import Settings
-from tricd_hf.evaluation.local import LocalModel
 
 
 @pytest.fixture(autouse=True)

@@ -7,6 +7,7 @@ import threading
 import time
 
 import pytest
+from tricd_hf.evaluation.endpoint import ServedModel
 
 from tests.chat_server import chat_server, completion, failure
 from tests.video.clips import encode, numbers_in
@@ -15,7 +16,6 @@ from tricd_hf.backends.endpoint.failures import EndpointError
 from tricd_hf.data.question_file import read_questions
 from tricd_hf.driver.settings import Settings
 from tricd_hf.evaluation.connection import read_frames
-from tricd_hf.evaluation.endpoint import ServedModel
 from tricd_hf.evaluation.folder import RunFolder
 from tricd_hf.evaluation.jobs import Job, by_footage
 from tricd_hf.files import json_lines

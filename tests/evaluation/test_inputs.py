@@ -10,8 +10,9 @@ from PIL import Image
 
 from tests.question_sets import rows_of, write_noise, write_set
 from tests.tiny_models import save_tiny_model
+from tricd_hf.driver import local_model as local
 from tricd_hf.driver.settings import Settings
-from tricd_hf.evaluation import inputs, local
+from tricd_hf.evaluation import inputs
 from tricd_hf.methods.registry import METHODS
 from tricd_hf.video.sources import open_video
 from tricd_hf.video.tools import TOOLS

@@ -17,8 +17,9 @@ from tests.question_sets import rows_of, write_set
 from tricd_hf import TriCDPolicy, TriCDProcessor, read_video
 from tricd_hf.backends.local.backend import LocalBackend
 from tricd_hf.decoding import answering
+from tricd_hf.driver import local_model as local
 from tricd_hf.driver.settings import Settings
-from tricd_hf.evaluation import folder, local
+from tricd_hf.evaluation import folder
 from tricd_hf.methods.encoded import EncodedVideo
 from tricd_hf.methods.registry import METHODS
 from tricd_hf.policy.config import PolicyConfig

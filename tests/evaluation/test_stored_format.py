@@ -9,7 +9,8 @@ import pytest
 
 from tests.question_sets import rows_of
 from tricd_hf.data.question import Question
-from tricd_hf.evaluation import local, runner
+from tricd_hf.driver import local_model as local
+from tricd_hf.evaluation import runner
 from tricd_hf.evaluation.folder import RunFolder, questions_digest
 from tricd_hf.methods.registry import METHODS
 

@@ -169,7 +169,7 @@ def test_an_argument_brings_back_a_branch_that_the_policy_leaves_out(arguments, 
     plan = resolver.plan(
         Prompt("?"), PromptStates(torch.arange(9), 4, (torch.randn(9, WIDTH),))
     ).method
-    tools = [tool.name for tool in plan.tools_in_use()]
+    tools = [tool.name for tool in plan.tools] if plan.alpha_negative else []
     assert (tools, plan.alpha_negative, plan.alpha_positive) == expected
     assert (resolver.saliency_model is not None) == bool(plan.alpha_positive)
 

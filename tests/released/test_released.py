@@ -15,7 +15,7 @@ from tests.question_sets import rows_of
 from tricd_hf import TriCDPolicy, register_family
 from tricd_hf.backbones import registry
 from tricd_hf.backbones.loading import load_model
-from tricd_hf.evaluation import local
+from tricd_hf.driver import local_model as local
 from tricd_hf.methods.registry import METHODS
 from tricd_hf.video.tools import TOOLS
 

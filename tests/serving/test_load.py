@@ -5,12 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
+from tricd_hf.backends.local.together import read_together
 
 from tests.serving.rig import LEFT, data_url, frames, serving, turn, until
 from tests.tiny_models import tiny_model
 from tricd_hf.backbones.registry import family_of
 from tricd_hf.backends.local.backend import LocalBackend
-from tricd_hf.backends.local.together import read_together
 from tricd_hf.decoding import answering
 from tricd_hf.methods.prompt import Prompt
 from tricd_hf.methods.resolver import MethodResolver

@@ -3,7 +3,7 @@
 import pytest
 
 from tricd_hf import Auto, Crossed, Prompt, Rivals, TriCDError, Variant
-from tricd_hf.methods.wording import free_question
+from tricd_hf.methods.prompting import free_question
 from tricd_hf.text.forms import form_of
 
 DESCRIBING = {"describe": {"auto": True}}

@@ -17,8 +17,8 @@ from tests.question_sets import rows_of, write_noise, write_set
 from tricd_hf import Method, TriCDError, TriCDPolicy, train_policy
 from tricd_hf.backbones.loading import load_model
 from tricd_hf.data.sources import load_questions
+from tricd_hf.driver import local_model as local
 from tricd_hf.driver.settings import Settings
-from tricd_hf.evaluation import local
 from tricd_hf.methods.views import Original
 from tricd_hf.training import outputs, train
 from tricd_hf.training.examples import load_examples

@@ -20,10 +20,10 @@ from tricd_hf.authoring.plan import LETTERS
 from tricd_hf.authoring.steering import OneSentence, after_thinking
 from tricd_hf.backbones.family import end_tokens
 from tricd_hf.backends.local.backend import LocalBackend
-from tricd_hf.decoding import answering
+from tricd_hf.decoding.answering import write_locally
+from tricd_hf.driver.local_model import LocalModel
 from tricd_hf.driver.settings import Settings
 from tricd_hf.errors import OUT_OF_MEMORY, TriCDError, is_out_of_memory
-from tricd_hf.evaluation.local import LocalModel
 from tricd_hf.methods.prompt import Prompt
 from tricd_hf.methods.resolver import MethodResolver
 
@@ -50,9 +50,8 @@ class LocalWriter:
     def open(self, clip: CaptionedClip) -> "LocalDesk":
         assert self._settings.max_new_tokens is not None
         video = self._model.read_video(clip.blank)
-        with _memory_explained():
-            backend = self._model.open(video)
-        return LocalDesk(backend, self._settings.max_new_tokens)
+        with _memory_explained(), self._model.open(video) as backend:
+            return LocalDesk(backend, self._settings.max_new_tokens)
 
 
 class LocalDesk:
@@ -133,7 +132,7 @@ class LocalDesk:
             OneSentence(family.processor.tokenizer, end, openings, unlike)
         ]
         with _memory_explained():
-            reply = answering.write(
+            reply = write_locally(
                 self._backend, Prompt(prompt), self._resolver, max_new_tokens, **options
             )
         return after_thinking(reply.text).partition("\n")[0], reply.stopped

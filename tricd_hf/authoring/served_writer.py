@@ -8,8 +8,10 @@ from pydantic_core import from_json
 
 from tricd_hf.authoring.captions import CaptionedClip
 from tricd_hf.authoring.drafts import FOCUS, RETRY_TEMPERATURE, Order, RejectedError, T, U
+from tricd_hf.backends.endpoint.messages import image_parts
+from tricd_hf.driver.served_model import ServedModel
 from tricd_hf.driver.settings import Settings
-from tricd_hf.evaluation.connection import as_finished, connect, read_frames
+from tricd_hf.evaluation.connection import as_finished
 from tricd_hf.text.reasoning import split_reasoning
 
 _YES_NO = {
@@ -31,14 +33,14 @@ _CHOICE_FIELDS = {
 
 class ServedWriter:
     def __init__(self, settings: Settings, concurrency: int) -> None:
-        self.settings, self.client = settings, connect(settings)
+        self.settings, self.client = settings, ServedModel(settings).client
         self._concurrency = concurrency
 
     def each(self, work: Callable[[T], U], items: Iterable[T]) -> Generator[U, None, None]:
         yield from as_finished(work, items, self._concurrency, self.client)
 
     def open(self, clip: CaptionedClip) -> "ServedDesk":
-        return ServedDesk(self, read_frames(self.settings, clip.blank))
+        return ServedDesk(self, image_parts(self.settings.read_video(clip.blank).frames))
 
 
 class ServedDesk:

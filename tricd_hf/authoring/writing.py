@@ -24,7 +24,7 @@ from tricd_hf.authoring.wording import is_placeholder
 from tricd_hf.backends.endpoint.failures import RequestError
 from tricd_hf.data.question import Question
 from tricd_hf.errors import TriCDError
-from tricd_hf.methods.wording import prompt_text
+from tricd_hf.methods.prompting import prompt_text
 from tricd_hf.scoring.parser import parse_reply
 
 

@@ -11,8 +11,8 @@ import httpx2
 
 from tricd_hf import defaults
 from tricd_hf.bench.workloads import Work, Workloads
-from tricd_hf.decoding.wrapper import TriCD
 from tricd_hf.driver.settings import Settings
+from tricd_hf.driver.wrapper import TriCD
 from tricd_hf.errors import TriCDError, import_extra
 from tricd_hf.methods.resolver import MethodResolver
 

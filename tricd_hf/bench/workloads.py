@@ -20,7 +20,7 @@ from tricd_hf.bench.floors import Shape
 from tricd_hf.bench.meter import TokenClock
 from tricd_hf.decoding import answering
 from tricd_hf.decoding.processor import TriCDProcessor
-from tricd_hf.decoding.wrapper import TriCD
+from tricd_hf.driver.wrapper import TriCD
 from tricd_hf.errors import import_extra
 from tricd_hf.methods.auto import Auto
 from tricd_hf.methods.blank import Black, Blank

@@ -7,48 +7,33 @@ from typing import TYPE_CHECKING, Any
 from rich import box
 from rich.table import Table
 
+from tricd_hf.display import clock
+
 if TYPE_CHECKING:
     from tricd_hf.decoding.answer import Answer
 
-
-def main_answer(answers: Mapping[str, "Answer"]) -> "Answer":
-    """The first method's after plain."""
-    return list(answers.values())[:2][-1]
+MOST_QUESTIONS = 4
 
 
 def as_dict(answers: Mapping[str, "Answer"]) -> dict[str, Any]:
-    def one(answer: "Answer") -> dict[str, Any]:
-        return {
-            "answer": answer.text,
-            "tools": answer.tools,
-            "beta": answer.beta,
-            "alpha_positive": answer.method.alpha_positive,
-            "alpha_negative": answer.method.alpha_negative,
-            "probabilities": answer.probabilities,
-            "abstained": answer.abstained,
-            "rule": answer.rule,
-            "questions": answer.questions,
-            "margins": answer.margins,
-            **({"claims": answer.checked.to_dict()["claims"]} if answer.checked else {}),
-        }
-
-    return one(main_answer(answers)) | {
+    """It leads with the first method after plain."""
+    settings = ("beta", "alpha_positive", "alpha_negative")
+    methods = {
+        method: {"answer": a.text, **a.to_dict(), **{name: getattr(a, name) for name in settings}}
+        for method, a in answers.items()
+    }
+    return list(methods.values())[:2][-1] | {
         "plain_answer": answers["plain"].text,
         "plain_probabilities": answers["plain"].probabilities,
-        "methods": {name: one(answer) for name, answer in answers.items()},
+        "methods": methods,
     }
 
 
 def as_table(answers: Mapping[str, "Answer"], options: Sequence[str]) -> Table:
-    from tricd_hf.methods.views import Weighted
-
-    def beta(answer: "Answer") -> str:
-        views = [view for _, view in answer.method.branches().values()]
-        return f"{answer.beta:.2f}" if any(isinstance(view, Weighted) for view in views) else "-"
-
     def text(answer: "Answer") -> str:
-        marked = answer.checked.marked() if answer.checked else answer.text
-        return marked if answer.stopped else f"{marked} [cut off]"
+        if answer.checked:
+            return answer.checked.marked()
+        return answer.text if answer.stopped else f"{answer.text} [cut off]"
 
     table = Table("", *answers, box=box.SIMPLE_HEAD, pad_edge=False)
     given = list(answers.values())
@@ -59,24 +44,37 @@ def as_table(answers: Mapping[str, "Answer"], options: Sequence[str]) -> Table:
             f"{a.probabilities[label]:.1%}" if label in a.probabilities else "-" for a in given
         )
         table.add_row(f"{label}. {names[label]}" if names else label, *shares)
-    table.add_section()
-    if any(answer.rule for answer in given):
-        table.add_row("rule", *(answer.rule or "-" for answer in given))
-    table.add_row("tools", *(", ".join(a.tools) or "-" for a in given))
-    table.add_row("beta", *map(beta, given))
+    # Only the paper's methods have tools and a beta of their own.
+    rows = {
+        "rule": [answer.rule for answer in given],
+        "tools": [not answer.rule and ", ".join(answer.tools) for answer in given],
+        "beta": [answer.alpha_positive and f"{answer.beta:.2f}" for answer in given],
+        "frames at": [" ".join(map(clock, answer.times)) for answer in given],
+    }
+    for name, cells in rows.items():
+        if any(cells):
+            table.add_row(name, *(cell or "-" for cell in cells))
     return table
 
 
 def explanations(answers: Mapping[str, "Answer"]) -> list[str]:
-    """The other questions that each method asked, and the margin that each branch gave."""
+    """The first few other questions that each method asked, with their margins, and all notes."""
     lines = []
     for name, answer in answers.items():
+        if answer.reasoning:
+            lines.append(f"{name} reasoned: {answer.reasoning}")
         if answer.checked:
             lines.append(f"{name}: {answer.checked.summary}")
-        if answer.questions and len(answer.margins) > 1:
-            asked = dict.fromkeys(" ".join(text.split()) for text in answer.questions.values())
-            margins = ", ".join(
-                f"{branch} {value:+.2f}" for branch, value in answer.margins.items()
-            )
-            lines += [*(f"{name} also asked: {text}" for text in asked), f"Its margins: {margins}."]
-    return lines
+        asked = {
+            " ".join(text.split()): None
+            for b, text in answer.questions.items()
+            if b in answer.margins
+        }
+        lines += [f"{name} also asked: {text}" for text in list(asked)[:MOST_QUESTIONS]]
+        if len(asked) > MOST_QUESTIONS:
+            lines.append(f"--json has its other {len(asked) - MOST_QUESTIONS}, and their margins.")
+    owners: dict[str, list[str]] = {}
+    for name, answer in answers.items():
+        for note in answer.notes:
+            owners.setdefault(note, []).append(name)
+    return lines + [f"Note ({', '.join(names)}): {note}" for note, names in owners.items()]

@@ -22,7 +22,7 @@ from tricd_hf.progress import working
 from tricd_hf.text.vocabulary import load_vocabulary
 
 if TYPE_CHECKING:
-    from tricd_hf.decoding.checking import CheckedText
+    from tricd_hf.decoding.checked_text import CheckedText
 
 THRESHOLD_HELP = "Flag a thing whose support is below this, 0..1."
 

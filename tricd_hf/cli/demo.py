@@ -14,7 +14,7 @@ from tricd_hf.cli.model_flags import DecodingFlags, ModelFlags
 from tricd_hf.cli.open_video import OpenVideo
 from tricd_hf.cli.output import show, show_json
 from tricd_hf.files import refuse_existing, replacing
-from tricd_hf.methods.wording import free_question
+from tricd_hf.methods.prompting import free_question
 from tricd_hf.progress import working
 
 OPEN_QUESTION = "Describe the video in one short sentence."
@@ -39,17 +39,16 @@ def command(
     clip, picture = folder / "clip.mp4", folder / "picture.png"
     for path in (clip, picture):
         refuse_existing(path, overwrite)
+    methods = ["plain", *(decoding.methods or ["auto"])]
     with replacing(clip) as scratch:  # a mistaken flag leaves no clip in the next try's way
         question = demo_clip(scratch)
-        opened = OpenVideo(scratch, model, decoding)
-
-    from tricd_hf.decoding.checking import check
+        opened = OpenVideo(scratch.read_bytes(), model, decoding, methods=methods)
 
     with working("Answering"):
         prompt = free_question(question.question, question.options)
         chosen = opened.ask(prompt)
         described = opened.ask(free_question(OPEN_QUESTION))
-        checked = check(opened.backend, TEXT, len(opened.video.frames))
+        checked = opened.driver.check(opened.footage, TEXT)
         opened.draw(prompt, chosen, picture)
     if as_json:
         files = {"clip": str(clip), "picture": str(picture)}

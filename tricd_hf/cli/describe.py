@@ -15,7 +15,7 @@ from tricd_hf.cli.model_flags import DecodingFlags, ModelFlags
 from tricd_hf.cli.output import show, show_json
 from tricd_hf.display import counted
 from tricd_hf.errors import TriCDError
-from tricd_hf.methods.wording import free_question
+from tricd_hf.methods.prompting import free_question
 from tricd_hf.progress import note
 from tricd_hf.video.finding import find_videos
 

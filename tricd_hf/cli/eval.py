@@ -12,7 +12,6 @@ from tricd_hf.cli.groups import with_groups
 from tricd_hf.cli.model_flags import DecodingFlags, ModelFlags, Prompt, prompt_template
 from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.folder import RECORD, RunFolder
-from tricd_hf.evaluation.jobs import Engine
 
 
 @with_groups
@@ -87,20 +86,18 @@ def command(
     methods = list(dict.fromkeys(decoding.methods or _default_methods(model, out, endpoint)))
     loaded = as_calibration(calibration, methods)
     resolvers = decoding.resolvers(model, methods)
-    if endpoint:
-        from tricd_hf.evaluation.endpoint import ServedModel
 
-        served = ServedModel(settings, resolvers, concurrency)
-        if (generate or settings.protocol) and not all(map(served.generates, methods)):
-            raise TriCDError(
-                "With --endpoint, only plain and blind generate their answers. "
-                "Leave out the other methods, or --generate and --protocol."
-            )
-        engine: Engine = served
-    else:
-        from tricd_hf.evaluation.local import LocalModel
+    from tricd_hf.driver.driver import Driver
+    from tricd_hf.evaluation.evaluator import Evaluator
 
-        engine = LocalModel(settings, resolvers, processes.device(model.device))
+    if endpoint and (generate or settings.protocol) and any(each.needs for each in resolvers):
+        raise TriCDError(
+            "With --endpoint, only plain and blind generate their answers. "
+            "Leave out the other methods, or --generate and --protocol."
+        )
+    device = None if endpoint else processes.device(model.device)
+    driver = Driver.load(settings, resolvers, device=device, concurrency=concurrency)
+    engine = Evaluator(driver, resolvers)
 
     if suite:
         folders, skipped = run_suite(source, engine, methods, out)
@@ -122,4 +119,4 @@ def _default_methods(model: ModelFlags, out: Path, endpoint: str | None) -> list
     records = (*out.glob(RECORD), *out.glob(f"*/{RECORD}"))  # A suite has a folder a benchmark.
     begun = [RunFolder(record.parent) for record in records]
     without_auto = any(run.has_answers(*run.methods) and "auto" not in run.methods for run in begun)
-    return [name for name in model.default_methods() if name != "auto" or not without_auto]
+    return ["plain", "tricd", *([] if model.preset or without_auto else ["auto"])]

@@ -5,7 +5,7 @@ import runpy
 import sys
 import traceback
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 from types import ModuleType
@@ -29,59 +29,126 @@ class PresetName(StrEnum):
 class SamplingName(StrEnum):
     ends = "ends"
     middle = "middle"
+    search = "search"
 
 
 def _model(help: str, *names: str, **options: Any) -> Any:
     return Option(*names, help=help, rich_help_panel="Model and video", **options)
 
 
+def _paper(help: str, *names: str, **options: Any) -> Any:
+    return Option(*names, help=help, rich_help_panel="The paper's methods", **options)
+
+
 def _decoding(help: str, *names: str, **options: Any) -> Any:
     return Option(*names, help=help, rich_help_panel="Decoding", **options)
 
 
-Model = Annotated[str, _model("A Hub id or a folder.")]
-Revision = Annotated[str | None, _model("The model's branch, tag or commit on the Hub.")]
-Device = Annotated[str | None, _model("cpu, cuda, cuda:N, mps, or auto for all GPUs.")]
-Dtype = Annotated[str | None, _model("float32, bfloat16 or float16; by default the fastest.")]
-Frames = Annotated[int | None, _model("Frames a video.", min=1, show_default=str(defaults.FRAMES))]
-Fps = Annotated[float | None, _model("Frames a second, instead of --frames.")]
-Sampling = Annotated[
-    SamplingName, _model("Frames from the first to the last, or from the middle of equal parts.")
+Model = Annotated[
+    str, _model("The model to use: a Hub id, a folder, or a PEFT adapter of either kind.")
 ]
-MaxPixels = Annotated[int | None, _model("Shrink larger frames to this many pixels.", min=1)]
+Revision = Annotated[
+    str | None, _model("Use this branch, tag or commit of the model.", show_default="main")
+]
+Device = Annotated[
+    str | None,
+    _model("Run on cpu, cuda, cuda:N or mps; auto uses all GPUs.", show_default="the best one"),
+]
+Dtype = Annotated[
+    str | None, _model("Load in float32, bfloat16 or float16.", show_default="the fastest")
+]
+Frames = Annotated[
+    int | None,
+    _model(
+        "How many frames the model sees of each video.", min=1, show_default=str(defaults.FRAMES)
+    ),
+]
+Fps = Annotated[float | None, _model("Take this many frames a second, instead of --frames.")]
+Sampling = Annotated[
+    SamplingName | None,
+    _model(
+        "How frames are chosen: from the first to the last, from the middle of equal parts, or "
+        "by a search for what the question is about.",
+        show_default="ends; outside eval, auto and check search a long video",
+    ),
+]
+SearchModel = Annotated[
+    str | None,
+    _model("The image-text encoder that searches a video.", show_default=defaults.SEARCH_MODEL),
+]
+MaxPixels = Annotated[
+    int | None, _model("Shrink larger frames to this many pixels.", min=1, show_default="no limit")
+]
 MaxNewTokens = Annotated[
-    int | None, _model("The longest reply.", min=1, show_default=str(defaults.MAX_NEW_TOKENS))
+    int | None,
+    _model("End a reply after this many tokens.", min=1, show_default=str(defaults.MAX_NEW_TOKENS)),
+]
+Thinking = Annotated[bool, _model("Let a model that can reason do so before it replies.")]
+Start = Annotated[
+    float | None, _model("Use the video from this second on.", min=0, show_default="its start")
+]
+End = Annotated[
+    float | None, _model("Use the video up to this second.", min=0, show_default="its end")
 ]
 Prompt = Annotated[
-    str | None, _model("A template with {question}, {options} and {instruction}, or its file.")
+    str | None,
+    _model(
+        "Ask with this template, or the one in this file.",
+        show_default="{question}, {options} and {instruction} on a line each",
+    ),
 ]
 
-Methods = Annotated[list[str] | None, _decoding("Repeat it for several.", "--method")]
-Policy = Annotated[str, _decoding("A folder, a Hub id, smolvlm2-500m (shipped), or none.")]
-AlphaPositive = Annotated[float | None, _decoding("The weight of the salient video.")]
-AlphaNegative = Annotated[float | None, _decoding("The weight of the perturbed video.")]
-Tools = Annotated[
-    list[str] | None, _decoding("Repeat it, or use commas; none for no tool.", "--tool", "--tools")
-]
-Beta = Annotated[float | None, _decoding("The share of spatial saliency, 0..1.")]
-Weighting = Annotated[str | None, _decoding("centered, linear or sigmoid.")]
-Plausibility = Annotated[
-    float | None, _decoding("Drop tokens below this share of the top probability.")
-]
-SaliencyModel = Annotated[str | None, _decoding("A DINOv2 or DINOv3 model.")]
-DecodingSeed = Annotated[
-    int | None,
-    _decoding("Fixes random tools.", min=0, show_default=str(defaults.SEED)),
+Methods = Annotated[
+    list[str] | None,
+    _decoding(
+        "Decode with this method; repeat the flag for several. Ours are auto, crossed, rivals, "
+        "blank and checked. The paper's are plain, blind, tricd, vcd, motioncd, tcd, dino-heal, "
+        "tricd-random, tricd-uniform and tricd-no-negative, -no-positive, -no-spatial, -no-motion.",
+        "--method",
+    ),
 ]
 WordsFile = Annotated[
-    Path | None, _decoding("A TOML file that extends the words of auto, crossed and rivals.")
-]
-Preset = Annotated[
-    PresetName | None, _decoding("paper: 2 frames a second, DINOv3 and linear weighting.")
+    Path | None, _decoding("Extend the words of auto, crossed and rivals with this TOML file.")
 ]
 Plugins = Annotated[
     list[Path] | None,
-    _decoding("A Python file that registers your methods, tools or families.", "--plugin"),
+    _decoding("Run this Python file, which registers your methods, tools or families.", "--plugin"),
+]
+Policy = Annotated[
+    str, _paper("Let this policy choose the settings: a folder, a Hub id, smolvlm2-500m or none.")
+]
+AlphaPositive = Annotated[
+    float | None, _paper("How much the saliency-weighted video counts.", show_default="0.8")
+]
+AlphaNegative = Annotated[
+    float | None, _paper("How much the perturbed video counts.", show_default="0.4")
+]
+Tools = Annotated[
+    list[str] | None,
+    _paper(
+        "Perturb the video with these tools, separated by commas, or with none.",
+        *("--tool", "--tools"),
+        show_default="reverse",
+    ),
+]
+Beta = Annotated[
+    float | None, _paper("The share of spatial saliency; the rest is motion.", show_default="0.5")
+]
+Weighting = Annotated[
+    str | None,
+    _paper("How saliency weights tokens: centered, linear or sigmoid.", show_default="centered"),
+]
+Plausibility = Annotated[
+    float | None, _paper("Drop tokens below this share of the top probability.", show_default="0")
+]
+SaliencyModel = Annotated[
+    str | None, _paper("Take saliency from this DINOv2 or DINOv3.", show_default="DINOv2-small")
+]
+DecodingSeed = Annotated[
+    int | None, _paper("Fix the tools' random choices.", min=0, show_default=str(defaults.SEED))
+]
+Preset = Annotated[
+    PresetName | None, _paper("Use the paper's 2 frames a second, DINOv3 and linear weighting.")
 ]
 
 
@@ -132,19 +199,18 @@ class ModelFlags:
     dtype: Dtype = None
     frames: Frames = None
     fps: Fps = None
-    sampling: Sampling = SamplingName.ends
+    sampling: Sampling = None
+    search_model: SearchModel = None
     max_pixels: MaxPixels = None
+    thinking: Thinking = False
     preset: Preset = None
     plugins: Plugins = None
 
     def __post_init__(self) -> None:
         load_plugins(self.plugins)
 
-    def default_methods(self) -> list[str]:
-        """What runs when no --method is given."""
-        return ["plain", "tricd"] if self.preset else ["plain", "tricd", "auto"]
-
-    def settings(self, **others: Any) -> "Settings":
+    def settings(self, may_search: bool = False, **others: Any) -> "Settings":
+        """With `may_search`, a long video is searched unless the flags choose the sampling."""
         from tricd_hf.driver.settings import Settings
 
         return Settings(
@@ -154,9 +220,18 @@ class ModelFlags:
             frames=self.frames,
             fps=defaults.frame_rate(self.preset, self.frames, self.fps),
             max_pixels=self.max_pixels,
-            sampling=self.sampling.value,
+            sampling=self.sampling.value if self.sampling else defaults.SAMPLING,
+            may_search=may_search and self.sampling is None,
+            search_model=self.search_model,
+            thinking=self.thinking,
             **others,
         )
+
+
+@dataclass(frozen=True)
+class PartFlags:
+    start: Start = None
+    end: End = None
 
 
 @dataclass(frozen=True)
@@ -176,25 +251,19 @@ class DecodingFlags:
 
     def resolvers(self, model: ModelFlags, names: Sequence[str]) -> list["MethodResolver"]:
         """One for each method. No flag changes what makes a method itself, like vcd's alphas."""
-        from tricd_hf.methods.closed import ClosedMethod
         from tricd_hf.methods.method import SETTINGS
         from tricd_hf.methods.registry import as_method
-        from tricd_hf.methods.resolver import MethodResolver
+        from tricd_hf.methods.resolver import MethodResolver, settings_of
 
         flags = {name: getattr(self, name) for name in SETTINGS} | {"tools": tool_names(self.tools)}
         given = {name: value for name, value in flags.items() if value is not None}
         # Flags that no method takes are checked too.
         MethodResolver.create(model.model, "tricd", None, given)
         methods = [as_method(name) for name in dict.fromkeys(names)]
-        if self.words and not any(isinstance(method, ClosedMethod) for method in methods):
-            note(f"--words has no effect on {', '.join(names)}.")
-        if self.words:
-            methods = [
-                replace(m, words=self.words) if isinstance(m, ClosedMethod) else m for m in methods
-            ]
-        for name in given:
-            if all(name in method.pinned for method in methods):
+        for name in [*given, *(["words"] if self.words else [])]:
+            if not any(name in settings_of(m) - set(m.pinned) for m in methods):
                 note(f"--{name.replace('_', '-')} has no effect on {', '.join(names)}.")
+        given["words"] = self.words
 
         preset = defaults.PAPER_SETTINGS if model.preset else {}
         resolvers = [

@@ -1,83 +1,69 @@
 """One video before a model, for the commands that put questions to it."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tricd_hf.cli.loading import model_and_video
-from tricd_hf.cli.model_flags import DecodingFlags, ModelFlags
+from tricd_hf.cli.model_flags import DecodingFlags, ModelFlags, PartFlags
 from tricd_hf.files import replacing
-from tricd_hf.methods.prompt import Prompt
-from tricd_hf.progress import note
 
 if TYPE_CHECKING:
     from tricd_hf.decoding.answer import Answer
+    from tricd_hf.methods.prompt import Prompt
 
 
 class OpenVideo:
-    """A video, with the model and the methods that the flags name."""
+    """A video, with the driver and the methods that the flags name.
+
+    The video is opened first, so that a bad file is found before torch is even imported.
+    """
 
     def __init__(
         self,
-        source: str | Path,
+        source: str | Path | bytes,
         model: ModelFlags,
-        decoding: DecodingFlags,
+        decoding: DecodingFlags = DecodingFlags(),  # noqa: B008 - frozen
+        part: PartFlags = PartFlags(),  # noqa: B008 - frozen
+        methods: Sequence[str] = (),
         endpoint: str | None = None,
         calibration: Path | None = None,
     ) -> None:
+        from tricd_hf.video.sources import open_video
+
         settings = model.settings(
-            max_new_tokens=decoding.max_new_tokens, generate=True, endpoint=endpoint
+            max_new_tokens=decoding.max_new_tokens,
+            generate=True,
+            endpoint=endpoint,
+            may_search=True,
         )
-        names = ["plain", *(decoding.methods or (() if endpoint else model.default_methods()))]
-        self.model, self.video = model_and_video(
-            settings, source, lambda: decoding.resolvers(model, names), model.device
-        )
+        opened = open_video(source)
 
         from tricd_hf.decoding.calibration import as_calibration
-        from tricd_hf.evaluation.endpoint import ServedModel
+        from tricd_hf.driver.driver import Driver
 
-        self._generating: list[str] = []
-        if isinstance(self.model, ServedModel):
-            self._generating = list(filter(self.model.generates, names))
-        self.calibration = as_calibration(calibration, self.model.resolvers)
-        if self.calibration:
-            described = self.model.describe(self.calibration.method)
-            shown = {k: v for k, v in vars(self.model.settings).items() if k != "prompt"}
-            for warning in self.calibration.differences(shown, described):
-                note(warning)
-        self.backend = self.model.open(self.video)
+        self.resolvers = decoding.resolvers(model, methods)
+        loaded = as_calibration(calibration, methods)
+        self.driver = Driver.load(settings, self.resolvers, device=model.device, calibration=loaded)
+        self.footage = self.driver.footage(opened, part.start, part.end)
 
-    def ask(self, prompt: Prompt) -> dict[str, "Answer"]:
+    def ask(self, prompt: "Prompt") -> dict[str, "Answer"]:
         """Each method's answer."""
-        from tricd_hf.decoding import answering
+        answers = self.driver.ask(self.footage, [(prompt, each) for each in self.resolvers])
+        return {each.method.name: a for each, a in zip(self.resolvers, answers, strict=True)}
 
-        longest, answers = self.model.settings.max_new_tokens, {}
-        assert longest is not None
-        self.backend.prepare(self.model.resolvers.values())
-        for name, resolver in self.model.resolvers.items():
-            backend = self.backend if resolver.method.sees_video else self.model.open(None)
-            asked = replace(prompt, labels=()) if name in self._generating else prompt
-            own = self.calibration if self.calibration and self.calibration.method == name else None
-            asked = own.prompt_for(prompt) if own else asked
-            ((answer,),) = answering.answer(backend, [asked], [resolver], longest)
-            answers[name] = own.apply(answer) if own else answer
-        return answers
-
-    def draw(self, prompt: Prompt, answers: Mapping[str, "Answer"], path: Path) -> None:
+    def draw(self, prompt: "Prompt", answers: Mapping[str, "Answer"], path: Path) -> None:
         """The frames, those that each answer's method edited, and the saliency that TriCD sees."""
-        from tricd_hf.backends.local.backend import LocalBackend
         from tricd_hf.methods.illustration import perturbed_rows, saliency_rows
         from tricd_hf.video.picture import contact_sheet
 
-        assert isinstance(self.backend, LocalBackend)
-        video = self.backend.video
-        assert video is not None
-        rows = {"frames": video.frames}
-        for method in (answer.method for name, answer in answers.items() if name != "plain"):
-            rows |= perturbed_rows(video, method.variants(prompt))
-            if method.takes_policy:
-                rows |= saliency_rows(video, method.saliency_model)
-        height, width = self.video.frames.shape[1:3]
+        frames = self.driver.frames_for(self.footage, (prompt, self.resolvers[-1]))
+        shown = frames.video if frames else self.footage.video
+        with self.driver.model.open(shown) as backend:
+            rows = {"frames": backend.video.frames}
+            for answer in (answer for name, answer in answers.items() if name != "plain"):
+                rows |= perturbed_rows(backend.video, answer.views)
+                if answer.method.takes_policy:
+                    rows |= saliency_rows(backend.video, answer.method.saliency_model)
+        height, width = shown.frames.shape[1:3]
         with replacing(path) as scratch:
             contact_sheet(rows, width / height).save(scratch)

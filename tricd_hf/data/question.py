@@ -7,6 +7,8 @@ from pathlib import Path
 from string import ascii_uppercase
 from typing import Any, Literal
 
+from tricd_hf.errors import MissingFileError
+
 Kind = Literal["yes_no", "choice", "number", "text", "description", "open"]
 """The last two have no answer and are asked as written. A description has `objects`."""
 
@@ -72,6 +74,13 @@ class Question:
     def objects(self) -> tuple[str, ...]:
         """For a description, the things that can be seen. They are stored in `extra`."""
         return tuple(self.extra["objects"]) if self.kind == "description" else ()
+
+    @property
+    def video_file(self) -> Path:
+        """`video`, which must be known."""
+        if self.video is None:
+            raise MissingFileError(f"The video {self.video_id} is missing.")
+        return self.video
 
     @property
     def labels(self) -> tuple[str, ...]:

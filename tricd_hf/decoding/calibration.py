@@ -6,7 +6,6 @@ Nothing here imports torch, so that a report can apply it to stored logits and s
 import json
 import logging
 import os
-import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -18,19 +17,12 @@ from numpy.typing import ArrayLike
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from tricd_hf import defaults
-from tricd_hf.data.question import Question
 from tricd_hf.data.tables import distinct
 from tricd_hf.errors import MissingFileError, TriCDError
 from tricd_hf.files import user_path, write_json
 from tricd_hf.methods.formula import probabilities
 from tricd_hf.methods.prompt import Prompt
-from tricd_hf.methods.wording import (
-    DEFAULT_TEMPLATE,
-    check_template,
-    prompt_text,
-    reply_labels,
-    without_instruction,
-)
+from tricd_hf.methods.prompting import DEFAULT_TEMPLATE, as_evaluated, check_template
 from tricd_hf.text.words import as_words
 
 if TYPE_CHECKING:
@@ -39,6 +31,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
+CLOSE_CALL = "This is a close call"
 NOT_SURE = "Not sure"
 SHOWN = ("model", "revision", "frames", "fps", "max_pixels", "sampling", "prompt")
 """The settings of a run that decide what the model is shown, and that a calibration records."""
@@ -134,6 +127,7 @@ class Calibration(BaseModel):
             method_settings: The method as a run would record it.
         """
         then = {name: getattr(self, name) for name in SHOWN} | self.method_settings
+        then.setdefault("method_revision", 1)
         now = {name: settings[name] for name in SHOWN if name in settings}
         now |= json.loads(json.dumps(dict(method_settings or {}), default=str))
         return [
@@ -168,36 +162,39 @@ class Calibration(BaseModel):
 
     def prompt_for(self, prompt: Prompt) -> Prompt:
         """A yes/no or multiple-choice question as the runs asked it. Any other stays as it is."""
-        form, text = as_words(None).form_of(prompt.question, prompt.labels), prompt.question
-        if (prompt.labels and self.prompt == DEFAULT_TEMPLATE) or not (
-            form.sentence or form.options
-        ):
-            return prompt
-        options = tuple(text[slice(*span)].strip() for span in form.options)
-        if options:
-            before = re.sub(r"\(?A[.):] +$", "", text[: form.options[0][0]])
-            text = before.rstrip() + text[form.options[-1][1] :]
-        question = Question(
-            "", without_instruction(text), "A" if options else "yes", options=options
-        )
-        return Prompt(prompt_text(question, self.prompt), reply_labels(question), prompt.history)
+        form = as_words(None).form_of(prompt.question, prompt.labels)
+        if form.sentence and not form.options:
+            form = replace(form, labels=("Yes", "No"))
+        return as_evaluated(prompt, form, self.prompt) or prompt
 
     def probabilities(
         self, rule: str | None, labels: Sequence[str], mixed: ArrayLike, original: ArrayLike
     ) -> np.ndarray:
         """The corrected probabilities, from logits that are shaped [..., labels]."""
         rule = rule or self.method
-        if self.corrections and rule not in self.corrections:
-            self._warn_once(
-                f"The calibration saw no question of the rule {rule}, so its error may not hold."
-            )
+        for warning in self._lacks(rule):
+            self._warn_once(warning)
         correction = self.corrections.get(rule, Correction())
         return correction.probabilities(labels, without_cut_off(mixed, original))
 
-    def apply(self, answer: "Answer") -> "Answer":
-        """This method's answer to what `prompt_for` returned, corrected. A text stays as it is."""
+    def _lacks(self, rule: str) -> list[str]:
+        if not self.corrections or rule in self.corrections:
+            return []
+        return [f"The calibration saw no question of the rule {rule}, so its error may not hold."]
+
+    def apply(
+        self, answer: "Answer", settings: Mapping[str, Any], method_settings: Mapping[str, Any]
+    ) -> "Answer":
+        """This method's answer to what `prompt_for` returned, corrected. A text stays as it is.
+
+        Args:
+            settings: As for `other_settings`, like `method_settings`. What differs becomes a note.
+        """
         if answer.generated or not answer.probabilities:
             return answer
+        self.warn(settings, method_settings)
+        notes = [note for note in answer.notes if not note.startswith(CLOSE_CALL)]
+        notes += self.differences(settings, method_settings)
         labels = list(answer.probabilities)
         shares = self.probabilities(answer.rule, labels, answer.mixed, answer.logits["original"])
         abstained = bool(shares.max() < self.threshold)
@@ -206,6 +203,7 @@ class Calibration(BaseModel):
             text=NOT_SURE if abstained else labels[shares.argmax()],
             probabilities=dict(zip(labels, shares.tolist(), strict=True)),
             abstained=abstained,
+            notes=(*notes, *self._lacks(answer.rule or self.method)),
         )
 
 

@@ -1,7 +1,10 @@
 """The state of one `generate` call: its branches, and the mixing of their logits."""
 
+import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache
 
 import torch
 from torch import Tensor
@@ -10,14 +13,41 @@ from tricd_hf.backbones.family import device_of, end_tokens
 from tricd_hf.backends.local import reasoning, refusals
 from tricd_hf.backends.local.backend import LocalBackend
 from tricd_hf.backends.local.branch import Branch
-from tricd_hf.decoding.first_word import FirstWord
+from tricd_hf.decoding.deciding import Opening, decision_of, opening_of
 from tricd_hf.decoding.trace import Tracer
+from tricd_hf.methods.base import mix_with_cut_off, not_finite
+from tricd_hf.methods.method import PLAIN
 from tricd_hf.methods.plan import Plan
 from tricd_hf.methods.variant import ORIGINAL
 from tricd_hf.methods.views import View
 
+logger = logging.getLogger(__name__)
+
 StartTogether = Callable[[Sequence[tuple[int, View]]], Branch]
 """Starts one branch with a row for each pair of a sample and a view."""
+
+FORCING = 1000.0
+"""How far other tokens fall where one is due. It is finite, so that a caller's bans still win."""
+IN_REASONING = (
+    "The model reasons first, so no rule could act, and the reply is its own. Turn thinking off: "
+    "leave out thinking=True, or pass enable_thinking=False to apply_chat_template."
+)
+
+
+def local_opening(backend: LocalBackend, plan: Plan, prompt_ids: Tensor) -> Opening:
+    """As `opening_of`, unless the reply starts with reasoning, where no answer is due yet."""
+    thinks = reasoning.opened_by(backend.family.processor.tokenizer, prompt_ids)
+    if plan.rule is None or plan.mixes_every_token or not thinks:
+        with suppress(reasoning.ReasonsFirstError):
+            return opening_of(backend, plan)
+    _warn_of_reasoning()
+    plain = decision_of(Plan(plan.prompt, rule=PLAIN.name))
+    return Opening(replace(plain, notes=(*plain.notes, IN_REASONING)))
+
+
+@cache
+def _warn_of_reasoning() -> None:
+    logger.warning(IN_REASONING)
 
 
 @dataclass
@@ -28,7 +58,7 @@ class _Group:
     """The sample and the name of each branch."""
     branch: Branch
     steps: int = 0
-    """How many generated tokens it has taken. It lags behind while its logits cannot matter."""
+    """How many generated tokens it has taken. It starts late if its logits cannot matter."""
 
     @property
     def samples(self) -> list[int]:
@@ -39,7 +69,7 @@ class Contrast:
     """Runs each sample's variants when their logits can matter, and mixes them.
 
     Args:
-        backends: One for each sample, like `plans`.
+        backends: One for each sample, like `plans` and `openings`.
         copies: The rows that `generate` has for each sample: its beams or returned sequences.
         start: For the variants that keep the original's tokens.
         original: The original prompts, if they are to run here too. The variants that keep their
@@ -50,6 +80,7 @@ class Contrast:
         self,
         backends: Sequence[LocalBackend],
         plans: Sequence[Plan],
+        openings: Sequence[Opening],
         copies: int,
         start: StartTogether,
         original: Branch | None = None,
@@ -65,14 +96,16 @@ class Contrast:
         if original is not None:
             self._originals = self._group([(s, ORIGINAL) for s in range(len(plans))], original)
         self._variants: list[_Group] | None = None
-        self._first_words = {
-            sample: FirstWord(backends[sample], plan)
-            for sample, plan in enumerate(plans)
-            if plan.labels
-        }
-        self._throughout = [s for s, plan in enumerate(plans) if plan.variants and not plan.labels]
+        self._throughout = [sample for sample, plan in enumerate(plans) if plan.mixes_every_token]
         """The samples whose every token is mixed."""
-        self.tracer = Tracer(plans, copies, end_tokens(model), model.generation_config.pad_token_id)
+        ends = end_tokens(model, backends[0].family.processor.tokenizer)
+        self._forced = {
+            sample: torch.tensor(_tokens_of(opening, backends[sample], ends), device=self._device)
+            for sample, opening in enumerate(openings)
+            if opening.text
+        }
+        decisions = [opening.decision for opening in openings]
+        self.tracer = Tracer(decisions, copies, ends, model.generation_config.pad_token_id)
 
     @property
     def original_logits(self) -> Tensor:
@@ -96,52 +129,55 @@ class Contrast:
         Both are [rows, vocabulary]. Penalties and bans that `scores` have passed stay in force.
         """
         original = original.to(scores.device, torch.float32)
-        refusals.check_finite(original)
-        changes = self._mix_throughout(original, scores) | self._mix_first_words(original)
-        mixed = scores.clone() if changes else scores
+        changes, inputs = self._mix_throughout(original, scores)
+        # The one wait for the device in a step. Which logits are at fault is found only then.
+        tops = [each.amax(-1) for each in (original, *inputs, *changes.values())]
+        if not torch.cat(tops).isfinite().all():
+            refusals.check_finite(torch.cat([original, *inputs]))
+            raise not_finite(self._plans[self._throughout[0]].method)
+        mixed = scores.clone() if changes or self._forced else scores
         for sample, logits in changes.items():
             rows = self._rows_of(sample)
             mixed[rows] += logits.log_softmax(-1) - original[rows].log_softmax(-1)
+        self._force(mixed)
         self.tracer.step(self._generated, mixed.argmax(-1) != scores.argmax(-1))
         return mixed
 
-    def _mix_throughout(self, original: Tensor, scores: Tensor) -> dict[int, Tensor]:
+    def _force(self, scores: Tensor) -> None:
+        """Put the next token of each opening first, in the rows that have followed it so far."""
+        step = self._generated.shape[1]
+        for sample, tokens in self._forced.items():
+            if step < len(tokens):
+                rows, tokens = self._rows_of(sample), tokens.to(scores.device)
+                follows = (self._generated[rows].to(scores.device) == tokens[:step]).all(-1, True)
+                others = torch.arange(scores.shape[1], device=scores.device) != tokens[step]
+                scores[rows] -= FORCING * (follows & others)
+
+    def _mix_throughout(
+        self, original: Tensor, scores: Tensor
+    ) -> tuple[dict[int, Tensor], list[Tensor]]:
+        """The mixed logits by sample, and those of the variants."""
         if not self._throughout:
-            return {}
+            return {}, []
         allowed = original.masked_fill(scores.isneginf(), -torch.inf)
-        logits = {s: {ORIGINAL: original[self._rows_of(s)]} for s in self._throughout}
-        if any(self._plans[s].needs_variants(allowed[self._rows_of(s)]) for s in logits):
-            for (sample, name), values in self._variant_logits().items():
-                logits[sample][name] = values.to(original.device)
-        return {
-            sample: self._plans[sample].mix(own, allowed[self._rows_of(sample)])
-            for sample, own in logits.items()
-        }
-
-    def _mix_first_words(self, original: Tensor) -> dict[int, Tensor]:
-        changes = {}
-        for sample, first_word in self._first_words.items():
-            rows = self._rows_of(sample)
-            if (logits := first_word.mix(original[rows], self._generated[rows])) is not None:
-                changes[sample] = logits
-                self.tracer.decisions[sample] = first_word.decision
-            if first_word.reasons(self._generated[rows][0]):
-                self.tracer.report_plain(sample)
-                if self._plans[sample].variants:
-                    reasoning.note_plain()
-            else:
-                first_word.note_other_word(self._generated[rows][0])
-        return changes
-
-    def _variant_logits(self) -> dict[tuple[int, str], Tensor]:
-        if self._variants is None:
+        methods = {s: (self._plans[s].method, allowed[self._rows_of(s)]) for s in self._throughout}
+        logits = {sample: {ORIGINAL: original[self._rows_of(sample)]} for sample in methods}
+        # Until the variants start, a step waits to learn whether they must. Then they keep pace.
+        needed = (method.needs_variants(own) for method, own in methods.values())
+        if self._variants is None and torch.cat(list(needed)).any():
             self._variants = self._start_variants()
-        found: dict[tuple[int, str], Tensor] = {}
-        for group in self._groups:
+        variants = []
+        for group in self._groups if self._variants is not None else ():
             self._catch_up(group)
-            refusals.check_finite(group.branch.logits)
-            found.update(zip(group.members, group.branch.logits.split(self._copies), strict=True))
-        return {member: logits for member, logits in found.items() if member[1] != ORIGINAL}
+            parts = group.branch.logits.to(original.device).split(self._copies)
+            for (sample, name), values in zip(group.members, parts, strict=True):
+                if name != ORIGINAL:
+                    logits[sample][name] = values
+                    variants.append(values)
+        mixed = {
+            s: mix_with_cut_off(method, logits[s], own) for s, (method, own) in methods.items()
+        }
+        return mixed, variants
 
     def _start_variants(self) -> list[_Group]:
         """Those that keep the original's tokens come first. Padding would be inexact for others."""
@@ -201,3 +237,8 @@ class Contrast:
         """Row numbers from `places`, [members, copies], which count within their member."""
         starts = torch.arange(len(places), device=places.device) * self._copies
         return (places + starts[:, None]).flatten()
+
+
+def _tokens_of(opening: Opening, backend: LocalBackend, ends: Sequence[int]) -> list[int]:
+    (tokens,) = backend.tokeniser.reply_tokens((opening.text,), with_video=True)
+    return [*tokens, *ends[:1]] if opening.is_whole else tokens

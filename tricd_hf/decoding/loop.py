@@ -35,13 +35,11 @@ class Loop(GenerationMixin):
         self,
         input_ids: Tensor,
         logits_processor: Sequence[Any] | None = None,
-        said: int = 0,
         **options: Any,
     ) -> Any:
-        """The last `said` of `input_ids` begin the reply. Each branch takes them in one pass."""
         if options.get("cache_implementation") == "paged":
             raise refusals.compiled_cache()
-        self._prompt_length = input_ids.shape[1] - said
+        self._prompt_length = input_ids.shape[1]
         processors = LogitsProcessorList([self._mix, *(logits_processor or ())])
         return self.generate(input_ids, logits_processor=processors, **options)
 

@@ -11,15 +11,15 @@ from transformers import DynamicCache, LogitsProcessor
 from tricd_hf.backbones.family import Inputs
 from tricd_hf.backbones.registry import family_of
 from tricd_hf.backends.local import refusals
-from tricd_hf.backends.local.batch import Batch
 from tricd_hf.backends.local.inputs import clips_of
 from tricd_hf.backends.local.rewriting import Messages, Rewriter
 from tricd_hf.backends.local.tokens import Tokens
+from tricd_hf.decoding.batch import Batch
 from tricd_hf.decoding.contrast import Contrast
 from tricd_hf.decoding.recorder import Pass, Recorder
 from tricd_hf.decoding.trace import Trace, Tracer
 from tricd_hf.errors import TriCDError
-from tricd_hf.methods.method import Method
+from tricd_hf.methods.base import BaseMethod
 from tricd_hf.methods.resolver import MethodResolver, PolicyLike
 from tricd_hf.video.tools import ToolLike
 
@@ -68,7 +68,7 @@ class TriCDProcessor(LogitsProcessor):
         model: Any,
         processor: Any,
         inputs: Inputs,
-        method: str | Method = "tricd",
+        method: str | BaseMethod = "tricd",
         policy: PolicyLike = "auto",
         alpha_positive: float | None = None,
         alpha_negative: float | None = None,
@@ -96,8 +96,8 @@ class TriCDProcessor(LogitsProcessor):
             saliency_model=saliency_model,
             seed=seed,
         )
-        refusals.refuse_blind(self._resolver)
-        refusals.refuse_checked(self._resolver)
+        self._resolver.require_video()
+        refusals.refuse_revising(self._resolver)
         self._clips = clips_of(self._family, inputs)
         self._resolver.check(self._family.model)
         self._inputs = dict(inputs)
@@ -155,9 +155,8 @@ class TriCDProcessor(LogitsProcessor):
         batch = Batch(
             self._family, self._tokens, self._clips, self._rewriters, seen.encoded, copies
         )
-        plans = batch.plans(self._resolver, None if seen.hidden is None else seen.hidden[::copies])
-        batch.reuse(seen.cache_reference(), plans)
-        return Contrast(batch.backends, plans, copies, batch.start)
+        hidden = None if seen.hidden is None else seen.hidden[::copies]
+        return batch.contrast(self._resolver, hidden, seen.cache_reference(), copies)
 
     def _same_video(self, seen: Pass) -> bool:
         if not seen.tower_inputs:  # the caller brought the features along

@@ -11,9 +11,9 @@ import numpy as np
 from tricd_hf import defaults
 from tricd_hf.data.benchmarks import protocol as video_toc
 from tricd_hf.data.question import Question
-from tricd_hf.errors import MissingFileError, TriCDError
+from tricd_hf.errors import TriCDError
 from tricd_hf.methods.prompt import Prompt
-from tricd_hf.methods.wording import DEFAULT_TEMPLATE, check_template, prompt_text, reply_labels
+from tricd_hf.methods.prompting import DEFAULT_TEMPLATE, check_template, prompt_for
 from tricd_hf.video.reading import (
     SAMPLINGS,
     CountCheck,
@@ -22,6 +22,8 @@ from tricd_hf.video.reading import (
     read_video,
     video_length,
 )
+
+SEARCH = "search"
 
 
 @dataclass(frozen=True)
@@ -42,16 +44,21 @@ class Settings:
     protocol: str | None = None
     seed: int = defaults.SEED
     sampling: str = defaults.SAMPLING
+    may_search: bool = False
+    """Whether the user left the sampling open, so that a long video may be searched."""
+    search_model: str | None = None
+    thinking: bool = False
 
     def __post_init__(self) -> None:
         if self.frames is not None and self.fps is not None:
-            raise TriCDError("Give --frames or --fps, not both.")
+            raise TriCDError("Give num_frames (--frames) or fps (--fps), not both.")
         if self.fps is not None and not 0 < self.fps < math.inf:
             raise TriCDError(f"--fps must be a number above 0, not {self.fps}.")
-        if self.sampling not in SAMPLINGS:
-            raise TriCDError(f"--sampling must be {' or '.join(SAMPLINGS)}, not {self.sampling!r}.")
+        if self.sampling not in (*SAMPLINGS, SEARCH):
+            names = ", ".join(SAMPLINGS)
+            raise TriCDError(f"sampling must be {names} or {SEARCH}, not {self.sampling!r}.")
         for name, value in self._defaults().items():
-            if not getattr(self, name):
+            if getattr(self, name) in (None, "") or (name == "generate" and value):
                 object.__setattr__(self, name, value)
 
     def _defaults(self) -> dict[str, object]:
@@ -84,30 +91,44 @@ class Settings:
             if (name in names or not names) and (name, value) not in defaults.UNRECORDED.items()
         }
 
+    def choosing(self, sampling: str | None = None, **others: Any) -> "Settings":
+        """These settings with one request's choices. What is None stays as it is."""
+        given = {name: value for name, value in others.items() if value is not None}
+        if given.keys() & {"frames", "fps"}:
+            given = {"frames": None, "fps": None} | given
+        if sampling is not None:
+            given |= {"sampling": sampling, "may_search": False}
+        return replace(self, **given)
+
     def text(self, question: Question) -> str:
-        return prompt_text(question, self.prompt) if self.prompt else video_toc.prompt(question)
+        return self.prompt_for(question).question
 
     def prompt_for(self, question: Question) -> Prompt:
-        return Prompt(self.text(question), () if self.generate else reply_labels(question))
+        if not self.prompt:
+            return Prompt(video_toc.prompt(question))
+        prompt = prompt_for(question, self.prompt)
+        # A server is asked for text or for a label by the method's needs.
+        return replace(prompt, labels=()) if self.generate and not self.endpoint else prompt
 
-    def read_video(self, source: Question | VideoSource, check: CountCheck | None = None) -> Video:
-        """The frames that a model is shown.
+    def read_video(self, question: Question, check: CountCheck | None = None) -> Video:
+        """The even frames of a question's part of its video."""
+        return self.read_part(question.video_file, question.start, question.end, check)
 
-        Args:
-            source: A question, for its part of its video, or anything that `read_video` takes.
-            check: As `read_video`'s `check_count`.
-        """
-        start, end, frames = None, None, self.frames
-        if isinstance(source, Question):
-            if source.video is None:
-                raise MissingFileError(f"The video {source.video_id} is missing.")
-            start, end = source.start, source.end
-            source = source.video
+    def read_part(
+        self,
+        source: VideoSource,
+        start: float | None = None,
+        end: float | None = None,
+        check: CountCheck | None = None,
+    ) -> Video:
+        """Even frames. The arguments are those of `read_video`, where `check` is `check_count`."""
+        frames = self.frames
         if self.protocol and frames:
             seconds, available = video_length(source)
             part = min(end or seconds, seconds) - (start or 0)
             frames = video_toc.frame_count(part, available, frames)
-        read = partial(read_video, source, start=start, end=end, sampling=self.sampling)
+        sampling = defaults.SAMPLING if self.sampling == SEARCH else self.sampling
+        read = partial(read_video, source, start=start, end=end, sampling=sampling)
         if not (self.protocol and self.max_pixels):
             return read(frames, fps=self.fps, max_pixels=self.max_pixels, check_count=check)
         # The protocol rounds from the source's own size, which a shrunk frame no longer has.

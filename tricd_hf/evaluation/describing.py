@@ -29,8 +29,8 @@ from tricd_hf.video.picture import preview
 from tricd_hf.video.reading import Video
 
 if TYPE_CHECKING:
+    from tricd_hf.driver.local_model import LocalModel
     from tricd_hf.evaluation.endpoint import ServedModel
-    from tricd_hf.evaluation.local import LocalModel
 
 FORMAT_VERSION = 1
 RECORD, ROWS = "describe.json", "descriptions.jsonl"

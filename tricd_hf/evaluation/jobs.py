@@ -45,6 +45,9 @@ class Engine(Protocol):
     def describe(self, method: str) -> dict[str, Any]:
         """All that defines the method, as JSON values. It loads no model."""
 
+    def classes(self, method: str) -> list[type]:
+        """Those that decide a method's answers, and that a plugin may define."""
+
     def answer(self, jobs: Sequence[Job]) -> Iterator[Result]: ...
 
 

@@ -15,7 +15,6 @@ from tricd_hf.evaluation.inputs import bind_inputs
 from tricd_hf.evaluation.jobs import Engine, Job, by_footage, require_videos
 from tricd_hf.evaluation.processes import Processes
 from tricd_hf.progress import note, track
-from tricd_hf.video.tools import as_tools
 
 
 @dataclass(frozen=True)
@@ -94,7 +93,7 @@ def run(
             held.enter_context(locked(out))
             described = {method: engine.describe(method) for method in methods}
             folder.prepare(origin, engine.settings.stored(), described, questions)
-            bind_inputs(folder, {method: _classes(engine, method) for method in methods})
+            bind_inputs(folder, {method: engine.classes(method) for method in methods})
             answered = {method: folder.gather(method, keep_failed=False) for method in methods}
             if any(len(ids) < len(questions) for ids in answered.values()):
                 folder.add_versions()
@@ -111,14 +110,6 @@ def run(
             folder.add(result, shard=processes.rank if processes.count > 1 else None)
         processes.on_main(lambda: [len(folder.gather(name, keep_failed=True)) for name in methods])
     return RunFolder(out)
-
-
-def _classes(engine: Engine, method: str) -> list[type]:
-    """Those that decide a method's answers, and that a plugin may define."""
-    resolver = engine.resolvers[method]
-    tools = [*as_tools(resolver.method.tools), *(resolver.policy.tools if resolver.policy else ())]
-    family = [engine.family_class] if hasattr(engine, "family_class") else []
-    return [type(resolver.method), *map(type, tools), *family]
 
 
 def _jobs(questions: Sequence[Question], answered: Mapping[str, set[str]]) -> list[Job]:

@@ -1,22 +1,31 @@
-"""The method that chooses a method for each question. It is ours, not the paper's."""
+"""The method that chooses a rule for each question. It is ours, not the paper's."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
+from torch import Tensor
+
+from tricd_hf.methods.base import BaseMethod
 from tricd_hf.methods.blank import Blank
-from tricd_hf.methods.closed import ClosedMethod
 from tricd_hf.methods.crossed import Crossed
-from tricd_hf.methods.method import Method
+from tricd_hf.methods.inquiry import Inquiry, Verdict, together
+from tricd_hf.methods.options import scored_options
+from tricd_hf.methods.presence import presence
 from tricd_hf.methods.prompt import Prompt
 from tricd_hf.methods.rivals import Rivals
-from tricd_hf.text.words import as_words
+from tricd_hf.methods.rules import RuleBased, with_margin, yes_no_form
+from tricd_hf.text.questions import premises
+from tricd_hf.text.things import asked_presence, presence_question, with_article
+from tricd_hf.text.words import Words
 
 
 @dataclass(frozen=True)
-class Auto(ClosedMethod):
-    """`crossed` or `rivals` where their words are asked about.
+class Auto(RuleBased):
+    """Asks what else the question calls for, and answers from all of it.
 
-    Any other question is decoded plainly, with no extra pass. Once the rule `describe` is turned
-    on, a request to describe goes to `blank`.
+    Multiple choice gets the rule `options`, and an open question `premise`. A yes/no question gets
+    `presence`, `crossed` or `rivals` where one fits, and is otherwise decoded plainly. Once the
+    rule `describe` is turned on, a request to describe goes to `blank`.
 
     ```python
     TriCD(model, processor, method=Auto(words={"side-zh": {"auto": True}}))
@@ -35,16 +44,44 @@ class Auto(ClosedMethod):
     crossed_scale: float = field(default=Crossed.scale, kw_only=True)
     rivals_scale: float = field(default=Rivals.scale, kw_only=True)
 
-    def for_question(self, prompt: Prompt) -> Method:
-        words = as_words(self.words).in_auto()
-        plain = ClosedMethod("plain", words=self.words)
-        if not self.answer_labels(prompt):
-            blank = Blank(alpha_negative=self.alpha_negative, plausibility=self.plausibility)
-            return blank if words.is_request(prompt.question) else plain
-        methods = [
-            Crossed(words=words, scale=self.crossed_scale).for_question(prompt),
-            Rivals(words=words, scale=self.rivals_scale).for_question(prompt),
-        ]
-        fitting = [method for method in methods if method.variants(prompt)]
-        # A question that fits both asks about two things, and neither decides it.
-        return fitting[0] if len(fitting) == 1 else plain
+    searches = True
+
+    @cached_property
+    def _words_on(self) -> Words:
+        return self.vocabulary.in_auto()
+
+    def for_question(self, prompt: Prompt) -> BaseMethod:
+        if self._words_on.is_request(prompt.question) and not self.closed(prompt):
+            return Blank(alpha_negative=self.alpha_negative, plausibility=self.plausibility)
+        return self
+
+    def decide(self, prompt: Prompt, original: Tensor) -> Inquiry[Verdict]:
+        crossed = Crossed(words=self._words_on, scale=self.crossed_scale)
+        if (form := yes_no_form(prompt)) is None:
+            if not prompt.options:
+                return Verdict(original)
+            scores = yield from scored_options(prompt, original)
+            verdict = yield from crossed.among_options(prompt, scores)
+            return replace(verdict, rule=verdict.rule or "options")
+        if thing := asked_presence(prompt.stem, form.sentence):
+            (margin,) = yield from presence([presence_question(thing)])
+            return Verdict(with_margin(original, form.yes, 1 - form.yes, margin), "presence")
+        rules = (crossed, Rivals(words=self._words_on, scale=self.rivals_scale))
+        verdicts = yield from together(rule.decide(prompt, original) for rule in rules)
+        # A yes needs every fact, so the least sure of the rules that ran decides.
+        return min(
+            (verdict for verdict in verdicts if verdict.rule),
+            key=lambda verdict: float(verdict.logits.softmax(-1)[form.yes]),
+            default=Verdict(original),
+        )
+
+    def vet(self, prompt: Prompt) -> Inquiry[Verdict]:
+        things = list(
+            dict.fromkeys(" ".join(each.text.lower().split()) for each in premises(prompt.question))
+        )
+        if not things or prompt.is_sparse:
+            return Verdict()
+        odds = yield from presence(list(map(presence_question, things)))
+        missing = tuple(thing for thing, value in zip(things, odds, strict=True) if value < 0)
+        denial = f"I don't see {' or '.join(map(with_article, missing))} in this video."
+        return Verdict(rule="premise", missing=missing, reply=denial if missing else None)

@@ -1,18 +1,21 @@
 """Contrast with a black video, for descriptions. It is ours, not the paper's."""
 
 import threading
-from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
-import torch
 from cachetools import LRUCache
 from torch import Tensor
 
-from tricd_hf.backbones.family import device_of
+from tricd_hf.backbones.state import model_state
+from tricd_hf.methods.base import BaseMethod, Needs, check_range
 from tricd_hf.methods.encoded import EncodedVideo
-from tricd_hf.methods.method import Method
+from tricd_hf.methods.formula import contrast
+from tricd_hf.methods.prompt import Prompt
+from tricd_hf.methods.variant import Variant
 from tricd_hf.methods.views import View
 
 KEPT_SHAPES = 4
@@ -29,31 +32,22 @@ class Black(View):
     def features(self, video: EncodedVideo) -> Tensor:
         family, model = video.family, video.family.model
         count, _, height, width = video.clip.pixels.shape
-
-        def encode() -> Tensor:
-            return video.encode(family.to_pixels(np.zeros((count, height, width, 3), np.uint8)))
-
-        if getattr(model, "peft_config", None):  # An adapter can be switched without a trace.
-            return encode()
-        # A weight's version counts its changes in place, such as an optimiser's steps.
-        weights = [(id(w), 0 if w.is_inference() else w._version) for w in model.parameters()]
-        autocast = torch.is_autocast_enabled(device_of(model).type)
-        key = (count, height, width, hash(tuple(weights)), model.device, model.dtype, autocast)
+        key = (count, height, width, model_state(model))
         with _lock:
             kept = _by_model.setdefault(model, LRUCache(KEPT_SHAPES))
             if key not in kept:
-                kept[key] = encode()
+                black = np.zeros((count, height, width, 3), np.uint8)
+                kept[key] = video.encode(family.to_pixels(black))
             return kept[key]
 
 
 def forget_black(model: Any) -> None:
-    """Drop the model's black videos, since a change through `.data` leaves no trace."""
     with _lock:
         _by_model.pop(model, None)
 
 
 @dataclass(frozen=True)
-class Blank(Method):
+class Blank(BaseMethod):
     """`q = q_o + alpha_negative * (q_o - q_black)`: what the model would say anyway counts less.
 
     ```python
@@ -66,15 +60,22 @@ class Blank(Method):
     """
 
     name: str = "blank"
-    alpha_positive: float = field(default=0.0, kw_only=True)
-    alpha_negative: float = field(default=1.0, kw_only=True)
-    plausibility: float = field(default=0.1, kw_only=True)
-    tools: tuple[()] = field(default=(), kw_only=True)
-    pinned: tuple[str, ...] = field(
-        default=("alpha_positive", "tools", "beta", "weighting"), kw_only=True
-    )
+    _: KW_ONLY
+    alpha_negative: float = 1.0
+    plausibility: float = 0.1
 
-    takes_policy: ClassVar[bool] = False
+    needs = Needs.FEATURES
+    reads_question = False
 
-    def negative_view(self) -> View:
-        return Black()
+    def __post_init__(self) -> None:
+        check_range("alpha_negative", self.alpha_negative)
+        check_range("plausibility", self.plausibility, 1)
+
+    def variants(self, prompt: Prompt) -> dict[str, Variant]:
+        return {"negative": Variant(Black())} if self.alpha_negative else {}
+
+    def mix(self, logits: Mapping[str, Tensor]) -> Tensor:
+        return contrast(logits, {"negative": -self.alpha_negative})
+
+    def formula(self) -> dict[str, float]:
+        return {"alpha_negative": self.alpha_negative, "plausibility": self.plausibility}

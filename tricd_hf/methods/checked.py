@@ -1,39 +1,34 @@
-"""Writing, checking and writing again, for descriptions. It is ours, not the paper's."""
+"""Writing, checking and dropping what is flagged, for descriptions. It is ours, not the paper's."""
 
 from dataclasses import dataclass, field
-from numbers import Integral, Real
 
 from tricd_hf import defaults
-from tricd_hf.errors import TriCDError
+from tricd_hf.methods.base import Needs, check_range
 from tricd_hf.methods.blank import Blank
 
 
 @dataclass(frozen=True)
 class Checked(Blank):
-    """Writes as `blank` does, and writes again from each thing that the model does not see.
+    """Writes as `blank` does, checks the text, and drops each clause that holds a flagged word.
 
-    It takes words back, so it works in `ask`, `describe` and `tricd eval`, but not in `generate`.
+    It takes words back, so it works in `ask`, `describe`, `tricd eval` and the server, but not in
+    `generate`. Another server's model writes plainly.
 
     ```python
     TriCD(model, processor, method=Checked(threshold=0.7)).describe("clip.mp4")
     ```
 
     Args:
-        threshold: The support below which a thing is flagged.
-        rewrites: How often one text may be written again. What is flagged after that stays.
+        threshold: The support below which a claim is flagged.
     """
 
     name: str = "checked"
     threshold: float = field(default=defaults.THRESHOLD, kw_only=True)
-    rewrites: int = field(default=defaults.REWRITES, kw_only=True)
+
+    revision = 2
+    revises = True
+    needs = Needs.LABEL_LOGITS
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        validate_threshold(self.threshold)
-        if not isinstance(self.rewrites, Integral) or self.rewrites < 0:
-            raise TriCDError(f"rewrites must be a whole number, 0 or more, not {self.rewrites!r}.")
-
-
-def validate_threshold(threshold: float) -> None:
-    if not (isinstance(threshold, Real) and 0 <= float(threshold) <= 1):
-        raise TriCDError(f"threshold must be a number between 0 and 1, not {threshold!r}.")
+        check_range("threshold", self.threshold, 1)

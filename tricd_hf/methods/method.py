@@ -1,20 +1,21 @@
-"""The base of every method: which variants of a prompt to run, and how their logits mix."""
+"""The paper's formula as a method, which is also what users subclass."""
 
-import math
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
-from numbers import Integral, Real
+from dataclasses import KW_ONLY, dataclass, replace
+from numbers import Integral
 from typing import Any, ClassVar
 
+import torch
 from torch import Tensor
 
 from tricd_hf import defaults
 from tricd_hf.errors import TriCDError
-from tricd_hf.methods.formula import contrast, plausible
+from tricd_hf.methods.base import BaseMethod, Needs, check_range
+from tricd_hf.methods.formula import contrast
 from tricd_hf.methods.prompt import Prompt
 from tricd_hf.methods.variant import ORIGINAL, Variant
 from tricd_hf.methods.views import Perturbed, View, Weighted
-from tricd_hf.video.tools import Tool, ToolLike, as_tools
+from tricd_hf.video.tools import ToolLike, as_tools
 from tricd_hf.video.weights import WEIGHTINGS
 
 MIXING = ("alpha_positive", "alpha_negative", "tools", "beta", "weighting", "plausibility")
@@ -22,7 +23,7 @@ SETTINGS = (*MIXING, "saliency_model", "seed")
 
 
 @dataclass(frozen=True)
-class Method:
+class Method(BaseMethod):
     """TriCD, `q = q_o + alpha_positive * (q_p - q_o) + alpha_negative * (q_o - q_n)`.
 
     Other settings are an instance. Another positive or negative video is a subclass with
@@ -46,7 +47,6 @@ class Method:
         sees_video: False for a control that answers without the video.
     """
 
-    name: str
     _: KW_ONLY
     alpha_positive: float = 0.8
     alpha_negative: float = 0.4
@@ -60,14 +60,13 @@ class Method:
     sees_video: bool = True
 
     takes_policy: ClassVar[bool] = True
-    """Whether a policy or the paper's preset, which are made for TriCD, may choose its settings."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "tools", as_tools(self.tools))
-        _check_range("alpha_positive", self.alpha_positive, math.inf)
-        _check_range("alpha_negative", self.alpha_negative, math.inf)
-        _check_range("beta", self.beta, 1)
-        _check_range("plausibility", self.plausibility, 1)
+        check_range("alpha_positive", self.alpha_positive)
+        check_range("alpha_negative", self.alpha_negative)
+        check_range("beta", self.beta, 1)
+        check_range("plausibility", self.plausibility, 1)
         pinned = (self.pinned,) if isinstance(self.pinned, str) else tuple(self.pinned)
         object.__setattr__(self, "pinned", pinned)
         if unknown := sorted(set(pinned) - set(SETTINGS)):
@@ -79,60 +78,27 @@ class Method:
         if not isinstance(self.seed, Integral) or self.seed < 0:
             raise TriCDError(f"seed must be a whole number, 0 or more, not {self.seed!r}.")
 
-    # What any method may override.
-
-    def for_prompt(self, ids: Tensor) -> "Method":
-        """The method for the prompt with these token ids. Arguments still win over the result.
-
-        Args:
-            ids: The prompt's tokens, [length], without padding.
-        """
-        return self
-
-    def for_question(self, prompt: Prompt) -> "Method":
-        """The method that answers `prompt`. Its name is reported as the rule that ran.
-
-        Args:
-            prompt: The question, with its labels if it is closed.
-        """
-        return self
-
     def variants(self, prompt: Prompt) -> dict[str, Variant]:
-        """What to run beside `prompt`, by name. With none, the prompt is decoded plainly.
-
-        Args:
-            prompt: The one that `for_question` was given.
-        """
         return {name: Variant(view) for name, (_, view) in self.branches().items()}
 
     def mix(self, logits: Mapping[str, Tensor]) -> Tensor:
-        """The logits to choose from.
-
-        Args:
-            logits: Those of "original" and of each variant, all [..., choices]. The choices are
-                the labels of a closed question, or else the vocabulary.
-        """
         factors = {"positive": self.alpha_positive, "negative": -self.alpha_negative}
         factors |= {name: factor for name, (factor, _) in self.branches().items()}
         if unknown := logits.keys() - {ORIGINAL, *factors}:
             raise TriCDError(f"{self.name} has the variant {min(unknown)!r}, so it needs a `mix`.")
         return contrast(logits, factors)
 
-    def needs_variants(self, original: Tensor) -> Tensor:
-        """For each row, whether the variants could change the choice.
-
-        Args:
-            original: The original prompt's logits, [..., choices].
-        """
-        return plausible(original, self.plausibility).sum(-1) > 1
-
     def answer_labels(self, prompt: Prompt) -> tuple[str, ...]:
-        """If not empty, a generated reply is mixed only at its start, and only among these.
+        """If not empty, a generated reply opens with the best of these, and is plain after that.
 
         Args:
             prompt: The one that `for_question` was given.
         """
         return ()
+
+    def closed(self, prompt: Prompt) -> Prompt | None:
+        labels = tuple(self.answer_labels(prompt))
+        return replace(prompt, labels=labels) if labels else None
 
     # The paper's two branches.
 
@@ -154,28 +120,54 @@ class Method:
             role: (factor, view) for role, (factor, view) in candidates.items() if factor and view
         }
 
-    def tools_in_use(self) -> tuple[Tool, ...]:
-        return as_tools(self.tools) if self.alpha_negative else ()
+    # What it declares.
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is the formula itself, with no branch."""
+        return type(self) is Method and not self.branches()
+
+    @property
+    def needs(self) -> Needs:
+        by_tokens = self.for_prompt(torch.arange(8)) is not self
+        if by_tokens or not all(view.edits_only_frames for view in self.views()):
+            return Needs.FEATURES
+        if self.is_plain:
+            return Needs.TEXT
+        return Needs.LABEL_LOGITS if self.reads_question else Needs.EVERY_TOKEN
+
+    @property
+    def reads_question(self) -> bool:
+        """A user's subclass need not say so: it is given a prompt that notices being read."""
+        unread: Any = _UnreadPrompt()
+        try:
+            method = self.for_question(unread)
+            keeps_tokens = all(each.keeps_tokens for each in method.variants(unread).values())
+            return method is not self or not keeps_tokens or bool(self.answer_labels(unread))
+        except _PromptWasReadError:
+            return True
+
+    def views(self) -> list[View]:
+        variants = {} if self.reads_question else self.variants(Prompt(""))
+        return [variant.view for variant in variants.values() if variant.view is not None]
+
+    def formula(self) -> dict[str, float]:
+        branches = {} if self.reads_question else self.branches()
+        weights = {f"alpha_{role}": role in branches for role in ("positive", "negative")}
+        used = weights | {"beta": True, "plausibility": bool(branches)}
+        return {name: getattr(self, name) for name in used if used[name]}
+
+    def definition(self) -> dict[str, Any]:
+        return super().definition() | {"tools": [tool.to_dict() for tool in as_tools(self.tools)]}
 
 
-def overrides(method: Method, *names: str) -> bool:
-    """Whether the class of `method` has its own version of any of these functions."""
-    return any(getattr(type(method), name) is not getattr(Method, name) for name in names)
+class _PromptWasReadError(Exception):
+    pass
 
 
-def reads_question(method: Method) -> bool:
-    return overrides(method, "for_question", "variants", "answer_labels")
-
-
-def follows_formula(method: Method) -> bool:
-    """Whether its alphas and tools say all that it does."""
-    return not (reads_question(method) or overrides(method, "mix", "needs_variants"))
-
-
-def _check_range(name: str, value: Any, highest: float) -> None:
-    if not (isinstance(value, Real) and math.isfinite(value) and 0 <= float(value) <= highest):
-        allowed = "0 or more" if highest == math.inf else f"between 0 and {highest}"
-        raise TriCDError(f"{name} must be a number {allowed}, not {value!r}.")
+class _UnreadPrompt:
+    def __getattr__(self, name: str) -> Any:
+        raise _PromptWasReadError
 
 
 PLAIN = Method("plain", alpha_positive=0, alpha_negative=0, plausibility=0.0, pinned=MIXING)

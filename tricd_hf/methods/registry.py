@@ -1,24 +1,27 @@
 """The methods that are known by name."""
 
 import logging
+from typing import TypeVar
 
 from tricd_hf.errors import TriCDError
 from tricd_hf.methods.auto import Auto
+from tricd_hf.methods.base import BaseMethod
 from tricd_hf.methods.blank import Blank
 from tricd_hf.methods.checked import Checked
 from tricd_hf.methods.crossed import Crossed
-from tricd_hf.methods.method import Method
 from tricd_hf.methods.paper import PAPER_METHODS
 from tricd_hf.methods.rivals import Rivals
 
 logger = logging.getLogger(__name__)
 
+AnyMethod = TypeVar("AnyMethod", bound=BaseMethod)
+
 # Users' programs may have taken these names before we did, so a user's method replaces ours.
 _REPLACEABLE = (Auto(), Crossed(), Rivals(), Blank(), Checked())
-METHODS: dict[str, Method] = {method.name: method for method in (*PAPER_METHODS, *_REPLACEABLE)}
+METHODS: dict[str, BaseMethod] = {each.name: each for each in (*PAPER_METHODS, *_REPLACEABLE)}
 
 
-def register_method(method: Method) -> Method:
+def register_method(method: AnyMethod) -> AnyMethod:
     """Make a method known by its name, to `method=` and to `--method`.
 
     ```python
@@ -28,7 +31,7 @@ def register_method(method: Method) -> Method:
     Args:
         method: Its name must not be that of one of the paper's methods.
     """
-    if not isinstance(method, Method):
+    if not isinstance(method, BaseMethod):
         raise TriCDError(f"register_method takes a Method, not {method!r}.")
     if any(method.name == own.name for own in PAPER_METHODS):
         raise TriCDError(f"{method.name!r} is a built-in method. Give yours another name.")
@@ -41,8 +44,8 @@ def register_method(method: Method) -> Method:
     return method
 
 
-def as_method(method: str | Method) -> Method:
-    if isinstance(method, Method):
+def as_method(method: str | BaseMethod) -> BaseMethod:
+    if isinstance(method, BaseMethod):
         return method
     if method not in METHODS:
         raise TriCDError(f"Unknown method {method!r}. Choose from {', '.join(METHODS)}.")

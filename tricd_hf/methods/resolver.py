@@ -11,14 +11,15 @@ import torch
 from torch import Tensor
 
 from tricd_hf import defaults
-from tricd_hf.methods.method import MIXING, PLAIN, SETTINGS, Method, follows_formula, reads_question
+from tricd_hf.errors import TriCDError
+from tricd_hf.methods.base import BaseMethod, Needs
+from tricd_hf.methods.method import MIXING, PLAIN, SETTINGS, Method
 from tricd_hf.methods.plan import Plan
 from tricd_hf.methods.prompt import Prompt
 from tricd_hf.methods.registry import as_method
-from tricd_hf.methods.views import View
+from tricd_hf.methods.views import View, tool_names
 from tricd_hf.policy.policy import Action, TriCDPolicy
 from tricd_hf.video.spatial import saliency_model
-from tricd_hf.video.tools import as_tools
 
 logger = logging.getLogger(__name__)
 
@@ -53,7 +54,7 @@ class MethodResolver:
     6. the method.
     """
 
-    method: Method
+    method: BaseMethod
     policy: TriCDPolicy | None = None
     arguments: dict[str, Any] = field(default_factory=dict)
     """The arguments and flags that count. `method` holds them already."""
@@ -62,7 +63,7 @@ class MethodResolver:
     def create(
         cls,
         model_name: str,
-        method: str | Method,
+        method: str | BaseMethod,
         policy: PolicyLike,
         flags: Mapping[str, Any] | None = None,
         preset: Mapping[str, Any] | None = None,
@@ -74,8 +75,11 @@ class MethodResolver:
         base = as_method(method)
 
         def given(settings: Mapping[str, Any] | None, pinned: tuple[str, ...]) -> dict[str, Any]:
-            return {k: v for k, v in (settings or {}).items() if v is not None and k not in pinned}
+            free = settings_of(base) - set(pinned)
+            return {k: v for k, v in (settings or {}).items() if v is not None and k in free}
 
+        if idle := {k for k, v in arguments.items() if v is not None} - settings_of(base):
+            logger.warning("%s has no effect on %s.", min(idle), base.name)
         arguments = given(flags, base.pinned) | given(arguments, ())
         method = replace(
             base, **given(preset if base.takes_policy else {}, base.pinned) | arguments
@@ -95,13 +99,17 @@ class MethodResolver:
                 hidden = states.hidden if self.reads_hidden_states else None
                 method = self._following(self.policy.choose(hidden, states.question_start))
             method = replace(method.for_prompt(states.ids), **self.arguments)
-        return Plan.of(prompt, method.for_question(prompt), reads_question(self.method))
+        return Plan.of(prompt, method.for_question(prompt), self.method.reads_question)
+
+    def prompts_for(self, prompt: Prompt) -> list[Prompt]:
+        """`prompt`, and the closed question that it is asked as, so that one pass reads both."""
+        return [prompt, *filter(None, [self.method.closed(prompt)])]
 
     def plain(self, prompt: Prompt) -> Plan:
         """The plan where the method cannot apply."""
-        return Plan(prompt, rule=PLAIN.name if reads_question(self.method) else None)
+        return Plan(prompt, rule=PLAIN.name if self.method.reads_question else None)
 
-    def _following(self, choice: Action) -> Method:
+    def _following(self, choice: Action) -> BaseMethod:
         """The method with a policy's `choice`, as far as nothing wins over that."""
         settled = {*self.method.pinned, *self.arguments}
         # An argument that speaks of a branch brings it back, where the policy leaves it out.
@@ -112,17 +120,32 @@ class MethodResolver:
         return replace(self.method, **{k: v for k, v in choice.items() if k not in settled})
 
     @property
+    def needs(self) -> Needs:
+        return self.method.needs if self.policy is None else Needs.FEATURES
+
+    @property
+    def classes(self) -> list[type]:
+        """Those that decide its answers, and that a plugin may define."""
+        tools = [*getattr(self.method, "tools", ()), *(self.policy.tools if self.policy else ())]
+        return [type(self.method), *map(type, tools)]
+
+    def require_video(self) -> None:
+        if not self.method.sees_video:
+            raise TriCDError(
+                f"The method {self.method.name!r} is a control for `tricd eval`. "
+                "To generate without the video, leave it out of the prompt."
+            )
+
+    @property
     def reads_hidden_states(self) -> bool:
         return self.policy is not None and self.policy.reads_hidden_states
 
     def views(self) -> list[View]:
         """The views that this may run, as far as they are known without the questions."""
-        if reads_question(self.method):
-            return []
         methods = [self.method]
         if self.policy is not None:
             methods = [self._following(choice) for choice in self.policy.positive_choices()]
-        return [view for method in methods for _, view in method.branches().values()]
+        return [view for method in methods for view in method.views()]
 
     @property
     def saliency_model(self) -> Any:
@@ -137,12 +160,11 @@ class MethodResolver:
 
     def check(self, model: Any) -> None:
         """Refuse a policy for another model, and say when the tools were chosen for none."""
-        method = self.method
-        chosen = method.tools != Method("").tools or "tools" in {*method.pinned, *self.arguments}
+        is_chosen = "tools" in {*self.method.pinned, *self.arguments}
         if self.policy is not None:
             self.policy.check_model(model)
-        elif follows_formula(method) and method.alpha_negative and not chosen:
-            _note_untuned(model.name_or_path, method.tools_in_use()[0].name)
+        elif not is_chosen and (view := Method("").negative_view()) in self.method.views():
+            _note_untuned(model.name_or_path, tool_names([view])[0])
 
     def check_frames(self, count: int) -> None:
         if self.policy is not None:
@@ -151,25 +173,23 @@ class MethodResolver:
     def describe(self) -> dict[str, Any]:
         """All that defines the method, as a run folder records it."""
         method, policy = self.method, self.policy
-        if policy is None and follows_formula(method) and not method.branches():
+        if self.needs == Needs.TEXT:
             return {"name": method.name, "sees_video": method.sees_video}
         if policy is not None:
             own = policy.settings
             settled = {*method.pinned, *self.arguments}
             method = replace(method, **{k: v for k, v in own.items() if k not in settled})
-        dino = self.saliency_model
-        names = [each.name for each in fields(method) if each.metadata.get("recorded", True)]
-        return {
-            **{name: _as_json(getattr(method, name)) for name in names},
-            "tools": [tool.to_dict() for tool in as_tools(method.tools)],
-            "saliency_model": getattr(dino, "name_or_path", dino),
+        if "saliency_model" not in settings_of(method):
+            return method.definition()
+        return method.definition() | {
+            "saliency_model": getattr(self.saliency_model, "name_or_path", self.saliency_model),
             "policy": policy and policy.fingerprint(),
             "overrides": sorted(self.arguments) if policy else [],
         }
 
 
-def _as_json(value: Any) -> Any:
-    return value.fingerprint() if hasattr(value, "fingerprint") else value
+def settings_of(method: BaseMethod) -> set[str]:
+    return {each.name for each in fields(method)}
 
 
 @cache

@@ -1,6 +1,7 @@
 """The edits of a prompt that a method runs."""
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 from tricd_hf.methods.prompt import Prompt
 from tricd_hf.methods.views import Original, View
@@ -21,10 +22,22 @@ class Variant:
     Args:
         view: What the model sees in place of the video. None leaves the video out.
         question: The text that replaces `prompt.question`. None keeps it.
+        labels: The replies whose logits are wanted, in place of `prompt.labels`.
     """
 
     view: View | None = Original()  # noqa: RUF009 - frozen
     question: str | None = None
+    labels: tuple[str, ...] | None = None
+
+    @classmethod
+    def asking(cls, prompt: Prompt, view: View = Original()) -> Self:  # noqa: B008 - frozen
+        """The variant that turns any prompt into this one.
+
+        Args:
+            prompt: A closed question.
+            view: What the model sees meanwhile.
+        """
+        return cls(view, prompt.question, prompt.labels)
 
     @property
     def keeps_tokens(self) -> bool:
@@ -32,4 +45,5 @@ class Variant:
         return self.view is not None and self.question is None
 
     def applied_to(self, prompt: Prompt) -> Prompt:
-        return prompt if self.question is None else replace(prompt, question=self.question)
+        question = prompt.question if self.question is None else self.question
+        return replace(prompt, question=question, labels=self.labels or prompt.labels)

@@ -1,6 +1,7 @@
 """Views: the features that a branch sees in place of the video's own."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -48,6 +49,19 @@ class View(ABC):
         """
 
     @property
+    def edits_only_frames(self) -> bool:
+        """Whether `frames` gives it, so that a server can be shown it."""
+        return False
+
+    def frames(self, frames: np.ndarray) -> np.ndarray:
+        """The edited video from uint8 frames, [T, H, W, 3], where `edits_only_frames`.
+
+        Args:
+            frames: The original video.
+        """
+        return frames
+
+    @property
     def dino(self) -> Any:
         """The saliency model that it uses, or that model's id; None if it uses none."""
         return None
@@ -59,6 +73,8 @@ class View(ABC):
 
 @dataclass(frozen=True)
 class Original(View):
+    edits_only_frames = True
+
     def features(self, video: EncodedVideo) -> Tensor:
         return video.features
 
@@ -72,9 +88,7 @@ class Perturbed(View):
 
     def features(self, video: EncodedVideo) -> Tensor:
         steps, rows, columns = video.clip.grid
-        order = self._order(len(video.clip.pixels)).reshape(
-            steps, -1
-        )  # [time step, frame within it]
+        order = self._order(len(video.clip.pixels)).reshape(steps, -1)  # [step, frame within it]
         source, place = np.divmod(order, order.shape[1])
         whole_steps = (source == source[:, :1]).all() and (place == range(order.shape[1])).all()
         if self._edits or not whole_steps or not video.family.independent_steps:
@@ -95,8 +109,12 @@ class Perturbed(View):
             pixels = torch.tensor(values).permute(0, 3, 1, 2).contiguous()
         return pixels
 
+    @property
+    def edits_only_frames(self) -> bool:
+        # A subclass may have features of its own.
+        return type(self) is Perturbed and not any(tool.normalised for tool in self.tools)
+
     def frames(self, frames: np.ndarray) -> np.ndarray:
-        """The negative video from uint8 frames, [T, H, W, 3], if no tool is `normalised`."""
         return self._apply(self._edits, frames[self._order(len(frames))])
 
     @property
@@ -178,3 +196,9 @@ class Healed(View):
         healed = 0.3 * standardised + 0.7 * saliency.to(patches.device).sigmoid()[..., None]
         projected = family.project(healed.to(video.patches.dtype), video.clip)
         return torch.cat([projected.to(video.features.device)[None], video.features[1:]])
+
+
+def tool_names(views: Iterable[View | None]) -> list[str]:
+    """The names of the tools that edit the video in any of these views, each once."""
+    tools = (tool for view in views if isinstance(view, Perturbed) for tool in view.tools)
+    return list(dict.fromkeys(tool.name for tool in tools))

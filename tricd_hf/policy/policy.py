@@ -12,10 +12,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from tricd_hf.backbones.revision import model_revision
 from tricd_hf.errors import TriCDError
 from tricd_hf.files import user_path, write_json, write_text
-from tricd_hf.hub import upload
+from tricd_hf.hub import model_revision, upload
 from tricd_hf.policy import storage
 from tricd_hf.policy.card import model_card
 from tricd_hf.policy.config import PolicyConfig, without_paths

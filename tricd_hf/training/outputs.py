@@ -1,7 +1,6 @@
 """The model's logits and hidden states. They come from a store that is filled on demand."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 import torch
@@ -10,9 +9,8 @@ from torch import Tensor
 from tricd_hf.backbones.hooks import last_hidden_states
 from tricd_hf.backends.local.branch import Branch
 from tricd_hf.backends.local.tokens import Tokens
-from tricd_hf.backends.local.videos import VideoCache
 from tricd_hf.data.question import Question
-from tricd_hf.evaluation.local import LocalModel
+from tricd_hf.driver.local_model import LocalModel
 from tricd_hf.methods.variant import Variant
 from tricd_hf.methods.views import Original, View
 from tricd_hf.training.store import Store, digest
@@ -66,7 +64,7 @@ class ModelOutputs:
             return
         settings = self.model.settings
         video = video or self.model.read_video(questions[0])
-        with self._videos.open(video, settings.max_pixels) as backend:
+        with self.model.open(video) as backend:
             scores = backend.score([(settings.prompt_for(q), Variant(view)) for q in questions])
         tensors = {}
         for question, score in zip(questions, scores, strict=True):
@@ -77,8 +75,3 @@ class ModelOutputs:
                 tensors[f"prefix/{prefix}"], tensors[f"question/{key}"] = states.hidden_parts
                 tensors[f"prefix_of/{key}"] = torch.tensor([*bytes.fromhex(prefix)]).byte()
         self.store.add(self.store.file(questions[0], view), tensors)
-
-    @cached_property
-    def _videos(self) -> VideoCache:
-        # Work on one video comes together, so the latest is enough.
-        return VideoCache(self.model.family, max_bytes=0)

@@ -11,7 +11,7 @@ from tricd_hf.evaluation.controls import OFFSETS
 from tricd_hf.evaluation.offsets import cross_fitted_replies
 from tricd_hf.evaluation.report.verdict import Figures, direction, false_yes_warning, gain_in_words
 from tricd_hf.methods.method import Method
-from tricd_hf.methods.views import Original
+from tricd_hf.methods.views import Original, tool_names
 from tricd_hf.scoring.compare import compare
 from tricd_hf.training.grid import reply
 from tricd_hf.training.options import TrainingOptions
@@ -48,7 +48,7 @@ def results(
     contenders = {
         PLAIN: answers(options.method(alpha_positive=0, alpha_negative=0)),
         POLICY: dict(replies),
-        f"best fixed tool ({best.tools_in_use()[0].name}, {best.alpha_negative:g})": answers(best),
+        f"best fixed tool ({tool_names(best.views())[0]}, {best.alpha_negative:g})": answers(best),
         "random tools": {
             q.id: reply(outputs, q, tools[tool]) for q, tool in zip(questions, drawn, strict=True)
         },

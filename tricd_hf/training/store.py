@@ -15,8 +15,8 @@ from torch import Tensor
 from tricd_hf.data.question import Question
 from tricd_hf.driver.settings import Settings
 from tricd_hf.files import shareable, write_json
+from tricd_hf.methods.prompting import reply_labels
 from tricd_hf.methods.views import Perturbed, View
-from tricd_hf.methods.wording import reply_labels
 from tricd_hf.policy.storage import write_tensors
 from tricd_hf.video.reading import decoding_revision
 from tricd_hf.video.tools import TemporalTool, Tool

@@ -11,10 +11,10 @@ from huggingface_hub import cached_assets_path
 
 from tricd_hf import defaults
 from tricd_hf.devices import first_device
+from tricd_hf.driver.local_model import LocalModel
 from tricd_hf.driver.settings import Settings
 from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.folder import locked, questions_digest, refuse_changes
-from tricd_hf.evaluation.local import LocalModel
 from tricd_hf.evaluation.processes import Processes
 from tricd_hf.files import read_record, write_json
 from tricd_hf.policy import storage
@@ -164,7 +164,7 @@ def learn(
     described["settings"] = options.settings()
     if options.objective == "fixed":
         method, gain = fixed.choose_fixed(outputs, examples.train, options)
-        described["tools"] = [tool.to_dict() for tool in method.tools_in_use()]
+        described["tools"] = method.definition()["tools"] if method.alpha_negative else []
         described["settings"] = {name: getattr(method, name) for name in options.settings()}
         replies = {q.id: reply(outputs, q, method) for q in examples.validation}
         return TriCDPolicy(PolicyConfig(**described)), replies, {"cross_validated_gain": gain}

@@ -1,9 +1,11 @@
 """A local model with one video in front of it. All before the question is computed once a view."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
+from os.path import commonprefix
 from typing import Any, Protocol, Self
 
 import torch
@@ -14,7 +16,7 @@ from tricd_hf.backbones.family import Family
 from tricd_hf.backbones.hooks import last_hidden_states
 from tricd_hf.backends.backend import Request, Score
 from tricd_hf.backends.local import reasoning, refusals, rounding
-from tricd_hf.backends.local.branch import Branch
+from tricd_hf.backends.local.branch import TREE_TOKENS, Branch, Fork
 from tricd_hf.backends.local.cache import tensors_of, text_prefix
 from tricd_hf.backends.local.chat import Chat
 from tricd_hf.backends.local.inputs import clips_of
@@ -28,6 +30,7 @@ from tricd_hf.methods.views import Original, View
 from tricd_hf.video.reading import Video
 
 KEPT_VIEWS = 12
+KEPT_SCORES = 256
 KEPT_TOKENS = 32_768  # in one video's prefixes together, though three are always kept
 
 
@@ -36,10 +39,8 @@ class Tokeniser(Protocol):
 
     def tokens(self, prompt: Prompt, with_video: bool) -> Tokens: ...
 
-    def label_tokens(
-        self, labels: tuple[str, ...], with_video: bool
-    ) -> tuple[list[int], list[int]]:
-        """The tokens that every label's reply starts with, and then each label's own token."""
+    def reply_tokens(self, replies: Sequence[str], with_video: bool) -> list[list[int]]:
+        """The tokens of each text at the start of a reply."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,6 @@ class LocalBackend:
         video: None where there is no video, as for the `blind` control.
         media: The prompt's features by modality, if images stand beside the video.
         shared: Where to keep the prefixes of views that show nothing of this video.
-        frames: How many frames were given, before a processor repeated one to fill a pair.
     """
 
     def __init__(
@@ -87,17 +87,17 @@ class LocalBackend:
         video: EncodedVideo | None,
         media: Mapping[str, Tensor] | None = None,
         shared: LRUCache[Any, Prefix] | None = None,
-        frames: int = 0,
     ) -> None:
         self.family = family
         self.tokeniser = tokeniser
         self.video = video
-        self.frames = frames
         self._media = media or {}
         kept = min(max(KEPT_TOKENS // video.clip.size, 3), KEPT_VIEWS) if video else KEPT_VIEWS
         self._features: LRUCache[View, Tensor] = LRUCache(KEPT_VIEWS)
         self._prefixes: LRUCache[Any, Prefix] = LRUCache(kept)
         self._shared = self._prefixes if shared is None else shared
+        self._scores: LRUCache[Request, Score] = LRUCache(KEPT_SCORES)
+        self._read: dict[Any, Fork] = {}
 
     @classmethod
     def of_video(
@@ -106,11 +106,12 @@ class LocalBackend:
         video: Video | None,
         max_pixels: int | None = None,
         shared: LRUCache[Any, Prefix] | None = None,
+        thinking: bool = False,
     ) -> Self:
-        chat = Chat(family, video, max_pixels)
+        chat = Chat(family, video, max_pixels, thinking)
         (clip,) = [None] if video is None else clips_of(family, chat.inputs(Prompt("?")))
         encoded = EncodedVideo(family, clip) if clip else None
-        return cls(family, chat, encoded, shared=shared, frames=len(video.frames) if video else 0)
+        return cls(family, chat, encoded, shared=shared)
 
     def prepare(self, resolvers: Iterable[MethodResolver]) -> None:
         """Keep the vision tower's output from the first encoding, if some method will edit it."""
@@ -118,47 +119,89 @@ class LocalBackend:
             _ = self.video.patches
 
     def score(self, requests: Sequence[Request]) -> list[Score]:
-        """The label logits of each prompt, as its variant edits it."""
-        labels = [
-            self.tokeniser.label_tokens(prompt.labels, self._view(variant) is not None)
-            for prompt, variant in requests
-        ]
-        scores = self.next_logits(requests, [start for start, _ in labels])
-        for request, score, (start, own) in zip(requests, scores, labels, strict=True):
-            if request[1] == Variant():
+        """The label logits of each prompt, as its variant edits it. Recent ones are remembered."""
+        scores = {each: self._scores[each] for each in requests if each in self._scores}
+        new = [request for request in dict.fromkeys(requests) if request not in scores]
+        labels = [self._label_tokens(*request) for request in new]
+        whole = self.next_logits(new, [start for start, _ in labels])
+        for request, score, (start, own) in zip(new, whole, labels, strict=True):
+            if request[1].view == Original():
                 after = partial(self._logits_after, request, start)
                 reasoning.check_labels(self.family.processor.tokenizer, score.logits, own, after)
-        return [
-            Score(score.logits[own].cpu(), score.states)
-            for score, (_, own) in zip(scores, labels, strict=True)
-        ]
+            scores[request] = self._scores[request] = Score(score.logits[own].cpu(), score.states)
+        return [scores[request] for request in requests]
 
-    def _logits_after(self, request: Request, start: list[int], said: list[int]) -> Tensor:
-        return self.next_logits([request], [start + said])[0].logits
+    def _label_tokens(self, prompt: Prompt, variant: Variant) -> tuple[list[int], list[int]]:
+        """The tokens that every label's reply starts with, and then each label's own token."""
+        labels = variant.applied_to(prompt).labels
+        replies = self.tokeniser.reply_tokens(labels, self._view(variant) is not None)
+        shared = list(commonprefix([reply[:-1] for reply in replies]))  # noqa: RUF071
+        own = [token for reply in replies for token in reply[len(shared) :][:1]]
+        if len(set(own)) < len(labels):
+            raise TriCDError(
+                f"This tokenizer has no token of its own for each of {', '.join(labels)}. "
+                "Use --generate."
+            )
+        return shared, own
 
-    def next_logits(self, requests: Sequence[Request], said: Sequence[list[int]]) -> list[Score]:
-        """For each request, the whole vocabulary's logits after the reply's tokens in `said`."""
+    def _logits_after(self, request: Request, start: list[int], more: list[int]) -> Tensor:
+        return self.next_logits([request], [start + more])[0].logits
+
+    def next_logits(self, requests: Sequence[Request], begun: Sequence[list[int]]) -> list[Score]:
+        """For each request, the whole vocabulary's logits after the reply's tokens in `begun`."""
         splits = [self._split(*request) for request in requests]
         groups = defaultdict(list)
         for number, split in enumerate(splits):
             groups[split.key].append(number)
         scores = {}
-        for numbers in groups.values():
+        for key, numbers in groups.items():
             prefix = self._prefix(splits[numbers[0]])
-            results = prefix.branch.peek([splits[n].suffix + said[n] for n in numbers])
-            for number, (logits, hidden) in zip(numbers, results, strict=True):
-                scores[number] = self._scored(splits[number], prefix, logits, hidden)
+            texts = {number: (*splits[number].suffix, *begun[number]) for number in numbers}
+            ran = {
+                text: self._read[key, text][:2]
+                for text in texts.values()
+                if (key, text) in self._read
+            }
+            if new := [text for text in texts.values() if text not in ran]:
+                ran |= zip(new, prefix.branch.peek(new), strict=True)
+            for number, text in texts.items():
+                logits, hidden = ran[text]
+                refusals.check_finite(logits)
+                logits = rounding.unrounded(self.family.model, logits, hidden[-1])
+                scores[number] = Score(logits, _states(splits[number], prefix, hidden))
         return [scores[number] for number in range(len(requests))]
 
-    def _scored(self, split: _Split, prefix: Prefix, logits: Tensor, hidden: Tensor) -> Score:
-        refusals.check_finite(logits)
-        logits = rounding.unrounded(self.family.model, logits, hidden[-1])
-        return Score(logits, _states(split, prefix, hidden))
+    @contextmanager
+    def reading(self, prompts: Sequence[Prompt]) -> Iterator[None]:
+        """Read several prompts in one pass, for `start` and `score` to go on from in this block."""
+        before = self._read
+        if len(prompts) > 1 and not before:
+            self._read = self._forks(prompts)
+        try:
+            yield
+        finally:
+            self._read = before
+
+    def _forks(self, prompts: Sequence[Prompt]) -> dict[Any, Fork]:
+        """Those of `prompts` that share the first one's prefix and fit one pass."""
+        splits = [self._split(prompt, Variant()) for prompt in prompts]
+        key, branch = splits[0].key, self._prefix(splits[0]).branch
+        texts: list[tuple[int, ...]] = []
+        for prompt, split in zip(prompts, splits, strict=True) if branch.takes_trees else ():
+            with suppress(reasoning.ReasonsFirstError):
+                begun = self._label_tokens(prompt, Variant())[0] if prompt.labels else []
+                text = (*split.suffix, *begun)
+                if split.key == key and sum(map(len, [*texts, text])) <= TREE_TOKENS:
+                    texts.append(text)
+        forks = branch.fork(texts) if texts else []
+        return {(key, text): fork for text, fork in zip(texts, forks, strict=True)}
 
     def start(self, prompt: Prompt, variant: Variant) -> tuple[Branch, PromptStates | None]:
         """A branch that has taken the whole prompt, and can go on to generate."""
         split = self._split(prompt, variant)
         prefix = self._prefix(split)
+        if fork := self._read.get((split.key, tuple(split.suffix))):
+            return fork.branch(), _states(split, prefix, fork.hidden)
         branch = prefix.branch.select(torch.zeros(1, dtype=torch.long))
         with last_hidden_states(self.family.model) as hidden:
             branch.advance(torch.tensor([split.suffix]))
@@ -184,10 +227,17 @@ class LocalBackend:
         branch = Branch(self.family, cache, None, position, logits=torch.empty(1, 0))
         self._prefixes[split.key] = Prefix(branch)
 
+    def drop_prefixes(self) -> None:
+        self._prefixes.clear()
+
+    def prompt_tokens(self, prompt: Prompt) -> int:
+        return self.tokeniser.tokens(prompt, self.video is not None).ids.shape[1]
+
     @property
     def nbytes(self) -> int:
         """The memory that the frames, features and prefixes of this video hold."""
         held = [*self._features.values(), *(self.video.tensors() if self.video else ())]
+        held += [each.states.hidden_parts[1] for each in self._scores.values() if each.states]
         for prefix in self._prefixes.values():
             held += [*tensors_of(prefix.branch.cache), prefix.hidden]
         return sum({id(each): _size(each) for each in held if each is not None}.values())

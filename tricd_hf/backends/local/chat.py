@@ -2,9 +2,9 @@
 
 import copy
 from collections.abc import Mapping, Sequence
-from os.path import commonprefix
 from typing import Any
 
+import jinja2
 import wrapt
 
 from tricd_hf.backbones.family import Family, Inputs
@@ -29,8 +29,15 @@ class _FirstResult(wrapt.ObjectProxy):
 class Chat:
     """Prompts about one video, or about none. The video opens the first user turn."""
 
-    def __init__(self, family: Family, video: Video | None, max_pixels: int | None = None) -> None:
+    def __init__(
+        self,
+        family: Family,
+        video: Video | None,
+        max_pixels: int | None = None,
+        thinking: bool = False,
+    ) -> None:
         self._family = family
+        self._thinking = thinking
         self._video = video and family.usable(video)
         self._max_pixels = max_pixels
         self._processor = copy.copy(family.processor)
@@ -40,43 +47,32 @@ class Chat:
         media = [getattr(family.processor, f"{kind}_token", None) for kind in ("image", "video")]
         self.reserved = {token for token in (*special, *media) if token and len(token) > 1}
         """The strings that would become special tokens."""
-        self._label_tokens: dict[tuple[Any, ...], tuple[list[int], list[int]]] = {}
+        self._before_reply: dict[bool, str] = {}
 
     def inputs(self, prompt: Prompt, with_video: bool = True) -> Inputs:
         """What the processor makes of `prompt`. With labels, the model is asked not to reason."""
         video = self._video if with_video else None
-        text = self.render(self.messages(prompt, video is not None), at_once=bool(prompt.labels))
-        return self.process(text, video)
+        at_once = bool(prompt.labels) or not self._thinking
+        return self.process(self.render(self.messages(prompt, video is not None), at_once), video)
 
     def tokens(self, prompt: Prompt, with_video: bool) -> Tokens:
         tokens = Tokens.of(self._family, self.inputs(prompt, with_video))
         limits.check_length(self._family, tokens.ids.shape[1])
         return tokens
 
-    def label_tokens(
-        self, labels: tuple[str, ...], with_video: bool
-    ) -> tuple[list[int], list[int]]:
-        """The tokens that every label's reply starts with, and then each label's own token."""
-        if (labels, with_video) not in self._label_tokens:
-            prompt = self.render(self.messages(Prompt("?"), with_video), at_once=True)
-            self._label_tokens[labels, with_video] = self._after(prompt, labels)
-        return self._label_tokens[labels, with_video]
+    def reply_tokens(self, replies: Sequence[str], with_video: bool) -> list[list[int]]:
+        """The tokens of each text at the start of a reply."""
+        if with_video not in self._before_reply:
+            self._before_reply[with_video] = self.render(self.messages(Prompt("?"), with_video))
+        return self.tokens_after(self._before_reply[with_video], replies)
 
-    def _after(self, prompt: str, labels: Sequence[str]) -> tuple[list[int], list[int]]:
+    def tokens_after(self, prompt: str, replies: Sequence[str]) -> list[list[int]]:
         if reasoning.opening_at_end(prompt):
-            raise reasoning.reasons_first()
+            raise reasoning.ReasonsFirstError
         # "Assistant:" is followed by " Yes", and "assistant\n" by "Yes".
         gap = "" if prompt[-1].isspace() or prompt.endswith(">") else " "
         start = len(self.encode(prompt))
-        replies = [self.encode(prompt + gap + label)[start:] for label in labels]
-        shared = list(commonprefix([reply[:-1] for reply in replies]))  # noqa: RUF071
-        own = [token for reply in replies for token in reply[len(shared) :][:1]]
-        if len(set(own)) < len(labels):
-            raise TriCDError(
-                f"This tokenizer has no token of its own for each of {', '.join(labels)}. "
-                "Use --generate."
-            )
-        return shared, own
+        return [self.encode(prompt + gap + self.escaped(reply))[start:] for reply in replies]
 
     def messages(self, prompt: Prompt, with_video: bool) -> list[dict[str, Any]]:
         messages: list[dict[str, Any]] = [
@@ -94,18 +90,20 @@ class Chat:
             text = text.replace(token, f"{token[0]}\u200b{token[1:]}")
         return text
 
-    def render(
-        self, messages: Sequence[Mapping[str, Any]], at_once: bool = False, reply: bool = True
-    ) -> str:
-        """The chat template's text.
+    def render(self, messages: Sequence[Mapping[str, Any]], at_once: bool = True) -> str:
+        """The chat template's text, up to the opening of the model's turn.
 
         Args:
             at_once: Ask the model not to reason first, where its template has a way to.
-            reply: End with the opening of the model's turn.
         """
-        can_skip = at_once and "enable_thinking" in str(self._processor.chat_template)
-        options = {"enable_thinking": False} if can_skip else {}
-        return self._processor.apply_chat_template(messages, add_generation_prompt=reply, **options)
+        can_choose = "enable_thinking" in str(self._processor.chat_template)
+        options = {"enable_thinking": not at_once} if can_choose else {}
+        try:
+            return self._processor.apply_chat_template(
+                messages, add_generation_prompt=True, **options
+            )
+        except jinja2.TemplateError as error:
+            raise TriCDError(f"The model's chat template refuses these messages: {error}") from None
 
     def process(self, text: str, video: Video | None = None) -> Inputs:
         media = {}

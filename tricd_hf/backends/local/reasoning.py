@@ -1,19 +1,24 @@
 """Models that reason before they answer, so that a reply's first word is no answer."""
 
-import logging
 from collections.abc import Callable, Sequence
-from functools import cache
 from typing import Any
 
 from torch import Tensor
 
 from tricd_hf.errors import TriCDError
+from tricd_hf.text.reasoning import OPENINGS, closing_tag
 
-logger = logging.getLogger(__name__)
-
-OPENINGS = ("<think>", "<thinking>", "<thought>", "<reason>", "<reasoning>", "◁think▷", "[THINK]")
 TAG_TOKENS = 16  # enough for an opening and the space around it, even at one token a byte
 LABEL_SHARE, SURE = 0.05, 0.5
+
+
+class ReasonsFirstError(TriCDError):
+    def __init__(self) -> None:
+        super().__init__(
+            "This model reasons before it answers, so its first token is no answer. Use --generate "
+            "in `tricd eval` with a large --max-new-tokens, ask without options, or use a "
+            "checkpoint that does not reason."
+        )
 
 
 def opening_at_end(text: str) -> str:
@@ -26,22 +31,12 @@ def opened_by(tokenizer: Any, prompt: Tensor) -> str:
     return opening_at_end(tokenizer.decode(prompt[-TAG_TOKENS:].tolist()))
 
 
-def starts_reasoning(reply: str) -> bool:
-    return reply.lstrip().startswith(OPENINGS)
-
-
-def marked_if_unfinished(reply: str, opening: str) -> str:
-    """`reply` after the prompt's `opening` if it never closes that, so that no parser reads it."""
-    closing = f"{opening[:1]}/{opening[1:]}"
-    return f"{opening}\n{reply}" if opening and closing not in reply else reply
-
-
-def reasons_first() -> TriCDError:
-    return TriCDError(
-        "This model reasons before it answers, so its first token is no answer. Use --generate "
-        "in `tricd eval` with a large --max-new-tokens, ask without options, or use a checkpoint "
-        "that does not reason."
-    )
+def decode(tokenizer: Any, reply: Sequence[int]) -> str:
+    """A reply without special tokens, but for the tags of reasoning, which some tokenizers hide."""
+    tags = {*OPENINGS, *map(closing_tag, OPENINGS)}
+    added = tokenizer.added_tokens_decoder
+    hidden = {token for token, each in added.items() if each.special and each.content not in tags}
+    return tokenizer.decode([token for token in reply if token not in hidden])
 
 
 def check_labels(
@@ -60,22 +55,12 @@ def check_labels(
     shares = logits.float().softmax(-1)
     if shares[list(labels)].sum() >= LABEL_SHARE:
         return
-    said: list[int] = []
-    while shares.max() > SURE and len(said) < TAG_TOKENS:
-        said.append(int(shares.argmax()))
-        text = tokenizer.decode(said).lstrip()
-        if starts_reasoning(text):
-            raise reasons_first()
+    generated: list[int] = []
+    while shares.max() > SURE and len(generated) < TAG_TOKENS:
+        generated.append(int(shares.argmax()))
+        text = tokenizer.decode(generated).lstrip()
+        if text.startswith(OPENINGS):
+            raise ReasonsFirstError
         if not any(tag.startswith(text) for tag in OPENINGS):
             return
-        shares = after(said).float().softmax(-1)
-
-
-@cache
-def note_plain() -> None:
-    logger.warning(
-        "This model's reply starts with reasoning, so auto, crossed and rivals cannot act on its "
-        "first word, and it is decoded plainly. To turn thinking off, where the model has a way "
-        "to, give `ask` options, run `tricd eval` without --generate, or pass "
-        "enable_thinking=False to apply_chat_template."
-    )
+        shares = after(generated).float().softmax(-1)

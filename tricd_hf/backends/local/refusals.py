@@ -3,7 +3,6 @@
 from torch import Tensor
 
 from tricd_hf.errors import TriCDError
-from tricd_hf.methods.checked import Checked
 from tricd_hf.methods.resolver import MethodResolver
 
 
@@ -40,16 +39,8 @@ def other_inputs(what: str) -> TriCDError:
     )
 
 
-def refuse_blind(resolver: MethodResolver) -> None:
-    if not resolver.method.sees_video:
-        raise TriCDError(
-            f"The method {resolver.method.name!r} is a control for `tricd eval`. "
-            "To generate without the video, leave it out of the prompt."
-        )
-
-
-def refuse_checked(resolver: MethodResolver) -> None:
-    if isinstance(resolver.method, Checked):
+def refuse_revising(resolver: MethodResolver) -> None:
+    if resolver.method.revises:
         raise TriCDError(
             f"The method {resolver.method.name!r} takes words back, which `generate` cannot do. "
             'Call `TriCD.describe` or `TriCD.ask`, or generate with method="blank" and `check` '

@@ -82,10 +82,9 @@ class Rewriter:
         text = place.before + self._chat.escaped(prompt.question) + place.after
         return self._tokens.spliced(place.start, place.end, self._encode(text, place.start))
 
-    def label_tokens(
-        self, labels: tuple[str, ...], with_video: bool
-    ) -> tuple[list[int], list[int]]:
-        return self._chat.label_tokens(labels, with_video)
+    def reply_tokens(self, replies: Sequence[str], with_video: bool) -> list[list[int]]:
+        # The user may have begun the reply, so it is their prompt's end that counts.
+        return self._chat.tokens_after(self._place.after or " ", replies)
 
     @cached_property
     def _chat(self) -> Chat:
@@ -158,8 +157,8 @@ class Rewriter:
         # What the user wrote after the template's ending is the start of the reply.
         tail = self._decode(self._tokens.vision_span(self._family)[1], self._tokens.ids.shape[1])
         at, at_once = self._turn_end(tail)
-        said = tail[at + len(self._ending(at_once, with_video=True)) :]
-        text = self._chat.render(messages[: place[0] + 1], at_once) + said
+        begun = tail[at + len(self._ending(at_once, with_video=True)) :]
+        text = self._chat.render(messages[: place[0] + 1], at_once) + begun
         return Tokens.of(self._family, self._chat.process(text))
 
     def _decode(self, start: int, end: int) -> str:

@@ -9,6 +9,7 @@ from cachetools import LRUCache
 
 from tricd_hf import defaults
 from tricd_hf.backbones.family import Family
+from tricd_hf.backbones.state import model_state
 from tricd_hf.backends.local.backend import LocalBackend, Prefix
 from tricd_hf.errors import TriCDError
 from tricd_hf.video.reading import Video
@@ -18,31 +19,36 @@ class VideoCache:
     """A backend for each video, found by the video's content. It is not thread-safe.
 
     Args:
-        family: The model and its processor.
         max_bytes: The limit for all videos together. The least recently used go first, and the
             latest stays whatever its size.
     """
 
-    def __init__(self, family: Family, max_bytes: int = defaults.CACHE_BYTES) -> None:
+    def __init__(self, max_bytes: int = defaults.CACHE_BYTES) -> None:
         if not (isinstance(max_bytes, int | float) and max_bytes >= 0):
             raise TriCDError(f"cache_bytes must be a number, 0 or more, not {max_bytes!r}.")
-        self._family = family
         self._max_bytes = max_bytes
         self._backends: dict[tuple[Any, ...], tuple[LocalBackend, int]] = {}  # the oldest first
         self._shared: LRUCache[Any, Prefix] = LRUCache(1)
-        self._placement: tuple[Any, ...] = ()
+        self._state: Any = None
 
     @contextmanager
-    def open(self, video: Video | None, max_pixels: int | None = None) -> Iterator[LocalBackend]:
+    def open(
+        self,
+        family: Family,
+        video: Video | None,
+        max_pixels: int | None = None,
+        thinking: bool = False,
+    ) -> Iterator[LocalBackend]:
         """The backend for `video`. What it computes inside the block is kept, and counted."""
-        model = self._family.model
-        if self._placement != (model.device, model.dtype):
+        if self._state != (state := model_state(family.model)):
             self.clear()
-            self._placement = (model.device, model.dtype)
-        key = (video and fingerprint(video), max_pixels)
+            self._state = state
+        key = (video and fingerprint(video), max_pixels, thinking)
         backend, _ = self._backends.pop(key, (None, 0))
         self._evict(keep=0)
-        backend = backend or LocalBackend.of_video(self._family, video, max_pixels, self._shared)
+        backend = backend or LocalBackend.of_video(
+            family, video, max_pixels, self._shared, thinking
+        )
         try:
             yield backend
         finally:

@@ -44,7 +44,7 @@ def write_descriptions_page(
     path: Path,
 ) -> None:
     """The page of `tricd describe`: each video's frames and text, failures and flags first."""
-    from tricd_hf.decoding.checking import CheckedText  # It imports torch, and reports need none.
+    from tricd_hf.decoding.checked_text import CheckedText
 
     refuse_existing(path, _is_report(path))
     texts = [None if "error" in row else CheckedText.from_dict(row) for row in rows]

@@ -14,8 +14,9 @@ from tricd_hf.backends.local.branch import Branch
 from tricd_hf.backends.local.cache import can_be_cut, cut, select_rows, text_prefix
 from tricd_hf.backends.local.rewriting import Rewriter, UnsafeRewriteError
 from tricd_hf.backends.local.tokens import Tokens
+from tricd_hf.decoding.contrast import Contrast, local_opening
+from tricd_hf.decoding.deciding import Opening, decision_of
 from tricd_hf.methods.encoded import EncodedVideo
-from tricd_hf.methods.method import reads_question
 from tricd_hf.methods.plan import Plan
 from tricd_hf.methods.prompt import Prompt
 from tricd_hf.methods.resolver import MethodResolver, PromptStates
@@ -77,9 +78,40 @@ class Batch:
             video = EncodedVideo(family, clip, own)
         return LocalBackend(family, self._rewriters[sample], video, media)
 
-    def plans(self, resolver: MethodResolver, hidden: Tensor | None) -> list[Plan]:
-        """Each prompt's plan. `hidden` is [prompts, length, width], if a policy reads it."""
-        return [self._plan(sample, resolver, hidden) for sample in range(len(self.backends))]
+    def contrast(
+        self,
+        resolver: MethodResolver,
+        hidden: Tensor | None,
+        cache: Any,
+        copies: int,
+        original: Branch | None = None,
+    ) -> Contrast:
+        """Plan each prompt, and settle how its reply opens.
+
+        Args:
+            hidden: [prompts, length, width], if a policy reads it.
+            cache: The keys and values of the original prompts, so that none is run twice.
+            copies: As for `Contrast`, like `original`.
+        """
+        family, tokens = self._family, self._tokens
+        plans, openings = [], []
+        for sample, backend in enumerate(self.backends):
+            try:
+                plan = self._plan(sample, resolver, hidden)
+                if plan.rule and plan.prompt.question and can_be_cut(cache):
+                    backend.adopt_prefix(plan.prompt, self._prefix(sample, cache))
+                opening = local_opening(backend, plan, tokens.unpadded(sample).ids[0])
+            except UnsafeRewriteError as error:
+                _note_plain(resolver.method.name, str(error))
+                plan = resolver.plain(Prompt(""))
+                opening = Opening(decision_of(plan))
+            if not plan.mixes_every_token:
+                backend.drop_prefixes()
+            plans.append(plan)
+            openings.append(opening)
+        if any(plan.mixes_every_token for plan in plans):
+            self._text_prefix = text_prefix(family, tokens.ids, tokens.types, self._features, cache)
+        return Contrast(self.backends, plans, openings, copies, self.start, original)
 
     def _plan(self, sample: int, resolver: MethodResolver, hidden: Tensor | None) -> Plan:
         video, rewriter = self.backends[sample].video, self._rewriters[sample]
@@ -90,29 +122,17 @@ class Batch:
         own = self._tokens.unpadded(sample)
         parts = () if hidden is None else (hidden[sample, self._tokens.padding(sample) :],)
         states = PromptStates(own.ids[0], own.vision_span(self._family)[1], parts)
-        try:
-            prompt = rewriter.prompt if reads_question(resolver.method) else plain.prompt
-            plan = resolver.plan(prompt, states)
-            for variant in plan.variants.values():
-                if not variant.keeps_tokens:  # A fault must show now, while plain is still open.
-                    rewriter.tokens(variant.applied_to(plan.prompt), variant.view is not None)
-        except UnsafeRewriteError as error:
-            _note_plain(resolver.method.name, str(error))
-            return plain
+        plan = resolver.plan(rewriter.prompt if plain.rule else plain.prompt, states)
+        for variant in plan.variants.values():
+            if not variant.keeps_tokens:  # A fault must show now, while plain is still open.
+                rewriter.tokens(variant.applied_to(plan.prompt), variant.view is not None)
         return plan
 
-    def reuse(self, cache: Any, plans: Sequence[Plan]) -> None:
-        """Save what the variants need of the original's keys and values, so none is run twice."""
-        family, tokens = self._family, self._tokens
-        if any(plan.variants and not plan.labels for plan in plans):
-            self._text_prefix = text_prefix(family, tokens.ids, tokens.types, self._features, cache)
-        for sample, plan in enumerate(plans):
-            apart = any(plan.labels or not each.keeps_tokens for each in plan.variants.values())
-            if apart and can_be_cut(cache):
-                row = sample * len(cache.layers[0].keys) // len(plans)
-                start, end = tokens.padding(sample), tokens.unpadded(sample).vision_span(family)[1]
-                prefix = cut(cache, slice(row, row + 1), slice(start, start + end))
-                self.backends[sample].adopt_prefix(plan.prompt, prefix)
+    def _prefix(self, sample: int, cache: Any) -> Any:
+        """A copy of one prompt's keys and values, up to the end of its video."""
+        tokens, row = self._tokens, sample * len(cache.layers[0].keys) // len(self.backends)
+        start, end = tokens.padding(sample), tokens.unpadded(sample).vision_span(self._family)[1]
+        return cut(cache, slice(row, row + 1), slice(start, start + end))
 
     def start(self, rows: Sequence[tuple[int, View]]) -> Branch:
         """One branch, from one pass, with a row for each pair of a prompt and a view."""

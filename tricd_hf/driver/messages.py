@@ -6,7 +6,7 @@ from typing import Any
 
 from tricd_hf.errors import TriCDError
 from tricd_hf.methods.prompt import Prompt
-from tricd_hf.methods.wording import free_question
+from tricd_hf.methods.prompting import free_question
 
 Message = Mapping[str, Any]
 _ROLES = ("system", "user", "assistant")

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from string import ascii_uppercase
 
 from tricd_hf.data.question import Kind, Question
 from tricd_hf.errors import TriCDError
-from tricd_hf.methods.prompt import Prompt
+from tricd_hf.methods.prompt import Prompt, lettered
+from tricd_hf.text.forms import Form
 
 DEFAULT_TEMPLATE = "{question}\n{options}\n{instruction}"
 
@@ -34,25 +36,59 @@ def check_template(template: str) -> str:
     return template
 
 
-def prompt_text(question: Question, template: str = DEFAULT_TEMPLATE) -> str:
+def prompt_for(question: Question, template: str = DEFAULT_TEMPLATE) -> Prompt:
     """Where the template has no place for the options, they follow the question."""
     if question.kind not in _INSTRUCTIONS:  # A request without an answer is asked as written.
-        return question.question
+        return Prompt(question.question)
     hint = question.extra.get("hint") if "benchmark" in question.extra else None
-    text = f"{hint}\n{question.question}" if hint else question.question
-    chinese = len(_HAN.findall(text)) > len(_LATIN_WORD.findall(text))
-    lines = [f"{a}. {b}" for a, b in zip(question.labels, question.options, strict=False)]
-    if not lines:
+    stem = (f"{hint}\n{question.question}" if hint else question.question).strip()
+    chinese = len(_HAN.findall(stem)) > len(_LATIN_WORD.findall(stem))
+    if not question.options:
         template = template.replace("{options}\n", "")
     elif "{options}" not in template:
         template = template.replace("{question}", "{question}\n{options}")
     values = {
-        "question": text,
-        "options": "\n".join(lines),
+        "question": stem,
+        "options": lettered(question.options),
         "instruction": _INSTRUCTIONS[question.kind][chinese],
     }
     # One pass, so that braces in the question stay text.
-    return _FIELD.sub(lambda field: values[field[1]], template).strip()
+    text = _FIELD.sub(lambda field: values[field[1]], template).strip()
+    return Prompt(text, reply_labels(question), stem=stem, options=question.options)
+
+
+def prompt_text(question: Question, template: str = DEFAULT_TEMPLATE) -> str:
+    return prompt_for(question, template).question
+
+
+def closed_prompt(
+    stem: str, options: Sequence[str] = (), template: str = DEFAULT_TEMPLATE
+) -> Prompt:
+    """A multiple-choice question, or without options a yes/no one, as `tricd eval` asks it."""
+    return prompt_for(
+        Question("", stem, "A" if options else "yes", options=tuple(options)), template
+    )
+
+
+def as_evaluated(prompt: Prompt, form: Form, template: str = DEFAULT_TEMPLATE) -> Prompt | None:
+    """A closed question in a user's own layout, as `tricd eval` asks it. None if it is open.
+
+    Args:
+        form: Where the question and its options stand in `prompt.question`.
+    """
+    text, options = prompt.question, prompt.options
+    if not form.labels:
+        return None
+    if prompt.stem:
+        text = prompt.stem
+    elif form.options:
+        options = tuple(text[slice(*span)].strip() for span in form.options)
+        before = re.sub(r"\(?A[.):]$", "", text[: form.options[0][0]].rstrip())
+        text = before.rstrip() + text[form.options[-1][1] :]
+    elif form.labels != ("Yes", "No"):  # No instruction of ours names these labels.
+        return replace(prompt, labels=form.labels, stem=text)
+    closed = closed_prompt(without_instruction(text), options, template)
+    return replace(closed, labels=form.labels, history=prompt.history, is_sparse=prompt.is_sparse)
 
 
 def without_instruction(text: str) -> str:
@@ -78,5 +114,4 @@ def free_question(text: str, options: Sequence[str] = ()) -> Prompt:
         raise TriCDError(f"Multiple choice needs a list of 2 to 26 options, not {options!r}.")
     if not all(str(option).strip() for option in options):
         raise TriCDError("An option is empty. Give it a text, or leave it out.")
-    question = Question(id="", question=text, answer="A", options=tuple(options))
-    return Prompt(prompt_text(question), reply_labels(question))
+    return closed_prompt(text, list(map(str, options)))

@@ -2,9 +2,9 @@
 
 import inspect
 import logging
-import threading
 from collections.abc import Mapping, Sequence
-from functools import cache, partial
+from dataclasses import replace
+from functools import cache
 from typing import Any, Self, overload
 
 import wrapt
@@ -12,37 +12,43 @@ from torch import Tensor, nn, no_grad
 from transformers import DynamicCache, GenerationMixin
 
 from tricd_hf import defaults
-from tricd_hf.backbones.family import Family, Inputs, device_of
+from tricd_hf.backbones.family import Inputs, device_of
 from tricd_hf.backbones.hooks import last_hidden_states, own_pass
 from tricd_hf.backbones.loading import load_model
 from tricd_hf.backbones.registry import family_of
-from tricd_hf.backends.local import limits, refusals
-from tricd_hf.backends.local.batch import Batch
+from tricd_hf.backends.local import refusals
 from tricd_hf.backends.local.inputs import clips_of
 from tricd_hf.backends.local.rewriting import Rewriter
 from tricd_hf.backends.local.tokens import Tokens
-from tricd_hf.backends.local.videos import VideoCache
-from tricd_hf.decoding import answering, checking, describing
 from tricd_hf.decoding.answer import Answer
-from tricd_hf.decoding.asking import Message, is_one_question, prompts_of
+from tricd_hf.decoding.batch import Batch
 from tricd_hf.decoding.calibration import CalibrationLike, as_calibration
-from tricd_hf.decoding.checking import CheckedText
+from tricd_hf.decoding.checked_text import CheckedText
 from tricd_hf.decoding.contrast import Contrast
 from tricd_hf.decoding.loop import Loop
 from tricd_hf.decoding.trace import Trace, Tracer
+from tricd_hf.driver.driver import Driver
+from tricd_hf.driver.footage import Footage
+from tricd_hf.driver.local_model import LoadedModel
+from tricd_hf.driver.messages import Message, is_one_question, prompts_of
+from tricd_hf.driver.served_model import ServedModel
+from tricd_hf.driver.settings import Settings
 from tricd_hf.errors import TriCDError
-from tricd_hf.methods.blank import forget_black
+from tricd_hf.methods.base import BaseMethod
 from tricd_hf.methods.checked import Checked
-from tricd_hf.methods.method import SETTINGS, Method
+from tricd_hf.methods.method import SETTINGS
+from tricd_hf.methods.prompting import free_question
 from tricd_hf.methods.resolver import MethodResolver, PolicyLike
 from tricd_hf.methods.views import Original
-from tricd_hf.methods.wording import free_question
 from tricd_hf.text.vocabulary import VocabularySource
-from tricd_hf.video.reading import Video, VideoSource, read_video
+from tricd_hf.video.reading import Video, VideoSource
 
 logger = logging.getLogger(__name__)
 
 VideoLike = VideoSource | Video
+
+_OWN_ARGUMENTS = ("calibration", "cache_bytes", "thinking", "search_model")
+_FRAME_ARGUMENTS = ("num_frames", "fps", "max_pixels", "sampling", "start", "end")
 
 
 class TriCD(nn.Module, GenerationMixin):
@@ -60,6 +66,8 @@ class TriCD(nn.Module, GenerationMixin):
         policy: As for `TriCDProcessor`.
         calibration: What `tricd calibrate` wrote for this method. `ask` then may abstain.
         cache_bytes: How much `ask` may keep of recent videos. The latest always stays.
+        thinking: Whether a model that can reason first does so, in `ask` and `describe`.
+        search_model: The image-text encoder that searches long videos: a Hub id or a folder.
         settings: Those of `TriCDProcessor`, such as `tools` or `alpha_negative`.
     """
 
@@ -67,29 +75,42 @@ class TriCD(nn.Module, GenerationMixin):
         self,
         model: Any,
         processor: Any,
-        method: str | Method = "tricd",
+        method: str | BaseMethod = "tricd",
         policy: PolicyLike = "auto",
         *,
         calibration: CalibrationLike = None,
         cache_bytes: int = defaults.CACHE_BYTES,
+        thinking: bool = False,
+        search_model: str | None = None,
         **settings: Any,
     ) -> None:
         super().__init__()
         self.model = model
         self.processor = processor
         self._family = family_of(model, processor)
-        inner = self._family.model
-        self._resolver = MethodResolver.create(inner.name_or_path, method, policy, **settings)
-        refusals.refuse_blind(self._resolver)
-        self._resolver.check(inner)
-        self._calibration = as_calibration(calibration, [self._resolver.method.name])
+        self._resolver = MethodResolver.create(
+            self._family.model.name_or_path, method, policy, **settings
+        )
+        loaded = LoadedModel(self._family, cache_bytes)
+        loaded.settings = replace(loaded.settings, thinking=thinking, search_model=search_model)
+        self._start(Driver(loaded), calibration)
+
+    def _start(self, driver: Driver, calibration: CalibrationLike) -> None:
+        self._resolver.require_video()
+        driver.model.check_method(self._resolver)
+        self._driver = replace(driver, calibration=self._calibration(calibration))
         self._tracer: Tracer | None = None
-        self._videos = VideoCache(self._family, cache_bytes)
-        self._asking = threading.Lock()
+
+    def _calibration(self, calibration: CalibrationLike) -> Any:
+        return as_calibration(calibration, [self._resolver.method.name])
 
     @classmethod
     def from_pretrained(
-        cls, name: str, method: str | Method = "tricd", policy: PolicyLike = "auto", **options: Any
+        cls,
+        name: str,
+        method: str | BaseMethod = "tricd",
+        policy: PolicyLike = "auto",
+        **options: Any,
     ) -> Self:
         """Load a model and wrap it.
 
@@ -100,19 +121,49 @@ class TriCD(nn.Module, GenerationMixin):
             options: The wrapper's other arguments, `device`, `dtype`, and transformers' own.
         """
         settings = {key: options.pop(key) for key in SETTINGS if key in options}
-        own = {key: options.pop(key) for key in ("calibration", "cache_bytes") if key in options}
+        own = {key: options.pop(key) for key in _OWN_ARGUMENTS if key in options}
         # Mistakes are found before the long load.
         resolver = MethodResolver.create(str(name), method, policy, **settings)
-        refusals.refuse_blind(resolver)
+        resolver.require_video()
         as_calibration(own.get("calibration"), [resolver.method.name])
         resolver.fetch()
         model, processor = load_model(str(name), **options)
         return cls(model, processor, method, resolver.policy, **own, **settings)
 
+    @classmethod
+    def from_endpoint(
+        cls,
+        url: str,
+        model: str,
+        method: str | BaseMethod = "auto",
+        *,
+        calibration: CalibrationLike = None,
+        concurrency: int = 4,
+        thinking: bool = False,
+        search_model: str | None = None,
+    ) -> Self:
+        """Wrap the model of an OpenAI-compatible server, for `ask`, `check` and `describe`.
+
+        Args:
+            url: Such as "http://localhost:8000/v1". Its key is TRICD_ENDPOINT_KEY.
+            model: The server's name for the model.
+            method: One that needs no more than log-probabilities, such as "auto" or "plain".
+            calibration: As for `TriCD`, like `thinking` and `search_model`.
+            concurrency: How many requests are under way at once.
+        """
+        self = cls.__new__(cls)
+        nn.Module.__init__(self)
+        self.model, self._resolver = None, MethodResolver.create(model, method, None)
+        settings = Settings(model, endpoint=url, thinking=thinking, search_model=search_model)
+        self._start(Driver.load(settings, concurrency=concurrency), calibration)
+        return self
+
     def __getattr__(self, name: str) -> Any:
         try:
             return super().__getattr__(name)
         except AttributeError:
+            if "model" not in self._modules:
+                raise
             return getattr(super().__getattr__("model"), name)
 
     def forward(self, *arguments: Any, **options: Any) -> Any:
@@ -134,8 +185,10 @@ class TriCD(nn.Module, GenerationMixin):
             options: What the processor returned, `generate`'s arguments, and `messages` and
                 `labels` as for `TriCDProcessor`.
         """
+        if self.model is None:
+            raise TriCDError("Another server's model has no `generate`. Call `ask`.")
         model = self._family.model
-        refusals.refuse_checked(self._resolver)
+        refusals.refuse_revising(self._resolver)
         if isinstance(inputs, Mapping):
             raise TriCDError("Unpack what the processor returned: generate(**inputs).")
         if inputs is not None:
@@ -154,9 +207,8 @@ class TriCD(nn.Module, GenerationMixin):
             prompts = Batch(self._family, tokens, clips, rewriters, self._encode(batch))
             with last_hidden_states(model) as hidden:
                 original = prompts.start([(sample, Original()) for sample in range(len(clips))])
-            plans = prompts.plans(self._resolver, hidden())
-            prompts.reuse(original.cache, plans)
-            return Contrast(prompts.backends, plans, rows // len(clips), prompts.start, original)
+            copies = rows // len(clips)
+            return prompts.contrast(self._resolver, hidden(), original.cache, copies, original)
 
         loop = Loop(model, self.generation_config, begin)
         output = loop.run(batch["input_ids"], attention_mask=batch.get("attention_mask"), **options)
@@ -190,18 +242,14 @@ class TriCD(nn.Module, GenerationMixin):
         calibration: CalibrationLike = None,
         system: str | None = None,
         history: Sequence[Message] = (),
-        num_frames: int | None = None,
-        fps: float | None = None,
-        max_pixels: int | None = None,
-        start: float | None = None,
-        end: float | None = None,
+        thinking: bool | None = None,
         max_new_tokens: int = defaults.MAX_NEW_TOKENS,
-        **generation: Any,
+        **arguments: Any,
     ) -> Answer | list[Answer]:
         """Answer a question, or a list of them, greedily.
 
         Recent videos' features and prefixes are kept, so that further questions about them are
-        cheap. After changing the model's weights or adapter, call `forget`.
+        cheap. A change of the model's weights or adapter drops them.
 
         ```python
         wrapped.ask("clip.mp4", "Who enters?", options=["a man", "a dog"]).probabilities
@@ -217,35 +265,28 @@ class TriCD(nn.Module, GenerationMixin):
             system: A system prompt.
             history: The earlier turns, as `{"role": ..., "content": ...}`. The video goes into
                 the first of the user's.
-            num_frames: As in `read_video`, like `fps`, `max_pixels`, `start` and `end`.
+            thinking: Instead of the wrapper's own.
             max_new_tokens: The longest reply.
-            generation: Further arguments of `generate`, such as `do_sample` or `streamer`.
+            arguments: `num_frames`, `fps`, `max_pixels`, `start`, `end` and `sampling`, as in
+                `read_video`; `sampling="search"` chooses the frames by the question, which `auto`
+                does by itself in a long video. Others, such as `do_sample`, go to `generate`.
         """
-        prompts = prompts_of(question, options, system, history)
-        calibration = as_calibration(calibration or self._calibration, [self._resolver.method.name])
-        prompts = list(map(calibration.prompt_for, prompts)) if calibration else prompts
-        if generation and prompts and all(prompt.labels for prompt in prompts):
+        footage = self._footage(video, arguments, thinking)
+        if "method" in arguments:
+            raise TypeError('`ask` takes no method. Choose it once: TriCD(..., method="auto").')
+        driver, prompts = self._request_driver(), prompts_of(question, options, system, history)
+        if calibration:
+            driver = replace(driver, calibration=self._calibration(calibration))
+        asked = list(map(driver.calibration.prompt_for, prompts)) if driver.calibration else prompts
+        if arguments and asked and all(prompt.labels for prompt in asked):
             raise TypeError(
-                f"With options or a calibration nothing is generated, so {min(generation)!r} is "
+                f"With options or a calibration nothing is generated, so {min(arguments)!r} is "
                 "unknown."
             )
-        was_read = isinstance(video, Video)
-        video = _read(
-            self._family, video, max_pixels, num_frames=num_frames, fps=fps, start=start, end=end
-        )
-        self._resolver.check_frames(len(video.frames))
-        with self._asking, self._videos.open(video, max_pixels) as backend:
-            (answers,) = answering.answer(
-                backend, prompts, [self._resolver], max_new_tokens, **generation
-            )
-        if calibration:
-            shown: dict[str, Any] = {"fps": fps, "sampling": defaults.SAMPLING}
-            shown |= {"frames": num_frames or (None if fps else defaults.FRAMES)}
-            if was_read:
-                shown = {"frames": len(video.frames)} if calibration.frames else {}
-            shown |= {"model": self._family.model.name_or_path, "max_pixels": max_pixels}
-            calibration.warn(shown, self._resolver.describe())
-            answers = list(map(calibration.apply, answers))
+        if self._resolver.method.revises and "streamer" in arguments:
+            raise TriCDError("The method checked takes words back, so it cannot stream. Use blank.")
+        tasks = [(prompt, self._resolver) for prompt in prompts]
+        answers = driver.ask(footage, tasks, max_new_tokens=max_new_tokens, **arguments)
         return answers[0] if is_one_question(question) else answers
 
     def check(
@@ -255,42 +296,32 @@ class TriCD(nn.Module, GenerationMixin):
         *,
         threshold: float = defaults.THRESHOLD,
         vocabulary: VocabularySource = None,
-        num_frames: int | None = None,
-        fps: float | None = None,
-        max_pixels: int | None = None,
-        start: float | None = None,
-        end: float | None = None,
+        **frames: Any,
     ) -> CheckedText:
-        """Flag the concrete things in `text` that the model does not see. The method plays no part.
+        """Flag the words of `text` that the video does not bear out. The method plays no part.
 
         ```python
         wrapped.check("clip.mp4", "A man plays a guitar beside a piano.").flagged
         ```
 
         Args:
-            video: As for `ask`, like `num_frames`, `fps`, `max_pixels`, `start` and `end`.
+            video: As for `ask`.
             text: English from any source, of at most 10,000 characters.
-            threshold: The support below which a thing is flagged.
+            threshold: The support below which a claim is flagged.
             vocabulary: Your own things: a file, or a dict from each thing to its other names.
+            frames: `num_frames`, `fps`, `max_pixels`, `start`, `end` and `sampling`, as for `ask`.
         """
-        checking.validate_text(text)
-        video = _read(
-            self._family, video, max_pixels, num_frames=num_frames, fps=fps, start=start, end=end
-        )
-        with self._asking, self._videos.open(video, max_pixels) as backend:
-            return checking.check(backend, text, len(video.frames), threshold, vocabulary)
+        footage = self._footage(video, frames, takes_others=False)
+        return self._request_driver().check(footage, text, threshold, vocabulary)
 
     def describe(
         self,
         video: VideoLike,
         prompt: str = defaults.DESCRIBE,
         *,
-        num_frames: int | None = None,
-        fps: float | None = None,
-        max_pixels: int | None = None,
-        start: float | None = None,
-        end: float | None = None,
+        thinking: bool | None = None,
         max_new_tokens: int = defaults.MAX_NEW_TOKENS,
+        **frames: Any,
     ) -> CheckedText:
         """Describe a video with the method `checked`. What is still doubtful comes back flagged.
 
@@ -301,36 +332,56 @@ class TriCD(nn.Module, GenerationMixin):
         ```
 
         Args:
-            video: As for `ask`, like `num_frames`, `fps`, `max_pixels`, `start` and `end`.
+            video: As for `ask`, like `thinking`.
             prompt: The request.
             max_new_tokens: The longest text.
+            frames: As for `check`.
         """
-        request, resolver = free_question(prompt), self._resolver
-        if not isinstance(resolver.method, Checked):
-            resolver = MethodResolver(Checked())
-        video = _read(
-            self._family, video, max_pixels, num_frames=num_frames, fps=fps, start=start, end=end
+        footage = self._footage(video, frames, thinking, takes_others=False)
+        resolver = self._resolver if self._resolver.method.revises else MethodResolver(Checked())
+        answer = self._request_driver().describe(
+            footage, free_question(prompt), resolver, max_new_tokens=max_new_tokens
         )
-        with self._asking, self._videos.open(video, max_pixels) as backend:
-            _, checked = describing.describe(
-                backend, len(video.frames), request, resolver, max_new_tokens
-            )
-        return checked
+        assert answer.checked is not None
+        return answer.checked
 
     def forget(self) -> None:
         """Free what `ask` keeps of recent videos."""
-        with self._asking:
-            self._videos.clear()
-            forget_black(self._family.model)
+        self._driver.model.forget()
 
+    def _request_driver(self) -> Driver:
+        """A failure that stops a server's client must end only one call."""
+        if isinstance(model := self._driver.model, ServedModel):
+            return replace(self._driver, model=model.fork())
+        return self._driver
 
-def _read(family: Family, video: VideoLike, max_pixels: int | None, **sampling: Any) -> Video:
-    if not isinstance(video, Video):
-        check = partial(limits.check_video, family, max_pixels)
-        return read_video(video, max_pixels=max_pixels, check_count=check, **sampling)
-    if given := [name for name, value in sampling.items() if value is not None]:
-        raise TriCDError(f"This Video is read already. Give {given[0]} to read_video.")
-    return video
+    def _footage(
+        self,
+        video: VideoLike,
+        arguments: dict[str, Any],
+        thinking: bool | None = None,
+        takes_others: bool = True,
+    ) -> Footage:
+        """The video, with those of `arguments` that choose its frames, which are taken out."""
+        given = {name: arguments.pop(name, None) for name in _FRAME_ARGUMENTS}
+        if "frames" in arguments:
+            raise TypeError("There is no argument `frames`. Write num_frames=.")
+        if arguments and not takes_others:
+            raise TypeError(f"Unknown argument {min(arguments)!r}. There are {', '.join(given)}.")
+        chosen = [name for name in given if given[name] is not None and name != "max_pixels"]
+        if isinstance(video, Video) and chosen:
+            cure = (
+                "Give the path instead"
+                if given["sampling"] == "search"
+                else f"Give {chosen[0]} to read_video"
+            )
+            raise TriCDError(f"This Video is read already. {cure}.")
+        if thinking is not None and self.model is None:
+            raise TriCDError("For another server's model, give thinking= to from_endpoint.")
+        start, end, count = given.pop("start"), given.pop("end"), given.pop("num_frames")
+        settings = replace(self._driver.model.settings, may_search=True)
+        settings = settings.choosing(frames=count, thinking=thinking, **given)
+        return self._driver.footage(video, start, end, settings)
 
 
 @cache

@@ -1,0 +1,141 @@
+"""One request's video, and which of its frames a question is shown."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+from tricd_hf import defaults
+from tricd_hf.driver.settings import SEARCH, Settings
+from tricd_hf.video.reading import CountCheck, Video, VideoSource
+from tricd_hf.video.search import FrameSearch
+from tricd_hf.video.sources import open_video
+
+# Raw frames are large, so few videos are decoded at a time.
+_DECODING = threading.Semaphore(2)
+
+
+@dataclass(frozen=True, eq=False)
+class Frames:
+    """The frames for one question.
+
+    Args:
+        video: They themselves.
+        moments: For each query, the second at which it matches best. Empty for even frames.
+        gap: How many seconds of the video each even frame stands for; 0 for searched ones.
+    """
+
+    video: Video
+    moments: tuple[float, ...] = ()
+    gap: float = 0.0
+
+    @property
+    def are_sparse(self) -> bool:
+        return self.gap > defaults.LONGEST_GAP
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What a user must know about them."""
+        if not self.are_sparse:
+            return ()
+        return (
+            f"The model saw one frame for every {self.gap:.0f} seconds, and nothing between them. "
+            'Take more frames, give start and end, or ask about something with sampling "search".',
+        )
+
+
+class Footage:
+    """A video that is opened once, and read only when frames are needed. Threads may share it.
+
+    Args:
+        source: Anything that `read_video` takes, or what it returned.
+        settings: How many frames to take, how large, and how.
+        start: With `end`, the part of the video to take them from, in seconds.
+        check: As `read_video`'s `check_count`.
+        search_options: Further arguments of `FrameSearch`.
+    """
+
+    def __init__(
+        self,
+        source: VideoSource | Video,
+        settings: Settings,
+        start: float | None = None,
+        end: float | None = None,
+        check: CountCheck | None = None,
+        **search_options: Any,
+    ) -> None:
+        self.settings = settings
+        self._source, self._start, self._end = source, start, end
+        self._check, self._search_options = check, search_options
+        self._frames: dict[tuple[str, ...], Frames] = {}
+        self._lock = threading.RLock()
+        if isinstance(source, Video):
+            times = source.timestamps
+            self._frames[()] = Frames(source, gap=(times[-1] - times[0]) / len(times))
+
+    @property
+    def was_read(self) -> bool:
+        """Whether the user chose the frames, by reading the video first."""
+        return isinstance(self._source, Video)
+
+    @property
+    def video(self) -> Video:
+        """Its even frames."""
+        return self.frames().video
+
+    @property
+    def seconds(self) -> float:
+        """The length of the part between `start` and `end`."""
+        return self._search.seconds
+
+    def frames(self, queries: Sequence[str] = (), may_search: bool = False) -> Frames:
+        """Those that match `queries` if the video is to be searched, and otherwise even ones.
+
+        Args:
+            queries: What a question or a sentence is about.
+            may_search: Whether a long video is searched although the user did not ask for that.
+        """
+        with self._lock:
+            key = tuple(queries) if queries and self.is_searched(may_search) else ()
+            if key not in self._frames:
+                with _DECODING:
+                    frames = self._find(key) if key else self._even()
+                # Each question of a long list may have frames of its own.
+                self._frames = dict(list(self._frames.items())[-3:]) | {key: frames}
+            return self._frames[key]
+
+    def around(self, second: float) -> "Footage":
+        """The few seconds about a moment that the search has found."""
+        start = max(second - defaults.MOMENT / 2, self._start or 0)
+        end = min(second + defaults.MOMENT / 2, (self._start or 0) + self.seconds)
+        settings = replace(self.settings, sampling="middle", may_search=False)
+        return Footage(self._opened, settings, start, end, self._check)
+
+    def is_searched(self, may_search: bool) -> bool:
+        """Whether a question about something gets frames of its own. See `frames`."""
+        settings = self.settings
+        if self.was_read or settings.sampling == SEARCH:
+            return not self.was_read
+        if not (may_search and settings.may_search and settings.frames):
+            return False
+        return self.seconds / settings.frames > defaults.LONGEST_GAP
+
+    def _even(self) -> Frames:
+        video = self.settings.read_part(self._opened, self._start, self._end, self._check)
+        return Frames(video, gap=self.seconds / len(video.frames) if video.total_frames > 1 else 0)
+
+    def _find(self, queries: Sequence[str]) -> Frames:
+        settings = self.settings
+        count = settings.frames or max(1, round(self.seconds * (settings.fps or 0)))
+        found = self._search.find(queries, count, settings.max_pixels, self._check)
+        return Frames(found.video, tuple(found.best))
+
+    @cached_property
+    def _opened(self) -> Any:
+        return open_video(self._source)  # type: ignore[arg-type]
+
+    @cached_property
+    def _search(self) -> FrameSearch:
+        search = partial(FrameSearch, model=self.settings.search_model, **self._search_options)
+        return search(self._opened, self._start, self._end)

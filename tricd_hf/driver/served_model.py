@@ -1,0 +1,86 @@
+"""A model behind an OpenAI-compatible server."""
+
+import copy
+import threading
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from dataclasses import replace
+from typing import Any, Self
+from weakref import WeakKeyDictionary
+
+from tricd_hf import defaults
+from tricd_hf.backends.endpoint.backend import EndpointBackend, needs_the_model
+from tricd_hf.backends.endpoint.client import Client
+from tricd_hf.decoding.answer import Answer
+from tricd_hf.decoding.answering import Task, choose, write_remotely
+from tricd_hf.driver.settings import Settings
+from tricd_hf.errors import TriCDError
+from tricd_hf.methods.base import Needs
+from tricd_hf.methods.resolver import MethodResolver
+from tricd_hf.video.reading import Video
+
+
+class ServedModel:
+    """Runs the methods that need no more than the log-probabilities of labels.
+
+    Args:
+        settings: With an `endpoint`, and the server's name for the model.
+        resolvers: The methods that will run.
+        concurrency: How many requests are under way at once, over all videos.
+    """
+
+    device: str | None = None
+
+    def __init__(
+        self, settings: Settings, resolvers: Sequence[MethodResolver] = (), concurrency: int = 4
+    ) -> None:
+        assert settings.endpoint is not None
+        for resolver in resolvers:
+            self.check_method(resolver)
+        if settings.revision or settings.dtype:
+            raise TriCDError("The server decides the revision and dtype. Leave both flags out.")
+        self.client = Client(settings.endpoint, settings.model, settings.thinking)
+        # The default local model is no guess at a server's.
+        if settings.model == defaults.MODEL and settings.model not in self.client.models():
+            raise TriCDError(f"--endpoint needs --model. {self.client.ask_for_model()}")
+        self.settings = replace(settings, endpoint=self.client.url)
+        self.concurrency = concurrency
+        self._requests, self._lock = ThreadPoolExecutor(concurrency), threading.Lock()
+        self.forget()
+
+    def fork(self) -> Self:
+        """The same model with a client of its own, so that a failure stops only its requests."""
+        forked = copy.copy(self)
+        forked.client = self.client.fork()
+        forked.forget()
+        return forked
+
+    def check_method(self, resolver: MethodResolver) -> None:
+        if resolver.needs == Needs.FEATURES:
+            raise needs_the_model(resolver.method.name)
+
+    def check_video(self, max_pixels: int | None, count: int, size: tuple[int, int]) -> None:
+        """Only the server knows how many frames it takes."""
+
+    def open(
+        self, video: Video | None, settings: Settings | None = None
+    ) -> nullcontext[EndpointBackend]:
+        backend = EndpointBackend(self.client, video, self._requests)
+        with self._lock:
+            return nullcontext(self._backends.setdefault(video, backend) if video else backend)
+
+    def answer(
+        self, backend: EndpointBackend, tasks: Sequence[Task], max_new_tokens: int, **options: Any
+    ) -> list[Answer]:
+        # A method that needs only text is asked for text, as any server can be.
+        by_label = [bool(prompt.labels) and each.needs > Needs.TEXT for prompt, each in tasks]
+        closed = [task for task, is_closed in zip(tasks, by_label, strict=True) if is_closed]
+        chosen = iter(choose(backend, closed))
+        return [
+            next(chosen) if is_closed else write_remotely(backend, *task, max_new_tokens, **options)
+            for task, is_closed in zip(tasks, by_label, strict=True)
+        ]
+
+    def forget(self) -> None:
+        self._backends: WeakKeyDictionary[Video, EndpointBackend] = WeakKeyDictionary()

@@ -1,0 +1,50 @@
+"""What the methods that choose a rule by the question's words share."""
+
+from dataclasses import dataclass, field
+
+import torch
+from torch import Tensor
+
+from tricd_hf.methods.base import BaseMethod
+from tricd_hf.methods.prompt import Prompt
+from tricd_hf.methods.prompting import as_evaluated
+from tricd_hf.text.forms import Form, form_of
+from tricd_hf.text.words import Words, WordsLike, as_words
+
+
+@dataclass(frozen=True)
+class RuleBased(BaseMethod):
+    """Asks a closed question as `tricd eval` does, however it was laid out, and decides by rules.
+
+    Args:
+        words: A TOML file or a dict that extends the built-in words.
+    """
+
+    words: WordsLike = field(default=None, kw_only=True, repr=False, compare=False)
+
+    revision = 2
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "words", as_words(self.words))
+
+    @property
+    def vocabulary(self) -> Words:
+        return as_words(self.words)
+
+    def closed(self, prompt: Prompt) -> Prompt | None:
+        if prompt.labels and prompt.stem:
+            return prompt
+        return as_evaluated(prompt, self.vocabulary.form_of(prompt.question, prompt.labels))
+
+
+def yes_no_form(prompt: Prompt) -> Form | None:
+    """Where the question stands in `prompt.stem`, if it is one yes/no question."""
+    form = form_of(prompt.stem, prompt.options or prompt.labels)
+    return form if form.sentence else None
+
+
+def with_margin(logits: Tensor, first: int, second: int, margin: float) -> Tensor:
+    """`logits` with `margin` between two labels. The better one's logit is the best they had."""
+    best, result = torch.maximum(logits[first], logits[second]), logits.clone()
+    result[first], result[second] = best + min(margin, 0), best - max(margin, 0)
+    return result
