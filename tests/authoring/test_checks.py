@@ -4,8 +4,8 @@ import pytest
 
 from tricd_hf.authoring.checks import check_draft
 from tricd_hf.authoring.drafts import Order, RejectedError, validated
-from tricd_hf.authoring.languages import language_named
 from tricd_hf.authoring.plan import Slot
+from tricd_hf.text.language import language_named
 
 CAPTION = (
     "a man in a long blue coat walks his small brown dog along a wet street and then opens the "

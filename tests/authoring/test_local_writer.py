@@ -7,13 +7,13 @@ import torch
 from tests.authoring.footage import captioned
 from tests.tiny_models import frame_size, tiny_model
 from tricd_hf.authoring.drafts import Order, RejectedError
-from tricd_hf.authoring.languages import ENGLISH
 from tricd_hf.authoring.local_writer import LocalDesk
 from tricd_hf.authoring.plan import Slot
 from tricd_hf.authoring.steering import OneSentence, after_thinking
 from tricd_hf.backbones.registry import family_of
 from tricd_hf.backbones.smolvlm import SmolVLM
 from tricd_hf.backends.local.backend import LocalBackend
+from tricd_hf.text.language import ENGLISH
 from tricd_hf.video.reading import Video
 
 

@@ -7,13 +7,13 @@ from statistics import fmean
 from typing import Any
 
 from tricd_hf.authoring import marks
-from tricd_hf.authoring.languages import words
 from tricd_hf.data.footage import footage
 from tricd_hf.data.question import Question
 from tricd_hf.data.sources import NAMED_SETS, has_splits, load_questions
 from tricd_hf.data.splits import SPLITS, split_files, split_named
 from tricd_hf.errors import TriCDError
 from tricd_hf.scoring.bootstrap import Bootstrap
+from tricd_hf.text.language import words
 from tricd_hf.text.options import adversarial_letter
 
 # On fewer, a lucky rule has an interval of no width.

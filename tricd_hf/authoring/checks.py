@@ -5,30 +5,19 @@ from collections.abc import Sequence
 from itertools import combinations
 
 from tricd_hf.authoring.drafts import FOCUS, ChoiceDraft, Draft, Order, RejectedError
-from tricd_hf.authoring.languages import ENGLISH, contains, words
 from tricd_hf.data import cells
+from tricd_hf.text.language import ENGLISH, contains, words
 from tricd_hf.text.options import adversarial_option
-
-_AUXILIARIES = {"is", "are", "was", "were", "do", "does", "did", "has", "have", "can", "will"}
-_FILLERS = _AUXILIARIES | {"a", "an", "the", "it", "they", "of", "s", "video", "there"}
-# The model under test sees neither the prompt nor the caption.
-_PROMPT_TALK = re.compile(
-    r"\b(caption|yes/no|yes or no|json|(short|one|the) (question|sentence)|few words"
-    r"|(right|wrong|correct) answer|one thing|relative to another)\b",
-    re.IGNORECASE,
+from tricd_hf.text.written import (
+    NEGATION,
+    PROMPT_TALK,
+    SIGNS_OF_TYPE,
+    TELLING,
+    content,
+    opens_as_yes_no,
 )
-_TELLING = re.compile(r"\bthe answer\b|\banswer:|答案", re.IGNORECASE)
-_NEGATION = re.compile(r"\b(not|never|no)\b|n['’]t\b", re.IGNORECASE)
-_SIGNS_OF_TYPE = {
-    "camera": r"camera|shot|zoom|\bpan|tilt|view|lens|close-up|fram(e|ing)|focus",
-    "temporal": r"before|after|first|last|then|while|when|until|during|start|begin|\bend|order"
-    r"|long|next|throughout|earl|late|final|initial|time|follow|preced|prior",
-}
+
 COPIED_WORDS = 20
-
-
-def content(text: str) -> list[str]:
-    return [word for word in words(text) if word not in _FILLERS]
 
 
 # "How does the camera move?" is a fair question as it stands. "Which things are present?" is not.
@@ -43,24 +32,22 @@ def check_draft(draft: Draft, order: Order) -> None:
         texts += [draft.right, *draft.wrong]
     if order.language == ENGLISH:
         for kind in order.slot.types:
-            if not re.search(_SIGNS_OF_TYPE.get(kind, ""), " ".join(texts), re.IGNORECASE):
+            if not re.search(SIGNS_OF_TYPE.get(kind, ""), " ".join(texts), re.IGNORECASE):
                 raise RejectedError("is not about its type", draft.question)
 
 
 def check_question(question: str, order: Order) -> None:
     tokens, is_choice = words(question), order.slot.is_choice
     is_english = order.language == ENGLISH
-    # After a lead-in such as "At the start, ...", any clause may be the one that asks.
-    is_polar = any(_AUXILIARIES & set(words(clause)[:1]) for clause in question.split(","))
-    is_polar = is_polar and "or" not in tokens
+    is_polar = opens_as_yes_no(question)
     caption = words(order.caption)
     faults = {
-        "gives away its answer": _TELLING.search(question)
+        "gives away its answer": TELLING.search(question)
         or re.search(r"[?？]\s*[^?？]+$", question),
         "is not one question": len(tokens) < 3
         or not re.fullmatch(r"[^?？؟]+([?？؟]|か。)", question),
         "is in another language": not order.language.could_be(question),
-        "copies the prompt": _PROMPT_TALK.search(question)
+        "copies the prompt": PROMPT_TALK.search(question)
         or content(question) in _BARE_TOPICS
         or any(
             contains(caption, tokens[start : start + COPIED_WORDS])
@@ -69,7 +56,7 @@ def check_question(question: str, order: Order) -> None:
         "is not a yes/no question": is_english and not is_choice and not is_polar,
         "is a yes/no question": is_english and is_choice and is_polar,
         # Otherwise "not" would be the cheap way to a "no", and a sign of it.
-        "is worded in the negative": is_english and not is_choice and _NEGATION.search(question),
+        "is worded in the negative": is_english and not is_choice and NEGATION.search(question),
         "repeats a question": any(content(question) == content(other) for other in order.asked),
     }
     for reason, found in faults.items():
@@ -89,7 +76,7 @@ def check_options(question: str, right: str, wrong: Sequence[str]) -> None:
         or adversarial_option(options) is not None,
         # The writer's own "A." would mark the right option wherever it is put.
         "has letters before its options": wrong and cells.without_letters(options) != (*options,),
-        "copies the prompt": any(map(_PROMPT_TALK.search, options)),
+        "copies the prompt": any(map(PROMPT_TALK.search, options)),
         "has options that say the same": any(_alike(*pair) for pair in combinations(contents, 2)),
         # "Which comes first, X or Y?" names a wrong option too, and so tells nothing.
         "gives away its answer": wrong and in_question[0] and not any(in_question[1:]),

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from tricd_hf.authoring import marks
-from tricd_hf.authoring.languages import words
 from tricd_hf.data import cells
 from tricd_hf.data.question import TASKS, Question
 from tricd_hf.data.tables import read_rows, row_error
@@ -17,6 +16,7 @@ from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.jobs import by_footage, require_videos
 from tricd_hf.files import content_digest, text_digest
 from tricd_hf.progress import note
+from tricd_hf.text.language import words
 from tricd_hf.text.options import adversarial_letter
 
 FORMAT_VERSION = 2

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Protocol, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from tricd_hf.authoring.captions import CaptionedClip
-from tricd_hf.authoring.languages import Language
 from tricd_hf.authoring.plan import LETTERS, Slot
+from tricd_hf.text.language import Language
 
 T = TypeVar("T")
 U = TypeVar("U")

@@ -10,7 +10,6 @@ from typing import Any
 from tricd_hf.authoring.attempts import Attempts
 from tricd_hf.authoring.captions import CaptionedClip, read_captions
 from tricd_hf.authoring.drafts import Writer
-from tricd_hf.authoring.languages import language_named
 from tricd_hf.authoring.plan import Slot, plan
 from tricd_hf.authoring.served_writer import ServedWriter
 from tricd_hf.authoring.writing import Author
@@ -21,6 +20,7 @@ from tricd_hf.evaluation.jobs import require_videos
 from tricd_hf.files import refuse_existing
 from tricd_hf.progress import track
 from tricd_hf.scoring.bootstrap import Bootstrap
+from tricd_hf.text.language import language_named
 
 Jobs = Sequence[tuple[CaptionedClip, Sequence[Slot]]]
 _SHOWN_TO_WRITER = ("model", "revision", "frames", "fps", "max_pixels", "sampling", "seed")

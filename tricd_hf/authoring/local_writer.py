@@ -15,7 +15,6 @@ import torch
 from tricd_hf.authoring.captions import CaptionedClip
 from tricd_hf.authoring.checks import check_options, check_question, content, within
 from tricd_hf.authoring.drafts import RETRY_TEMPERATURE, Order, RejectedError, T, U
-from tricd_hf.authoring.languages import ENGLISH
 from tricd_hf.authoring.plan import LETTERS
 from tricd_hf.authoring.steering import OneSentence, after_thinking
 from tricd_hf.backbones.family import end_tokens
@@ -26,6 +25,7 @@ from tricd_hf.driver.settings import Settings
 from tricd_hf.errors import OUT_OF_MEMORY, TriCDError, is_out_of_memory
 from tricd_hf.methods.prompt import Prompt
 from tricd_hf.methods.resolver import MethodResolver
+from tricd_hf.text.language import ENGLISH
 
 ANSWER_TOKENS = 8
 _STATEMENT = ("The", "A", "An", "There", "Two", "People", "Someone")

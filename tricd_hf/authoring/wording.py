@@ -2,8 +2,8 @@
 
 import re
 
-from tricd_hf.authoring.languages import words
 from tricd_hf.data.question import Question
+from tricd_hf.text.language import words
 
 _NAMES_LETTERS = re.compile(
     r"(?<![A-Za-z])[A-Z]\)? ?(and|or|&|,|\+|und|oder|et|ou|y|o|и|или|[和与或、と와과]) ?\(?[A-Z]"

@@ -18,7 +18,6 @@ from tricd_hf.authoring.drafts import (
     Writer,
     validated,
 )
-from tricd_hf.authoring.languages import ENGLISH, Language
 from tricd_hf.authoring.plan import LETTERS, Slot
 from tricd_hf.authoring.wording import is_placeholder
 from tricd_hf.backends.endpoint.failures import RequestError
@@ -26,6 +25,7 @@ from tricd_hf.data.question import Question
 from tricd_hf.errors import TriCDError
 from tricd_hf.methods.prompting import prompt_text
 from tricd_hf.scoring.parser import parse_reply
+from tricd_hf.text.language import ENGLISH, Language
 
 
 @dataclass(frozen=True)

@@ -103,9 +103,9 @@ def inject(
 ) -> None:
     """Add "all others" and "none of the others" options that are right only by chance."""
     from tricd_hf.authoring.inject import inject
-    from tricd_hf.authoring.languages import Language, language_named
     from tricd_hf.authoring.summaries import injection_summary
     from tricd_hf.data.question_file import read_questions, write_questions
+    from tricd_hf.text.language import Language, language_named
 
     refuse_existing(out, overwrite)
     wording = language_named(language) if language else None

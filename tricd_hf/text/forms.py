@@ -23,7 +23,7 @@ _OPENING = (
     rf"[^,:]{{1,60}}(?:[,:]| [-–—]) ?){{0,2}}?{POLITE}"
 )
 _INDIRECT = re.compile(
-    rf"{_OPENING}(?:(?:tell (?:me|us)|let me know|(?:do you )?know|i wonder"
+    rf"{_OPENING}(?:(?:(?:mind )?tell(?:ing)? (?:me|us)|let me know|(?:do you )?know|i wonder"
     r"|i(?: was| am|['’]m) (?:wondering|curious)|check|say|see|tell|confirm|verify|determine"
     r"|decide|find out) (?:if|whether(?: or not)?)"
     r"|(?:do you think|would you say|is it true)(?: that)?(?! of| or))"

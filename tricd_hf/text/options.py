@@ -24,51 +24,70 @@ ADDED_OPTION = "added_option"
 Special = Literal["none", "all", "refers"]
 
 _LONGEST = 80  # characters; a longer option says something of its own
-_LETTERS = r"(?<!\w)\(?[A-H]\)?(?:(?:,|,? (?:and|n?or|&|und|et|y|и)) \(?[A-H]\)?(?!\w))+"
 _OTHERS = (
-    "(?: of)?(?: the| these)?"
-    "(?: (?:above|below|others?|these|those|options|choices|answers|statements|listed|mentioned))*"
+    "(?: of)?(?: the| these)?(?: (?:above|below|others?|these|options|choices|answers|statements))*"
 )
-_CHINESE = "(?=.{,23}$).*(?:其余|以上|以下|上述|前述|其他选项|所有选项|两个选项).{0,8}"
-_PATTERNS: tuple[tuple[Special, str], ...] = (
-    ("none", rf"(?i:(?:all|both){_OTHERS} (?:is|are) (?:incorrect|wrong|false|not \w+))"),
-    # A bare "None" or "Both" answers the question, and is not about the options.
-    ("none", rf"(?i:(?:none|neither)(?= ){_OTHERS}(?: (?:is|are) (?:correct|right|true))?)"),
-    ("all", rf"(?i:(?:all|both)(?= ){_OTHERS}(?: (?:is|are) (?:correct|right|true))?)"),
-    ("none", f"{_CHINESE}(?:[都均皆全][不没无非错]|错误).*"),
-    ("all", f"{_CHINESE}[都均皆全].*"),
-    ("refers", rf"(?i:both |neither |either |only |options? )*{_LETTERS}(?: only| (?:is|are) .*)?"),
-    (
-        "refers",
-        r"(?i:only|same as|options?|answer) \(?[A-H]\)?|[A-H] only|.*[A-H] ?[和与、或] ?[A-H].*",
-    ),
-    ("refers", r"(?i:(?:only |both of )?the (?:first|last|other|previous) (?:two|three|options?))"),
-    ("refers", r"(?i:.*\b(?:of the above|(?:two|three|\w+st|second|third) (?:options?|choices?)))"),
-    ("refers", "[前后][两三](?:项|者|个选项).*"),
-)
+_RIGHT, _WRONG = "(?: (?:is|are) (?:correct|right|true))?", " (?:is|are) (?:incorrect|wrong|false)"
+_CHINESE = "(?=.{,23}$).*(?:其余|以上|以下|上述|前述|其他选项|所有选项).{0,8}"
+# A bare "None" or "Both" answers the question, and is not about the options.
+_ADVERSARIAL: dict[Special, list[str]] = {
+    "none": [
+        f"(?:none|neither)(?= ){_OTHERS}{_RIGHT}|(?:all|both){_OTHERS}{_WRONG}",
+        f"{_CHINESE}(?:[都均皆全][不没无非错]|错误).*",
+        *(re.escape(nothing) for _, nothing in WORDINGS.values()),
+    ],
+    "all": [
+        f"(?:all|both)(?= ){_OTHERS}{_RIGHT}|(?:none|neither){_OTHERS}{_WRONG}",
+        f"{_CHINESE}[都均皆全].*",
+        *(re.escape(everything) for everything, _ in WORDINGS.values()),
+    ],
+}
+# Runs store whether a question is adversarial, so further wordings do not change that.
+_FURTHER: dict[Special, list[str]] = {
+    "none": [
+        r"(?:none|neither) of (?:them|those|the (?:\w+ ){1,2}(?:above|listed|given|mentioned))",
+        r"(?:keine[rs]?|nichts) (?:davon|(?:der|von) .*(?:genannten|antworten|anderen|diesen))",
+        r"aucune? (?:de ces|des) (?:réponses|options|autres).*",
+        r"ningun[oa] de l[ao]s (?:anteriores|demás)",
+        r"(?:ни од(?:ин|на|но)|ничего) из \w*перечисленн\w+",
+        r"上記.*ない|.*(?:해당|정답) 없음|[都均]不(?:对|正确|是)",
+    ],
+    "all": [
+        r"(?:all|both) of (?:them|those|the (?:\w+ ){1,2}(?:above|listed|given|mentioned))",
+        r"alle (?:oben )?genannten.*|toutes (?:ces|les) réponses.*|tod[oa]s l[ao]s anteriores",
+        r"вс[её] \w*перечисленн\w+|上記の?すべて|위의? 모두|(?:两个选项)?[都均](?:对|正确)",
+    ],
+    "refers": [
+        r".*(?-i:(?<![A-Za-z])[A-H]\)? ?(?:and|n?or|&|,|\+|und|oder|et|ou|y|o|и|или"
+        r"|[和与或、と와과]) ?\(?[A-H](?![A-Za-z])).*|(?:both )?\(?[a-d]\)? (?:and|or) \(?[b-e]\)?",
+        r"(?:only|same as|options?|answer) \(?[a-h]\)?|[a-h] only|[前后][两三](?:项|者|个选项).*",
+        r"(?:only |both of )?the (?:first|last|other) (?:two|three)(?: options| choices)?",
+        r".*\b(?:of the above|(?:first|second|third|last|previous) (?:option|choice))",
+    ],
+}
 
 
 def special_options(options: Sequence[str]) -> dict[int, Special]:
-    """The places of the options that speak of the others, in English or a language of `WORDINGS`.
+    """The places of the options that speak of the others, in any language of `WORDINGS`.
 
     "none" and "all" say that no other option holds, or that each does. "refers" names others by
     letter or place, as "Both A and B" does.
     """
-    found: dict[int, Special] = {}
-    for position, option in enumerate(options):
-        text = " ".join(option.split()).rstrip(".。!").replace("’", "'")
-        for everything, nothing in WORDINGS.values():
-            if text.lower() in (everything.lower(), nothing.lower()):
-                found[position] = "all" if text.lower() == everything.lower() else "none"
-        for kind, pattern in _PATTERNS if len(text) <= _LONGEST else ():
-            if re.fullmatch(pattern, text):
-                found.setdefault(position, kind)
-    return found
+    kinds = (_kind(option, _ADVERSARIAL) or _kind(option, _FURTHER) for option in options)
+    return {position: kind for position, kind in enumerate(kinds) if kind}
 
 
 def adversarial_option(options: Sequence[str]) -> int | None:
     """Where the first option is that says that all the others are right, or wrong."""
-    return next((at for at, kind in special_options(options).items() if kind != "refers"), None)
+    return next((at for at, option in enumerate(options) if _kind(option, _ADVERSARIAL)), None)
+
+
+def _kind(option: str, patterns: dict[Special, list[str]]) -> Special | None:
+    text = " ".join(option.split()).rstrip(".。")
+    for kind, each in patterns.items() if len(text) <= _LONGEST else ():
+        if re.fullmatch("|".join(each), text, re.IGNORECASE):
+            return kind
+    return None
 
 
 def adversarial_letter(question: "Question") -> str | None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from tricd_hf.text.forms import POLITE, form_of
-from tricd_hf.text.grammar import Token, Tokens, tokens_of
+from tricd_hf.text.grammar import LISTS, Token, Tokens, tokens_of
 from tricd_hf.text.language import is_english
 from tricd_hf.text.mentions import Mention
 from tricd_hf.text.options import special_options
@@ -15,9 +15,11 @@ from tricd_hf.text.words import as_words
 
 _LEAD = re.compile(rf"(?i){POLITE}(?:(?:tell me|(?:do you )?know|i wonder|explain|say),? )?")
 _WHEN = re.compile(
-    r"(?i)(?:when|(?:at )?(?:what|which) (?:time|point|moment|second|timestamp))"
+    r"(?i)^(?:when|(?:at )?(?:what|which) (?:time|point|moment|second|timestamp))"
     r"(?: exactly| in th(?:e|is) (?:video|clip))* (?=\w)"
 )
+# "When was this filmed?" and "What time does the clock show?" ask for no moment of the video.
+_NO_EVENT = re.compile(r"(?i)^(?:is|was) (?:it|this)\b|\b(?:born|made|built|show|say|display)$")
 _INSTRUCTION = re.compile(r"(?i)(?:please )?(?:answer|reply|respond|be brief|select|choose|pick)\b")
 _OF_VIDEO = re.compile(r"(?i)\b(?:(?:in|of|during) )?th(?:e|is) (?:video|clip)\b")
 _BETWEEN_EVENTS = ("before", "after", "then", "followed", "afterwards", "earlier", "later")
@@ -30,13 +32,11 @@ def premises(question: str) -> list[Mention]:
     What it asks for ("Which animal"), supposes, denies or offers as a choice is no premise, and
     neither is anything in an instruction to write or describe.
     """
-    spans = _asking(question)
-    sentences_ = [tokens_of(question, span) for span in spans]
-    is_task = any(tokens.at(0).among("writing") for tokens in sentences_)
-    if is_task or form_of(question).labels or as_words(None).is_request(question):
+    if _is_task(question) or form_of(question).labels:
         return []
     found: dict[str, Mention] = {}
-    for (start, end), tokens in zip(spans, sentences_, strict=True):
+    for start, end in _asking(question):
+        tokens = tokens_of(question, (start, end))
         if any(token.among("supposing") for token in tokens):
             break
         asks = any(token.among("question_word") for token in tokens)
@@ -53,19 +53,15 @@ def premises(question: str) -> list[Mention]:
 def about_sound(text: str) -> bool:
     """Whether a question or a sentence is about speech, music or other sound."""
     tokens = tokens_of(text)
-    words = {token.word for token in tokens}
-    # That someone talks can be seen, but not what about. A sign that "says" something is read.
-    has_topic = not words.isdisjoint(("about", "language")) or tokens.at(0).word == "what"
+    # That someone talks can be seen, but not what about. What a sign "says" is read.
+    has_topic = any(token.word in ("about", "language") for token in tokens)
+    speaks = any(token.among("speaking") for token in tokens) and has_topic
+    speaks = speaks or (
+        tokens.at(0).word == "what" and any(t.among("speaking") for t in tokens[-2:])
+    )
     is_read = any(token.among("written") or token.word in ("sign", "screen") for token in tokens)
-    heard = [
-        token for token in tokens if token.among("sound") or (has_topic and token.among("speaking"))
-    ]
-    heard = [
-        token
-        for token in heard
-        if not (is_read and token.word.startswith(("sa", "mention", "lyric")))
-    ]
-    return bool(heard or _CHINESE_SOUND.search(text))
+    heard = ("sound",) if is_read else ("sound", "saying")
+    return speaks or any(t.among(*heard) for t in tokens) or bool(_CHINESE_SOUND.search(text))
 
 
 def asks_when(question: str) -> str | None:
@@ -76,17 +72,12 @@ def asks_when(question: str) -> str | None:
         return None
     event = sentence[opening.end() :]
     tokens = tokens_of(event)
-    # "When was this filmed?" asks for a date, and "When he sits, what..." for something else.
-    if not claim_words(event, (0, len(event))) or any(token.word == "," for token in tokens):
+    has_event = claim_words(event, (0, len(event))) and all(t.word != "," for t in tokens)
+    if not has_event or _NO_EVENT.search(event):
         return None
-    if tokens[0].tag == "AUX":
-        is_date = tokens.at(1).word in ("it", "this") or tokens[-1].word in (
-            "born",
-            "made",
-            "built",
-        )
-        return None if is_date else f"{event[0].upper()}{event[1:]}?"
-    return f"Is it true that {event}?"
+    return (
+        f"{event[0].upper()}{event[1:]}?" if tokens[0].tag == "AUX" else f"Is it true that {event}?"
+    )
 
 
 def search_queries(text: str, options: Sequence[str] = ()) -> list[str]:
@@ -98,7 +89,7 @@ def search_queries(text: str, options: Sequence[str] = ()) -> list[str]:
     if form.options:
         options = options or [text[slice(*span)] for span in form.options]
         text = text[: form.options[0][0]].rstrip()[:-2].rstrip("(")
-    if as_words(None).is_request(text):
+    if _is_task(text):
         return []
     special = special_options(options)
     answers = [each for at, each in enumerate(options) if at not in special]
@@ -125,6 +116,12 @@ def _asking(text: str) -> list[Span]:
     return found
 
 
+def _is_task(text: str) -> bool:
+    """Whether the text asks to write or describe something."""
+    verbs = (text[start:end].split()[0].lower() for start, end in _asking(text))
+    return not LISTS["writing"].isdisjoint(verbs) or as_words(None).is_request(text)
+
+
 def _is_given(tokens: Tokens, at: int) -> bool:
     """Whether the question takes the noun at `at` for granted."""
     start = at
@@ -134,28 +131,18 @@ def _is_given(tokens: Tokens, at: int) -> bool:
     # "What animal" asks for one, but "what colour shirt" knows of the shirt.
     is_asked_for = before.word in ("what", "which") and not tokens[start].among("attribute")
     is_choice = "or" in (tokens.at(at + 1).word, before.word, tokens.at(start - 2).word)
-    is_general = before.among("article") and tokens.at(start - 2).word in (
-        "is",
-        "'s",
-        "does",
-        "like",
-        "as",
+    is_general = before.among("article") and tokens.at(start - 2).word in ("is", "'s", "like", "as")
+    is_thing = not tokens[at].among(
+        "body_part", "frame", "footage", "region", "written", "attribute"
     )
-    return not (
-        is_asked_for
-        or is_choice
-        or is_general
-        or tokens[at].among("body_part", "frame", "footage", "region", "written")
-    )
+    return is_thing and not (is_asked_for or is_choice or is_general)
 
 
 def _events(text: str, span: Span) -> list[str]:
     """The parts of a sentence around "before" or "then", without the words that only ask."""
-    sentence = _OF_VIDEO.sub(" ", Spaced(text, span).text)
-    tokens, claims = (
-        tokens_of(sentence),
-        {start for start, _ in claim_words(sentence, (0, len(sentence)))},
-    )
+    sentence = _OF_VIDEO.sub(" ", _WHEN.sub("", Spaced(text, span).text))
+    tokens = tokens_of(sentence)
+    claims = {start for start, _ in claim_words(sentence, (0, len(sentence)))}
     parts: list[list[Token]] = [[]]
     for token in tokens:
         is_joint = token.word == "," and tokens[0].word in _BETWEEN_EVENTS

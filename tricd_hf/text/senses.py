@@ -1,6 +1,6 @@
 """Whether a word such as "left" or "before" speaks of place, order or number, by its grammar."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
@@ -79,15 +79,20 @@ def is_alone(tokens: Tokens, senses: Sequence[Sense | None], flip: str | None) -
     return all(token.tag == "PUNCT" for token in tokens[end:])
 
 
-def subject_of(tokens: Tokens, senses: Sequence[Sense | None], word: int) -> Span | None:
-    """Where the thing is named whose place or time is given at the character `word`."""
+def subject_of(tokens: Tokens, senses: Mapping[Span, Sense | None]) -> Span | None:
+    """Where the thing is named whose place or time these words give, without its article."""
     first = _subject_start(tokens)
-    starts = [sense.start for sense in senses if sense]
-    # A phrase does not say where it starts, so there the subject is its noun with its adjectives.
-    last = min(starts, default=min(tokens.phrase_end(first), sum(t.end <= word for t in tokens)))
+    # A pattern does not say where its phrase starts, so there the subject ends with its noun.
+    starts = (
+        sense.start if sense else min(tokens.phrase_end(first), sum(t.end <= word for t in tokens))
+        for (word, _), sense in senses.items()
+    )
+    last = min(starts, default=first)
     stops = (at for at in range(first, last) if tokens[at].tag in ("VERB", "AUX", "SUB", "PUNCT"))
     end = next(stops, last)
-    acts = tokens.at(end).tag == "VERB" and not tokens[end].among("linking")
+    verb = tokens.at(end) if tokens.at(end).tag == "VERB" else EDGE
+    # In "the clip shows a cup left of a pot", the place is not the subject's.
+    acts = verb.word and (not verb.among("linking") or tokens.at(end + 1).tag in ("DET", "NUM"))
     head = min(end, tokens.phrase_end(first)) - 1
     while end > head + 1 and (_is_link(tokens[end - 1]) or tokens[end - 1].tag in ("PREP", "CONJ")):
         end -= 1
@@ -159,6 +164,8 @@ def _region(tokens: Tokens, at: int, after: int, flip: str | None) -> Sense | No
     after += tokens.at(after).word in ("left", "right")
     has_noun = tokens.at(after).among("region")
     after += has_noun
+    if tokens.at(at - 1).tag == "POS":  # "to the man's left"
+        at = tokens.phrase_start(at - 1) + 1
     article, following = tokens.at(at - 1), tokens.at(after)
     # "In her top" is clothing, but "to her left" is a place.
     is_open = article.word == "the" or has_noun or (flip == "mirror_horizontal")
@@ -196,7 +203,7 @@ def _comparison(tokens: Tokens, at: int, after: int, flip: str | None) -> Sense 
 
 def _rank(tokens: Tokens, at: int, after: int, flip: str | None) -> Sense | None:
     end = tokens.phrase_end(at - 1)
-    is_shown = any(token.among("linking") for token in tokens[end : end + 2])
+    is_shown = any(token.among("linking") or token.word == "to" for token in tokens[end : end + 2])
     if tokens.at(at - 1).word != "the" or (flip == "reverse" and not is_shown):
         return None
     return Sense(at - 1, max(end, after), True)

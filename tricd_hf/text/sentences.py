@@ -1,11 +1,11 @@
 """A text's sentences, the words in them that claim something, and how to take a claim out."""
 
 import re
-from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
-from tricd_hf.text.grammar import NOMINAL, Tokens, tokens_of
-from tricd_hf.text.spacing import Spaced, Span, with_replaced
+from tricd_hf.text.grammar import NOMINAL, Token, Tokens, tokens_of
+from tricd_hf.text.spacing import Spaced, Span
 from tricd_hf.text.things import article_for
 
 _TITLE_DOT = r"(?<=\b(?:Mr|Ms|Dr|St|vs))\.|(?<=\bMrs)\.|(?<=\b(?:e\.g|i\.e))\.|(?<=^\d)\."
@@ -16,7 +16,9 @@ _SENTENCE = re.compile(
 )
 _CLAIMING = ("NOUN", "VERB", "PART", "ADJ", "NUM")
 _VERBS = ("VERB", "AUX")
-_LONGEST = 150  # tokens; a longer sentence is dropped whole, which keeps the work linear
+_JOINTS = ("PUNCT", "CONJ", "SUB")
+_COMMAS = (",", "and", "or")
+_LONGEST = 100  # tokens; a longer sentence is dropped whole, which keeps the work linear
 
 
 def sentences(text: str) -> list[Span]:
@@ -33,10 +35,10 @@ def claim_words(text: str, span: Span) -> list[Span]:
         goes_on = token.word in ("or", "nor") or (
             token.word == "," and not _opens_clause(tokens, at)
         )
-        ends_phrase = denial == "without" and token.tag in _VERBS
+        ends_phrase = denial == "without" and token.tag in (*_VERBS, "PART")
         if token.among("denial"):
             denial = token.word
-        elif ends_phrase or (token.tag in ("PUNCT", "CONJ", "SUB") and not goes_on):
+        elif ends_phrase or (token.tag in _JOINTS and not goes_on):
             denial = ""
         is_empty = token.among("no_claim", "frame", "footage", "region")
         if token.tag in _CLAIMING and not (denial or is_empty):
@@ -47,157 +49,171 @@ def claim_words(text: str, span: Span) -> list[Span]:
 def without_word(text: str, sentence: Span, word: Span) -> str:
     """The sentence without one word, with "a" or "an" to suit the next."""
     tokens = tokens_of(text, sentence)
-    dropped = {at for at, each in enumerate(tokens) if each.start < word[1] and word[0] < each.end}
-    return " ".join(_without(text, tokens, dropped).split())
+    left = [token for token in tokens if token.end <= word[0] or word[1] <= token.start]
+    return " ".join(_without(text, tokens, left).split())
 
 
 def whole_sentences(text: str) -> str:
     """The text without an unfinished last sentence. A lone one is cut to its last whole clause."""
-    spans = sentences(text)
-    whole = [end for start, end in spans if text[start:end].rstrip(_CLOSERS)[-1:] in ".?!。？！"]
-    if whole or not spans:
-        return text[: whole[-1]] if whole else text.strip()
+    for start, end in reversed(sentences(text)):
+        last = text[start:end].rstrip(_CLOSERS)[-1:]
+        ends_line = text[end : end + 1] == "\n" and last != ":"
+        if (last in ".?!。？！" or ends_line) and any(map(str.isalpha, text[start:end])):
+            return text[:end]
     tokens = tokens_of(text)
-    verb = next((at for at, token in enumerate(tokens) if token.tag in _VERBS), len(tokens))
-    is_cut_off = tokens[-1].tag not in ("NOUN", "VERB", "PART", "ADV", "PRON")
-    cuts = [at for at in range(verb + 1, len(tokens)) if tokens[at].tag in ("PUNCT", "SUB", "CONJ")]
-    has_verb = cuts and any(token.tag in (*_VERBS, "PART") for token in tokens[cuts[-1] :])
-    end = cuts[-1] if cuts and (is_cut_off or not has_verb) else len(tokens)
-    while end and (
-        tokens[end - 1].tag not in ("NOUN", "VERB", "PART", "ADV", "PRON", "ADJ")
-        or (tokens[end - 1].tag == "ADJ" and tokens.at(end - 2).tag in (*NOMINAL, "PREP", "PART"))
+    if not tokens:
+        return ""
+    joints = [at for at in range(_main_verb(tokens), len(tokens)) if tokens[at].tag in _JOINTS]
+    end = joints[-1] if joints else len(tokens)
+    # "A man holds a red" and "a man in the kitchen is" stop inside a phrase.
+    while (tokens.at(end - 1).tag in ("DET", "NUM", "POS", "PREP", "AUX", *_JOINTS) and end) or (
+        tokens.at(end - 1).tag == "ADJ" and tokens.at(end - 2).tag in ("DET", "ADJ")
     ):
         end -= 1
-    return text[: tokens[(end or len(tokens)) - 1].end] + "."
+    whole = text[: tokens[end - 1].end]
+    return whole + ("。" if "\u3040" <= whole[-1] <= "\u9fff" else ".")
 
 
 def without_clauses(text: str, spans: Iterable[Span]) -> str:
     """The text less the adjective, phrase, list item, clause or sentence that holds each span."""
-    starts, edits = sorted({place for span in spans for place in range(*span)}), {}
-    found = sentences(text)
-    for (start, end), (following, _) in zip(found, [*found[1:], (len(text), 0)], strict=False):
-        inside = set(starts[bisect_left(starts, start) : bisect_left(starts, end)])
-        if not inside:
-            continue
-        tokens = tokens_of(text, (start, end))
-        dropped = set(range(len(tokens))) if len(tokens) > _LONGEST else set()
-        for at, token in enumerate(tokens):
-            if at not in dropped and not inside.isdisjoint(range(token.start, token.end)):
-                dropped.update(range(*_unit(tokens, at)))
-        if all(at in dropped or token.tag == "PUNCT" for at, token in enumerate(tokens)):
-            edits[start, following] = ""
-        else:
-            edits[start, end] = _without(text, tokens, dropped)
-    return with_replaced(text, edits).strip()
+    places = {place for span in spans for place in range(*span)}
+    kept, gap, done = [], "", 0
+    for start, end in sentences(text):
+        # A paragraph still ends where its last sentence goes.
+        gap = max(text[done:start], gap, key=lambda each: each.count("\n"))
+        sentence, done = text[start:end], end
+        if not places.isdisjoint(range(start, end)):
+            tokens = tokens_of(text, (start, end))
+            left = Tokens(tokens if len(tokens) <= _LONGEST else ())
+            for token in tokens:
+                if token in left and not places.isdisjoint(range(token.start, token.end)):
+                    first, last = _unit(left, at := left.index(token))
+                    del left[min(first, at) : max(last, at + 1)]
+            sentence = _without(text, tokens, left)
+            if not any(map(str.isalpha, sentence)):
+                continue
+        kept += [gap, sentence]
+        gap = ""
+    return "".join(kept).strip()
+
+
+def _main_verb(tokens: Tokens) -> int:
+    """The first verb's place, or else the first participle's, or else the end."""
+    places = (
+        at for tags in (_VERBS, ["PART"]) for at, each in enumerate(tokens) if each.tag in tags
+    )
+    return next(places, len(tokens))
 
 
 def _opens_clause(tokens: Tokens, at: int) -> bool:
     """Whether a verb, with or without a subject, follows the comma or conjunction at `at`."""
     following = tokens.skip(tokens.skip(at + 1, ("CONJ",)), (*NOMINAL, "PRON", "ADV", "PREP"))
-    return tokens.at(following).tag in (*_VERBS, "SUB") or tokens.at(at + 1).tag == "PART"
+    return tokens.at(following).tag in _VERBS or tokens.at(at + 1).tag in ("PART", "SUB")
 
 
 def _unit(tokens: Tokens, at: int) -> tuple[int, int]:
     """The fewest tokens around `at` that can go and leave a sentence."""
-    token, after = tokens[at], tokens.at(at + 1)
-    verb = next((place for place, each in enumerate(tokens) if each.tag in _VERBS), len(tokens))
-    if (
-        token.tag in ("ADJ", "NUM")
-        and token.word != "one"
-        and tokens.at(tokens.phrase_end(at) - 1).tag == "NOUN"
-    ):
-        if tokens.at(at - 2).tag == "ADJ" and tokens[at - 1].word in ("and", ","):
+    token, end = tokens[at], tokens.phrase_end(at)
+    if token.tag in ("ADJ", "NUM") and token.word != "one" and tokens[end - 1].tag == "NOUN":
+        if tokens.at(at - 2).tag == "ADJ" and tokens[at - 1].word in _COMMAS:
             return at - 1, at + 1
-        return at, at + 1 + (after.word in ("and", ","))
-    start, end = at, at + 1
-    if token.tag in NOMINAL:
-        start = min(place for place in range(at + 1) if tokens.phrase_end(place) > at)
-        end = tokens.phrase_end(start)
-        while tokens.at(end).word == "of":
-            end = tokens.phrase_end(end + 1)
-    before = tokens.at(start - 1)
-    if token.tag in NOMINAL and (item := _list_item(tokens, start, end, verb)):
-        return item
-    if token.tag in NOMINAL and before.tag in ("PREP", "VERB", "PART", "AUX"):
-        is_part = tokens.at(start - 2).tag in NOMINAL  # "A cup of [tea]" goes as a whole.
-        first, last = _unit(tokens, start - 1 - (before.word == "of" and is_part))
-        return first, max(last, end)
+        return at, at + 1 + (tokens[at + 1].word in _COMMAS)
     if token.tag == "PREP":
-        start -= before.word in ("next", "close", "out", "from")
-        if tokens.at(start - 1).tag == "AUX" or tokens.at(start - 1).among("no_claim"):
-            return _unit(tokens, start - 1)
-        end = tokens.phrase_end(at + 1)
-        # What describes a dropped thing would otherwise describe the one before it.
-        if start > verb or not start:
-            end = (
-                tokens.skip(end, (*NOMINAL, "PREP", "PART", "PRON"))
-                if tokens.at(end).tag != "PREP"
-                or tokens.at(end).word in ("with", "of")
-                or not start
-                else end
-            )
-        return start, end + (not start and tokens.at(end).word == ",")
-    start = tokens.skip(start - 1, ("ADV",), -1) + 1
-    if (
-        token.tag == "PART"
-        and tokens.at(start - 1).tag in ("NOUN", "PUNCT")
-        and start
-        and verb < len(tokens)
-    ):
-        return start, verb if at < verb else _clause_end(tokens, at)
-    while start > 0 and not (tokens[start].tag in ("SUB", "CONJ", "PUNCT") and start > verb):
-        start -= 1
-    return (start, _clause_end(tokens, max(at, start + 1))) if start else (0, len(tokens))
+        return _prepositional_phrase(tokens, at)
+    if token.tag not in NOMINAL:
+        return _clause(tokens, at)
+    start, end = tokens.phrase_start(at), _described_end(tokens, end)
+    before = tokens.at(start - 1)
+    if item := _list_item(tokens, start, end):
+        return item
+    if before.tag not in ("PREP", "PART", *_VERBS):
+        return _clause(tokens, at)
+    # A phrase cannot stay without its noun, and "a cup of [tea]" goes as a whole.
+    is_part = before.word == "of" and tokens.at(start - 2).tag in NOMINAL
+    first, last = _unit(tokens, start - 1 - is_part)
+    return first, max(last, end)
 
 
-def _list_item(tokens: Tokens, start: int, end: int, verb: int) -> tuple[int, int] | None:
-    """The noun phrase with its comma or its "and", if it is one of several after the verb."""
-    joins = (",", "and", "or")
-    first = start - (tokens.at(start - 1).word in joins)
+def _described_end(tokens: Tokens, end: int) -> int:
+    """The end of what describes a noun, which must not be left to describe the noun before it."""
+    while tokens.at(end).tag in ("PREP", "PART") or tokens.at(end).word in ("next", "who", "that"):
+        rest = tokens.skip(end + 1, ("PREP", "PART", "ADV", *(_VERBS * (tokens[end].tag == "SUB"))))
+        is_own = tokens[end].word in ("of", "with") or tokens[end].tag in ("PART", "SUB")
+        if not (is_own or tokens.at(rest).tag == "PRON") or end == _main_verb(tokens):
+            break
+        end = tokens.phrase_end(rest)
+    is_relative = tokens.at(end).word == "," and tokens.at(end + 1).word in ("which", "who")
+    return _clause(tokens, end + 1)[1] if is_relative and end > _main_verb(tokens) else end
+
+
+def _prepositional_phrase(tokens: Tokens, at: int) -> tuple[int, int]:
+    start = at - (tokens.at(at - 1).word in ("next", "close", "out", "from", "up"))
+    before, end = tokens.at(start - 1), _described_end(tokens, tokens.phrase_end(at + 1))
+    # "Is" and "covered" say nothing without their phrase.
+    needs_it = before.tag == "PART" and not before.word.endswith("ing")
+    needs_it = needs_it and tokens.at(start - 2).tag != "AUX"
+    if needs_it or before.tag == "AUX" or (before.among("no_claim") and before.tag != "NOUN"):
+        return _clause(tokens, start - 1)
+    opens = not start and any(token.word == "," for token in tokens[: _main_verb(tokens)])
+    return start, [token.word for token in tokens].index(",") + 1 if opens else end
+
+
+def _list_item(tokens: Tokens, start: int, end: int) -> tuple[int, int] | None:
+    """The noun phrase with its comma or its "and", if it is one of several and not the subject."""
+    verb = _main_verb(tokens)
+    first = start - (tokens.at(start - 1).word in _COMMAS)
     first -= tokens.at(first - 1).word == ","
-    if start < verb < len(tokens):
+    last = end + (tokens.at(end).word in _COMMAS)
+    last += tokens.at(last).word in _COMMAS
+    is_subject = not any(token.word in ("with", "in") for token in tokens[1:start])
+    if start < verb < len(tokens) and is_subject:
         return None
-    if (
-        first < start
-        and tokens.at(first - 1).tag in NOMINAL
-        and not _opens_clause(tokens, start - 1)
-    ):
-        return first, tokens.skip(end, (*NOMINAL, "PREP")) if tokens.at(end).word == "with" else end
-    last = end + (tokens.at(end).word in joins)
-    last += tokens.at(last).word in joins
-    is_first = last > end and tokens.at(last).tag in NOMINAL and not _opens_clause(tokens, end)
-    return (start, last) if is_first and first == start else None
+    if first < start and tokens.at(first - 1).tag in NOMINAL:
+        return (first, end) if start < verb or not _opens_clause(tokens, start - 1) else None
+    goes_on = first == start and last > end and tokens.at(last).tag in NOMINAL
+    return (start, last) if goes_on and (last < verb or not _opens_clause(tokens, end)) else None
 
 
-def _clause_end(tokens: Tokens, at: int) -> int:
-    for place in range(at + 1, len(tokens)):
-        is_joint = tokens[place].word in (",", ";", "and", "but") and _opens_clause(tokens, place)
-        if (
-            is_joint
-            and tokens.at(place + 1).word not in ("who", "which")
-            and any(token.tag in (*_VERBS, "PART") for token in tokens[at:place])
-        ):
-            return place
-    return tokens.skip(len(tokens) - 1, ("PUNCT",), -1) + 1
+def _clause(tokens: Tokens, at: int) -> tuple[int, int]:
+    """The clause or participle's phrase around `at`, or the whole sentence for the main clause."""
+    verb = _main_verb(tokens)
+    joints = (
+        place
+        for place in range(max(at, verb) + 1, len(tokens))
+        if tokens[place].word in (*_COMMAS, ";", "but")
+        and _opens_clause(tokens, place)
+        and any(token.tag in (*_VERBS, "PART") for token in tokens[at:place])
+    )
+    end = next(joints, tokens.skip(len(tokens) - 1, ("PUNCT",), -1) + 1)
+    start = tokens.skip(at - 1, ("ADV",), -1) + 1
+    if tokens[at].tag == "PART" and at != verb and tokens.at(start - 1).tag in (*NOMINAL, "PUNCT"):
+        return (start - (tokens.at(start - 1).word == ","), verb) if at < verb else (start, end)
+    start = max((place for place in range(verb, at + 1) if tokens[place].tag in _JOINTS), default=0)
+    if start:
+        return tokens.skip(start - 1, ("CONJ",), -1) + 1, end
+    # In "he holds a cup and smiles", the second verb takes the place of the first.
+    has_second = tokens.at(end).word == "and" and tokens.at(end + 1).tag == tokens[at].tag
+    return (at, end + 1) if has_second and at >= verb else (0, len(tokens))
 
 
-def _without(text: str, tokens: Tokens, dropped: set[int]) -> str:
-    """The sentence less some tokens, with its articles, commas and first capital mended."""
-    pieces: list[str] = []
-    last = -1
-    for at, token in enumerate(tokens):
-        if at in dropped:
+def _without(text: str, tokens: Tokens, left: Sequence[Token]) -> str:
+    """What is `left` of the `tokens`, with its articles, commas and first capital mended."""
+    kept, following = Tokens(left), {a.start: b for a, b in pairwise(tokens)}
+    gaps = [text[a.end : b.start] for a, b in pairwise(kept)]
+    words = [text[token.start : token.end] for token in kept]
+    for at, (token, after) in enumerate(pairwise(kept)):
+        if following[token.start] is after:
             continue
-        word, gap = text[token.start : token.end], text[tokens[last].end : token.start]
-        if at > last + 1 and not pieces:
-            word = word[0].upper() + word[1:] if text[tokens[0].start].isupper() else word
-        elif at > last + 1:
-            gap = "" if token.word in ".,;:!?)" or token.tag == "POS" else " "
-            if tokens[last].among("article"):
-                article = article_for(word)
-                pieces[-1] = article.capitalize() if pieces[-1][0].isupper() else article
-            if tokens[last].word == "," and token.tag == "PUNCT":
-                del pieces[-2:]
-        pieces += [gap if pieces else "", word]
-        last = at
-    return "".join(pieces)
+        gaps[at] = "" if after.word in ".,;:!?)" or after.tag == "POS" else " "
+        if token.among("article"):
+            words[at] = words[at][0] + article_for(words[at + 1])[1:]
+        if token.word == "," and after.tag == "PUNCT":
+            words[at] = ""
+        # "A cup, a pot and [a pan]" leaves "a cup and a pot".
+        comma = kept.phrase_start(at) - 1
+        ended_list = after.tag != "DET" and re.match(r",?\s+and\b", text[token.end : after.start])
+        if ended_list and kept.at(comma).word == "," and kept.at(comma - 1).tag == "NOUN":
+            words[comma] = " and"
+    if words and text[tokens[0].start].isupper():
+        words[0] = words[0][:1].upper() + words[0][1:]
+    return "".join(word + gap for word, gap in zip(words, [*gaps, ""], strict=False))

@@ -19,7 +19,7 @@ _WHERE = (
     r"|(?:in|on) (?:the |this )?(?:video|clip|scene|frame|picture|image|footage|screen)))"
 )
 _SEEN = r"(?: (?:is |are |be )?(?:visible|present|shown|seen)| appears?)"
-_NAME = r"(?:an? |any |some )?([\w'’ -]+?)"
+_NAME = r"(?:an? |any |some |the )?([\w'’ -]+?)"
 _ASKS_PRESENCE = re.compile(
     r"(?:(?:is|are|was|were) there|there(?: is| are|['’]s)|(?:do |can )?you (?:can )?(?:see|spot)"
     r"|(?:does )?th(?:e|is) (?:video|clip) (?:show|contain|feature|include|have)s?)"
@@ -71,6 +71,7 @@ def asked_presence(text: str, span: Span) -> str | None:
     name = (match[1] or match[2]) if match else ""
     tokens = tokens_of(f"is a {name}")[2:]
     is_simple = 0 < len(tokens) <= 4 and all(token.tag in NOMINAL[2:] for token in tokens)
+    is_simple = is_simple and not tokens[-1].among("sound")
     things = find_things(f"is a {name}", concrete=GIVEN) if is_simple else []
     return name if things and things[-1].end == tokens[-1].end else None
 
@@ -82,7 +83,9 @@ def _counted(name: str) -> tuple[str, str]:
     name = re.sub("^(?:an?|the|any|some) ", "", name)
     tokens = tokens_of(f"is the {name}")
     head = tokens[tokens.phrase_end(1) - 1]
-    if is_plural(head.word) or tokens.at(tokens.phrase_end(1)).word == "and":
+    if (is_plural(head.word) and not head.among("singular_in_s")) or tokens.at(
+        tokens.phrase_end(1)
+    ).word == "and":
         return "Are", f"any {name}"
     return "Is", f"{'any' if head.among('mass') else article_for(name)} {name}"
 

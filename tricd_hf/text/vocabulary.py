@@ -31,7 +31,8 @@ Name = tuple[str, ...]
 
 def folded(word: str) -> str:
     """The form in which words are compared."""
-    return unicodedata.normalize("NFC", word).casefold()
+    # Normalising a long run of accents takes quadratic time, and no name is that long.
+    return (unicodedata.normalize("NFC", word) if len(word) < 200 else word).casefold()
 
 
 @lru_cache(maxsize=4096)

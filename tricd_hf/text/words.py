@@ -115,7 +115,7 @@ class Presence(_Strict):
         """Whether the subject of a yes/no `sentence` is in the video; None if it is not found."""
         for pattern, template in self.questions:
             for match in _find(pattern, sentence):
-                question = match.expand(template)
+                question = match.expand(template) + "?"
                 return question[0].upper() + question[1:] if sentence[0].isupper() else question
         return None
 
@@ -169,24 +169,18 @@ class Words:
         sentence = spaced.text
         found = {name: rule.senses(sentence) for name, rule in self.rules.items()}
         found = {name: senses for name, senses in found.items() if senses}
-        facts = []
+        if not found:
+            return []
+        tokens, facts = tokens_of(sentence), []
+        flipped = [found[name] for name in found if self.rules[name].flip]
+        named = subject_of(tokens, {at: each[at][0] for each in flipped for at in each})
+        subject = named and sentence[slice(*named)]
+        presence = self.presence.own_question(sentence) or (subject and presence_question(subject))
         for name, senses in found.items():
-            rule, tokens = self.rules[name], tokens_of(sentence)
-            uses = [sense for sense, _ in senses.values()]
-            subject = subject_of(tokens, uses, min(senses)[0]) if rule.flip else None
-            name_of_subject = subject and sentence[slice(*subject)]
-            presence = self.presence.own_question(sentence) if rule.flip else None
-            fact = Fact(
-                kind=rule.kind or name,
-                flip=rule.flip,
-                others={spaced.original(*at): senses[at][1] for at in sorted(senses)},
-                subject=name_of_subject,
-                alone=len(found) == 1 and is_alone(tokens, uses, rule.flip),
-                presence=f"{presence}?"
-                if presence
-                else name_of_subject and presence_question(name_of_subject),
-            )
-            facts.append(fact)
+            kind, flip = self.rules[name].kind or name, self.rules[name].flip
+            others = {spaced.original(*at): senses[at][1] for at in sorted(senses)}
+            alone = len(found) == 1 and is_alone(tokens, [use for use, _ in senses.values()], flip)
+            facts.append(Fact(kind, flip, others, flip and subject, alone, flip and presence))
         return facts
 
     def opposite_options(
