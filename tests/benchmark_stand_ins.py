@@ -12,8 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from PIL import Image
 
-from tricd_hf.data.benchmarks import NAMES
-from tricd_hf.data.benchmarks.mvbench import FOLDERS
+from tricd_hf.data.benchmarks.published import BENCHMARKS, MVBENCH_FOLDERS
 from tricd_hf.video.writing import write_video
 
 FRAMES, FPS = 18, 3
@@ -33,7 +32,7 @@ def write_stand_in(name, folder):
 
 def write_suite(root):
     """Write all seven, each into `root/<name>`."""
-    for name in NAMES:
+    for name in BENCHMARKS:
         write_stand_in(name, Path(root, name))
     return Path(root)
 
@@ -185,7 +184,7 @@ def _mvbench():
         "moving_count": "late.mp4",
     }
     files, archives = {}, {}
-    for task, folder in FOLDERS.items():
+    for task, folder in MVBENCH_FOLDERS.items():
         name = names.get(task, "clip.mp4")
         row = {"video": name, "question": ASK, "candidates": ["blue", "red "], "answer": "red "}
         if folder.split("/")[0] in ("star", "sta", "tvqa"):

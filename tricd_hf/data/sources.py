@@ -7,24 +7,22 @@ from pathlib import Path
 from typing import Any
 
 from tricd_hf.data.answer_file import read_answers
-from tricd_hf.data.benchmarks import NAMES, video_toc
+from tricd_hf.data.benchmarks import video_toc
+from tricd_hf.data.benchmarks.published import BENCHMARKS
 from tricd_hf.data.question import Question
 from tricd_hf.data.question_file import read_questions
 from tricd_hf.data.splits import SPLITS
 from tricd_hf.errors import MissingFileError, TriCDError
 from tricd_hf.files import user_path
 
-# Each module has `load(*, split, data_dir, limit, videos)`, and is imported when it is asked for.
-NAMED_SETS = {
-    "omnivchall": "tricd_hf.data.omnivchall",
-    "probes": "tricd_hf.data.probes",
-    **{name: f"tricd_hf.data.benchmarks.{name}" for name in NAMES},
-}
+# Each module has a `load` like `Benchmark`'s, and is imported when it is asked for.
+_WITH_SPLITS = {"omnivchall": "tricd_hf.data.omnivchall", "probes": "tricd_hf.data.probes"}
+NAMED_SETS = (*_WITH_SPLITS, *BENCHMARKS)
 
 
 def has_splits(source: str) -> bool:
     """Whether `source` has training and validation questions apart from its test questions."""
-    return str(source).lower() in ("omnivchall", "probes")
+    return str(source).lower() in _WITH_SPLITS
 
 
 def load_questions(
@@ -54,26 +52,27 @@ def load_questions(
         require_answers: If false, a file's rows may lack an answer, which is then empty.
         references: A second file that holds the right answers to a question file, by id.
     """
+    name = str(source).lower()
     split = {"val": "validation"}.get(split.lower(), split.lower())
     # A benchmark's parts count as splits, and its loader checks them.
-    if split not in (*SPLITS, "all") and str(source).lower() not in NAMES:
+    if split not in (*SPLITS, "all") and name not in BENCHMARKS:
         raise TriCDError(f"There is no split {split!r}. Choose {', '.join(SPLITS)} or all.")
     if limit is not None and limit < 1:
         raise TriCDError(f"The limit is {limit}. Ask for at least one question.")
     folder = None if data_dir is None else user_path(data_dir)
-    module, path = NAMED_SETS.get(str(source).lower()), user_path(source)
-    if not module and not path.exists():
-        close = difflib.get_close_matches(str(path).lower(), NAMED_SETS, n=1)
+    is_named, path = name in NAMED_SETS, user_path(source)
+    if not is_named and not path.exists():
+        close = difflib.get_close_matches(name, NAMED_SETS, n=1)
         cure = f"Did you mean {close[0]}?" if close else f"The sets are {', '.join(NAMED_SETS)}."
         raise MissingFileError(f"{path} is neither a file nor a named question set. {cure}")
-    if not module and not video_toc.is_video_toc_file(path):
+    if not is_named and not video_toc.is_video_toc_file(path):
         return read_questions(path, require_answers=require_answers, references=references)[:limit]
     if references is not None:
         raise TriCDError(f"{source} has its own answers. Leave out --references.")
-    if not module:
+    if not is_named:
         return video_toc.read(path, folder)[:limit]
-    load = importlib.import_module(module).load
-    return list(load(split=split, data_dir=folder, limit=limit, videos=videos))
+    loader = BENCHMARKS.get(name) or importlib.import_module(_WITH_SPLITS[name])
+    return list(loader.load(split=split, data_dir=folder, limit=limit, videos=videos))
 
 
 def load_answered(

@@ -113,11 +113,9 @@ def without_surrogates(value: Any, source: str) -> Any:
     return json.loads(re.sub("[\ud800-\udfff]", "\ufffd", json.dumps(value, ensure_ascii=False)))
 
 
-def _named(path: Path, number: int, record: Any) -> dict[str, Any]:
-    if not isinstance(record, dict):
-        raise row_error(path, number, 'a row must be an object, such as {"id": ...}.')
+def _named(path: Path, number: int, cells: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     try:
-        return distinct([(column_name(name), value) for name, value in record.items()])
+        return distinct([(column_name(name), value) for name, value in cells])
     except ValueError as error:
         raise row_error(path, number, f"{error}. Rename or remove one.") from error
 
@@ -146,7 +144,9 @@ def _json_rows(path: Path, required: Required) -> Rows:
             for record in _records(_decode(path, line, number), required)
         )
     for number, record in records:
-        yield number, _named(path, number, record)
+        if not isinstance(record, dict):
+            raise row_error(path, number, 'a row must be an object, such as {"id": ...}.')
+        yield number, _named(path, number, record.items())
 
 
 def _opens_document(text: str) -> bool:
@@ -178,7 +178,10 @@ def _parquet_rows(path: Path, required: Required) -> Rows:
         batches = pyarrow.parquet.ParquetFile(path).iter_batches(batch_size=4096)
         records = (record for batch in batches for record in batch.to_pylist())
         for number, record in enumerate(records, start=1):
-            yield number, _named(path, number, _JSON.decode(json.dumps(record, default=str)))
+            yield (
+                number,
+                _named(path, number, _JSON.decode(json.dumps(record, default=str)).items()),
+            )
     except pyarrow.ArrowException as error:
         raise TriCDError(f"{path} is not a whole Parquet file. Save it again.") from error
 
@@ -282,10 +285,7 @@ def _under_header(path: Path, grid: Grid) -> Rows:
     names = [column_name(title) for title in titles]
     while not names[-1]:
         names.pop()
-    try:
-        distinct([(name, None) for name in names if name])
-    except ValueError as error:
-        raise row_error(path, number, f"{error}. Rename or remove one.") from error
+    _named(path, number, [(name, None) for name in names if name])
     for number, cells in grid:
         cells = [cell.strip() for cell in cells] + [""] * (len(names) - len(cells))
         if any(cells[len(names) :]):

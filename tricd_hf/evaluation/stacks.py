@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tricd_hf.evaluation.stored import Rows, mixed_logits
+from tricd_hf.evaluation.stored import Rows
+from tricd_hf.methods.formula import mix_labels
 
 
 @dataclass(frozen=True)
@@ -17,18 +18,23 @@ class Stack:
     labels: tuple[str, ...]
     rows: Rows
 
-    @cached_property
+    @property
     def original(self) -> np.ndarray:
-        return self._logits("original")
+        return self._branches["original"]
 
     def mixed(
         self, alpha_positive: ArrayLike | None = None, alpha_negative: ArrayLike | None = None
     ) -> np.ndarray:
         """The logits, mixed with each row's own alphas or with those given."""
-        mixed = mixed_logits(self._as_one_row, alpha_positive, alpha_negative)
+        mixed = mix_labels(
+            self._branches,
+            self._column("alpha_positive") if alpha_positive is None else alpha_positive,
+            self._column("alpha_negative") if alpha_negative is None else alpha_negative,
+            self._column("plausibility"),
+        )
         for place, row in enumerate(self.rows.values()):
-            if "mixed" in row:
-                mixed[..., place, :] = mixed_logits(row)
+            if "mixed" in row:  # A method with a rule of its own stored its result.
+                mixed[..., place, :] = [-np.inf if x is None else x for x in row["mixed"]]
         return mixed
 
     def replies(self, logits: np.ndarray) -> dict[str, str]:
@@ -37,18 +43,17 @@ class Stack:
         best = logits.argmax(-1).tolist()
         return {name: words[place] for name, place in zip(self.rows, best, strict=True)}
 
-    @cached_property
-    def _as_one_row(self) -> dict:
-        logits = {branch: self._logits(branch) for branch in ("positive", "negative")}
-        return {"logits": {"original": self.original, **logits}} | {
-            name: np.array([row[name] for row in self.rows.values()])[:, None]
-            for name in ("alpha_positive", "alpha_negative", "plausibility")
-        }
+    def _column(self, name: str) -> np.ndarray:
+        return np.array([row[name] for row in self.rows.values()])[:, None]
 
-    def _logits(self, branch: str) -> np.ndarray:
+    @cached_property
+    def _branches(self) -> dict[str, np.ndarray]:
         """A branch that did not run counts as the original."""
-        found = (row["logits"] for row in self.rows.values())
-        return np.array([logits.get(branch, logits["original"]) for logits in found], dtype=float)
+        found = [row["logits"] for row in self.rows.values()]
+        return {
+            branch: np.array([logits.get(branch, logits["original"]) for logits in found], float)
+            for branch in ("original", "positive", "negative")
+        }
 
 
 def stacks(rows: Rows) -> list[Stack]:

@@ -30,6 +30,8 @@ class Grade:
 Graded = Sequence[tuple[Question, Grade]]
 Judgement = tuple[str | None, float]
 """The answer that a reply gives (None if it gives none), and its credit from 0 to 1."""
+Answers = Sequence[tuple[str, str | None]]
+"""For each question, the right answer and the one that was given."""
 Judge = Callable[[Question, str], Judgement]
 
 # Key of the report -> the groups that a question belongs to.
@@ -101,9 +103,8 @@ def report(questions: Sequence[Question], grades: Sequence[Grade]) -> dict[str, 
 
 def figures(graded: Graded) -> dict[str, Any]:
     statuses = Counter(grade.status for _, grade in graded)
-    # (right answer, given answer) -> how often
-    yes_no = Counter((q.answer, g.parsed) for q, g in graded if q.answer in ("yes", "no"))
-    choice = Counter((q.answer, g.parsed) for q, g in graded if q.options)
+    yes_no = [(q.answer, grade.parsed) for q, grade in graded if q.answer in ("yes", "no")]
+    choice = [(q.answer, grade.parsed) for q, grade in graded if q.options]
     letters = {label for q, _ in graded if q.options for label in q.labels}
     return {
         "accuracy": fmean(grade.credit for _, grade in graded),
@@ -116,30 +117,21 @@ def figures(graded: Graded) -> dict[str, Any]:
     }
 
 
-def _margins(pairs: Counter[tuple[str, str | None]]) -> tuple[Counter[str], Counter[str | None]]:
-    right: Counter[str] = Counter()
-    given: Counter[str | None] = Counter()
-    for (answer, parsed), count in pairs.items():
-        right[answer] += count
-        given[parsed] += count
-    return right, given
-
-
-def _yes_no_figures(pairs: Counter[tuple[str, str | None]]) -> dict[str, Any]:
+def _yes_no_figures(answers: Answers) -> dict[str, Any]:
     """A share of no questions is None."""
-    right, given = _margins(pairs)
+    pairs, (right, given) = Counter(answers), map(Counter, zip(*answers, strict=True))
     return {
         "yes_accuracy": pairs["yes", "yes"] / right["yes"] if right["yes"] else None,
         "no_accuracy": pairs["no", "no"] / right["no"] if right["no"] else None,
-        "yes_share": given["yes"] / pairs.total(),
+        "yes_share": given["yes"] / len(answers),
         "false_yes": pairs["no", "yes"],
         "false_yes_rate": pairs["no", "yes"] / right["no"] if right["no"] else None,
     }
 
 
-def _macro_figures(pairs: Counter[tuple[str, str | None]], letters: set[str]) -> dict[str, float]:
+def _macro_figures(answers: Answers, letters: set[str]) -> dict[str, float]:
     """Means over the letters that are right or given at least once; 0 / 0 counts as 0."""
-    right, given = _margins(pairs)
+    pairs, (right, given) = Counter(answers), map(Counter, zip(*answers, strict=True))
     hits = {a: pairs[a, a] for a in sorted(letters | right.keys()) if right[a] or given[a]}
     return {
         "macro_precision": fmean(n / max(given[a], 1) for a, n in hits.items()),

@@ -1,9 +1,9 @@
-import importlib
 import shutil
 
 import pytest
 
 from tests.benchmark_stand_ins import write_suite
+from tricd_hf import load_questions
 
 
 @pytest.fixture(autouse=True)
@@ -27,7 +27,6 @@ def copy_of(suite, tmp_path):
 @pytest.fixture(scope="session")
 def load():
     def run(name, data_dir=None, **settings):
-        module = importlib.import_module(f"tricd_hf.data.benchmarks.{name}")
-        return module.load(data_dir=data_dir, **settings)
+        return load_questions(name, data_dir=data_dir, **{"videos": True, **settings})
 
     return run

@@ -7,11 +7,11 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.benchmark_stand_ins import COLOURS, parquet, shade_of, video
-from tricd_hf.data.benchmarks import NAMES
+from tricd_hf.data.benchmarks.published import BENCHMARKS
 from tricd_hf.errors import TriCDError
 from tricd_hf.video.reading import read_video
 
-COUNTS = dict(zip(NAMES, (10, 6, 2, 20, 8, 6, 20), strict=True))
+COUNTS = dict(zip(BENCHMARKS, (10, 6, 2, 20, 8, 6, 20), strict=True))
 
 
 def by_id(questions):
@@ -24,7 +24,7 @@ def edit_json(path, change):
     path.write_text(json.dumps(rows))
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", BENCHMARKS)
 def test_each_question_gets_its_own_video(load, suite, name):
     questions = load(name, suite / name)
     assert len(by_id(questions)) == COUNTS[name]
@@ -34,7 +34,7 @@ def test_each_question_gets_its_own_video(load, suite, name):
         assert abs(int(frames[0, 0, 0, 0]) - shade_of(question.video_id)) < 4
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", BENCHMARKS)
 def test_without_videos_the_questions_are_the_same_and_nothing_is_unpacked(
     load, suite, cache, name
 ):

@@ -7,7 +7,7 @@ import pytest
 
 from tests.benchmark_stand_ins import parquet
 from tricd_hf.data.benchmarks import video_toc
-from tricd_hf.data.benchmarks.mvbench import FOLDERS
+from tricd_hf.data.benchmarks.published import MVBENCH_FOLDERS
 
 
 @pytest.fixture
@@ -74,7 +74,7 @@ def test_videomme_rows_which_video_toc_kept_whole(load, samples, tmp_path):
 
 def test_mvbench_rows_get_the_letters_and_folders_that_video_toc_gave_them(load, samples, tmp_path):
     rows = rows_in(samples / "video-toc/eval_mvbench.json")
-    for task, folder in FOLDERS.items():
+    for task, folder in MVBENCH_FOLDERS.items():
         own = [row for row in rows if f"/MVBench/{folder}/" in row["path"]]
         published = [row | {"candidates": [text[3:] for text in row["options"]]} for row in own]
         (tmp_path / f"{task}.json").write_text(json.dumps(published))

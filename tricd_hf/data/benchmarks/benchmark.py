@@ -20,20 +20,20 @@ TABLE_SUFFIXES = (".parquet", ".jsonl", ".json")
 
 
 @dataclass(frozen=True)
-class Table:
+class Part:
     """The rows of one part of a benchmark."""
 
-    part: str
+    name: str
     rows: Sequence[Row]
     repository: Repository
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Benchmark:
     name: str
     hub_ids: tuple[str, ...]
     """The dataset's repository, then other names under which it is known."""
-    convert: Callable[[Table], Iterable[Question]]
+    convert: Callable[[Part], Iterable[Question]]
     """Sets `video_id` to the video's path in the repository, as it is once unpacked."""
     parts: tuple[str, ...] = ("default",)
     """The Hub's configs that make up the benchmark."""
@@ -50,20 +50,15 @@ class Benchmark:
     """Why the repository lacks a folder's videos, and where to get them."""
 
     def load(
-        self,
-        *,
-        split: str = "test",
-        data_dir: Path | None = None,
-        limit: int | None = None,
-        videos: bool = True,
+        self, *, split: str, data_dir: Path | None, limit: int | None, videos: bool
     ) -> list[Question]:
         """The questions, from `data_dir` or the Hub. Absent videos keep their expected path."""
         parts = self._parts(split)
         repository = Repository(data_dir) if data_dir else open_hub(self.name, self.hub_ids)
         everything = [
             replace(question, extra={"benchmark": self.name, **question.extra})
-            for table in self._tables(repository, parts)
-            for question in self.convert(table)
+            for part in self._read(repository, parts)
+            for question in self.convert(part)
         ]
         check_questions(everything, repository.label)
         if escaping := [q.video_id for q in everything if leaves_folder(q.video_id)]:
@@ -82,28 +77,23 @@ class Benchmark:
         choices = f", or one of its parts: {', '.join(named)}" if len(named) > 1 else ""
         raise TriCDError(f"{self.name} has no split {split!r}. Use test{choices}.")
 
-    def _tables(self, repository: Repository, parts: Sequence[str]) -> list[Table]:
-        declared = _declared_tables(repository, self.split)
-        tables = []
-        for part in parts:
-            usual = [[pattern] for pattern in self._usual_tables(part)]
-            names = _first_match(repository, [declared.get(part, []), *usual])
-            rows = [rows_of(repository.fetch(n), f"{repository.label}/{n}") for n in names]
-            tables += [Table(part, list(chain(*rows)), repository)] if names else []
-        absent = [part for part in parts if all(table.part != part for table in tables)]
-        if not tables:
-            example = self._usual_tables(parts[0])[0]
+    def _read(self, repository: Repository, names: Sequence[str]) -> list[Part]:
+        declared, label = _declared_tables(repository, self.split), repository.label
+        parts = {}
+        for part in names:
+            usual = (*self.whole_tables, *self.tables) if self.parts == (part,) else self.tables
+            patterns = [[pattern.format(part=part, split=self.split)] for pattern in usual]
+            if files := _first_match(repository, [declared.get(part, []), *patterns]):
+                rows = [row for f in files for row in rows_of(repository.fetch(f), f"{label}/{f}")]
+                parts[part] = Part(part, rows, repository)
+        if not parts:
             raise MissingFileError(
-                f"{repository.label} has no questions of {self.name}, such as {example}. "
+                f"{label} has no questions of {self.name}, such as {patterns[0][0]}. "
                 f"Give --data-dir a copy of {self.hub_ids[0]}, with its folders as they are."
             )
-        if absent:
-            note(f"{repository.label} lacks {', '.join(absent)}: this is not all of {self.name}.")
-        return tables
-
-    def _usual_tables(self, part: str) -> list[str]:
-        patterns = (*self.whole_tables, *self.tables) if self.parts == (part,) else self.tables
-        return [pattern.format(part=part, split=self.split) for pattern in patterns]
+        if absent := [part for part in names if part not in parts]:
+            note(f"{label} lacks {', '.join(absent)}: this is not all of {self.name}.")
+        return list(parts.values())
 
     def _with_videos(
         self, questions: list[Question], repository: Repository, in_part: bool

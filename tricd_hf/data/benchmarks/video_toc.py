@@ -3,9 +3,9 @@
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from tricd_hf.data.benchmarks import NAMES
 from tricd_hf.data.benchmarks.benchmark import check_questions
 from tricd_hf.data.benchmarks.protocol import PROTOCOL, tagged_answer
+from tricd_hf.data.benchmarks.published import BENCHMARKS
 from tricd_hf.data.benchmarks.rows import Row, rows_of
 from tricd_hf.data.dataset_card.repository import Repository, existing_folder
 from tricd_hf.data.dataset_card.videos import best_matches, videos_among
@@ -41,7 +41,7 @@ def _question(row: Row) -> Question:
     video = PurePosixPath(row.text("path"))
     extra = {
         "benchmark": next(
-            (part.lower() for part in video.parts if part.lower() in NAMES), PROTOCOL
+            (part.lower() for part in video.parts if part.lower() in BENCHMARKS), PROTOCOL
         ),
         "problem_type": form,
         **{column: row.optional(column) for column in ("duration", "dim") if row.optional(column)},
@@ -63,7 +63,7 @@ def _locate(videos: set[str], root: Path, search_root: bool) -> dict[str, Path]:
     top = root / TOP if (root / TOP).is_dir() else root
     paths = {video: top / video for video in videos}
     absent = [video.partition("/") for video, path in paths.items() if not path.exists()]
-    for benchmark in {first for first, _, _ in absent if first.lower() in NAMES}:
+    for benchmark in {first for first, _, _ in absent if first.lower() in BENCHMARKS}:
         folders = [top / benchmark, top / benchmark.lower(), *([top] if search_root else [])]
         if folder := next(filter(Path.is_dir, folders), None):
             wanted = [rest for first, _, rest in absent if first == benchmark]
