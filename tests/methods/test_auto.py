@@ -11,7 +11,7 @@ from tests.decoding.rig import as_video, both_routes, counting, every_family, ri
 from tests.question_sets import rows_of, write_noise, write_set
 from tricd_hf import Crossed, Prompt, Rivals
 from tricd_hf.decoding import first_word
-from tricd_hf.evaluation.stored import mixed_logits
+from tricd_hf.evaluation.stacks import stacks
 
 SIDE = "Is the dog left of the man?"
 AUTO = {"method": "auto"}
@@ -184,7 +184,7 @@ def test_a_new_run_has_auto_and_an_earlier_one_goes_on_without(tricd, tiny, tmp_
     assert list(tricd(*command, tmp_path / "new").json) == ["plain", "tricd", "auto"]
     plain, auto = (rows_of(tmp_path / "new" / f"{name}.jsonl") for name in ("plain", "auto"))
     row = auto.pop("v0-0")
-    yes, no = mixed_logits(row)
+    [[yes, no]] = stacks({"": row})[0].mixed()
     assert (row["rule"], yes - no) == ("crossed", pytest.approx(crossed(row["margins"])))
     assert row["prediction"] == ("Yes" if yes > no else "No")
     assert all(each["mixed"] == plain[name]["logits"]["original"] for name, each in auto.items())

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument
 
 from tricd_hf.cli import flags
-from tricd_hf.cli.output import show, show_json
+from tricd_hf.cli.output import show_result
 
 
 def command(
@@ -32,7 +32,4 @@ def command(
         questions, [a, b], split=split, data_dir=data_dir, limit=limit, references=references
     )
     result = compare(asked, replies_a, replies_b, protocol, vocabulary=vocabulary)
-    if as_json:
-        show_json(result)
-    else:
-        show(f"A: {a}", f"B: {b}", *comparison_tables(result))
+    show_result(as_json, result, f"A: {a}", f"B: {b}", *comparison_tables(result))

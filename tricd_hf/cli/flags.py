@@ -7,29 +7,39 @@ from typer import Argument, Option
 
 Questions = Annotated[
     str,
-    Argument(help="omnivchall, probes, a benchmark's name, or the path of your own question file."),
+    Argument(help="Name a question file of your own, omnivchall, probes, or a public benchmark."),
 ]
-Split = Annotated[str, Option(help="train, validation, test or all; for named question sets.")]
+Split = Annotated[
+    str, Option(help="Take this part of a named set: train, validation, test or all.")
+]
 DataDir = Annotated[
-    Path | None, Option(help="A folder that holds the question set, instead of a download.")
+    Path | None, Option(help="Read the named set from this folder.", show_default="download it")
 ]
-Limit = Annotated[int | None, Option(min=1, help="Use only this many questions.")]
+Limit = Annotated[
+    int | None, Option(min=1, help="Use only this many questions.", show_default="all")
+]
 Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace output that already exists.")]
 Seed = Annotated[int, Option(min=0, help="Fixes every random choice.")]
 Protocol = Annotated[
     str | None,
-    Option(help="video-toc scores a benchmark as Video-ToC does, not as its authors do."),
+    Option(
+        help="Give video-toc to score as Video-ToC does.", show_default="the authors' own rules"
+    ),
 ]
 Vocabulary = Annotated[
     Path | None,
-    Option(help="Your own things to judge descriptions on: one a line, with its other names."),
+    Option(
+        help="Judge descriptions on the things in this file: one a line, with its other names.",
+        show_default="the built-in English list",
+    ),
 ]
 Calibration = Annotated[
     Path | None, Option(help='What `tricd calibrate` wrote: its method then may say "Not sure".')
 ]
 References = Annotated[
-    Path | None, Option(help="A second file with the right answers, if QUESTIONS has none.")
+    Path | None,
+    Option(help="Read the right answers from this file.", show_default="the question file"),
 ]
 Endpoint = Annotated[
     str | None, Option(help="An OpenAI-compatible server's URL; the key is TRICD_ENDPOINT_KEY.")

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument
 
 from tricd_hf.cli import flags
-from tricd_hf.cli.output import show, show_json
+from tricd_hf.cli.output import show_result
 from tricd_hf.errors import TriCDError
 from tricd_hf.files import user_path
 
@@ -18,7 +18,7 @@ def command(
         Argument(
             help="The replies are a table with the columns id and prediction, or what lmms-eval or "
             "VLMEvalKit saved.",
-            show_default="the question file's own column prediction",
+            show_default="the question file",
         ),
     ] = None,
     split: flags.Split = "test",
@@ -41,7 +41,4 @@ def command(
         questions, files, split=split, data_dir=data_dir, limit=limit, references=references
     )
     result = score(asked, replies, protocol, vocabulary=vocabulary)
-    if as_json:
-        show_json(result)
-    else:
-        show(*score_tables(result))
+    show_result(as_json, result, *score_tables(result))

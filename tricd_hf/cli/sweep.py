@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from tricd_hf.cli import flags
-from tricd_hf.cli.output import show, show_json
+from tricd_hf.cli.output import show_result
 
 
 def command(
@@ -27,7 +27,4 @@ def command(
     from tricd_hf.evaluation.sweep import sweep
 
     result = sweep(StoredRun(RunFolder(run)), method)
-    if as_json:
-        show_json(result)
-    else:
-        show(*sweep_parts(result))
+    show_result(as_json, result, *sweep_parts(result))

@@ -4,11 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from tricd_hf.evaluation.folder import RunFolder
 from tricd_hf.evaluation.jobs import Row
-from tricd_hf.methods.formula import mix_labels
 from tricd_hf.scoring.benchmarks import rules_for
 from tricd_hf.scoring.score import split_descriptions
 
@@ -16,27 +14,6 @@ PLAIN, BLIND, TRICD = "plain", "blind", "tricd"
 Rows = Mapping[str, Row]
 """A question's id -> its row."""
 Replies = Mapping[str, str]
-
-
-def mixed_logits(
-    row: Row, alpha_positive: ArrayLike | None = None, alpha_negative: ArrayLike | None = None
-) -> np.ndarray:
-    """The row's logits, mixed with its own alphas or with those given.
-
-    A method with a rule of its own stored its result, which no alpha changes.
-    """
-    if "mixed" in row:
-        return np.array([-np.inf if value is None else value for value in row["mixed"]])
-    return mix_labels(
-        row["logits"],
-        row["alpha_positive"] if alpha_positive is None else alpha_positive,
-        row["alpha_negative"] if alpha_negative is None else alpha_negative,
-        row["plausibility"],
-    )
-
-
-def best_reply(row: Row, logits: ArrayLike) -> str:
-    return row["labels"][int(np.argmax(logits))].capitalize()
 
 
 def replies_of(rows: Rows) -> dict[str, str]:
@@ -47,17 +24,15 @@ def any_logits(rows: Rows) -> bool:
     return any("logits" in row for row in rows.values())
 
 
-def without(rows: Rows, *branches: str) -> dict[str, Row] | None:
-    """The rows had these branches not run. None if some reply is text, which cannot be redone."""
+def _as_plain(rows: Rows) -> dict[str, Row] | None:
+    """The rows had only the original branch run. None if a reply is text, which has no logits."""
     if not any_logits(rows) or not all("logits" in r or "error" in r for r in rows.values()):
         return None
-    alphas = {f"alpha_{branch}": 0 for branch in branches}
 
     def redone(row: Row) -> Row:
-        if {"positive", "negative"} <= set(branches):
-            row = {key: row[key] for key in row.keys() - {"mixed", "rule", "questions", "margins"}}
-        row = row | alphas | {"tools": [] if "negative" in branches else row["tools"]}
-        return row | {"prediction": best_reply(row, mixed_logits(row))}
+        best = row["labels"][int(np.argmax(row["logits"]["original"]))].capitalize()
+        kept = {key: row[key] for key in row.keys() - {"mixed", "rule", "questions", "margins"}}
+        return kept | {"alpha_positive": 0, "alpha_negative": 0, "tools": [], "prediction": best}
 
     return {name: redone(row) if "logits" in row else row for name, row in rows.items()}
 
@@ -96,7 +71,7 @@ class StoredRun:
         """The methods that claim to do better than plain decoding."""
         self.main = TRICD if TRICD in self.contenders else next(iter(self.contenders), None)
         if PLAIN not in self.rows:
-            sources = (without(self.rows[name], "positive", "negative") for name in self.contenders)
+            sources = (_as_plain(self.rows[name]) for name in self.contenders)
             if plain := max(filter(None, sources), key=len, default=None):
                 self.rows[PLAIN] = plain
         self.rows = dict(sorted(self.rows.items(), key=lambda item: item[0] != PLAIN))

@@ -1,7 +1,6 @@
 """Accuracy over both alphas, from a run's stored logits."""
 
 from collections.abc import Sequence
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -46,10 +45,8 @@ def sweep(
         sorted({*ALPHAS[branch], own.get(branch, 0.0)}) if used[branch] else [0.0]
         for branch in ALPHAS
     )
-    stacked, as_run = (
-        stacks({q.id: rows[q.id] for q in run.questions if q.id in rows}),
-        run.replies(method),
-    )
+    stacked = stacks({q.id: rows[q.id] for q in run.questions if q.id in rows})
+    as_run = run.replies(method)
     credits = _credits(grader, as_run, stacked, positive, negative)
     accuracy = [list(map(grader.bootstrap.headline, line)) for line in credits]
 
@@ -59,8 +56,6 @@ def sweep(
             mixed |= stack.replies(stack.mixed(alpha_positive, alpha_negative))
         return mixed
 
-    baseline = replies(0, 0)
-
     def cell(i: int, j: int) -> dict[str, Any]:
         mixed = replies(positive[j], negative[i])
         return {
@@ -68,21 +63,20 @@ def sweep(
             "alpha_negative": negative[i],
             "accuracy": accuracy[i][j],
             "interval": grader.accuracy(mixed)["interval"],
-            "gain": grader.gain(baseline, mixed),
+            "gain": grader.gain(replies(0, 0), mixed),
         }
 
     cells = [(i, j) for i in range(len(negative)) for j in range(len(positive))]
     best = max(cells, key=lambda at: (accuracy[at[0]][at[1]], -negative[at[0]] - positive[at[1]]))
     has_own = len(own) == len(ALPHAS)
+    as_set = (negative.index(own["negative"]), positive.index(own["positive"])) if has_own else None
     return {
         "method": method,
         "total": len(run.questions),
         "alpha_positive": positive,
         "alpha_negative": negative,
         "accuracy": accuracy,
-        "own": cell(negative.index(own["negative"]), positive.index(own["positive"]))
-        if has_own
-        else None,
+        "own": as_set and cell(*as_set),
         "best": cell(*best),
         "notes": _notes(run, method, has_own),
         "warning": WARNING,
@@ -134,12 +128,9 @@ def _credits(
         positions = np.array([position[name] for name in stack.rows])
         alphas = np.reshape(positive, (-1, 1, 1))
         best = np.stack([stack.mixed(alphas, alpha).argmax(-1) for alpha in negative])
-        for place, label in enumerate(stack.labels):
-            # A label is graded only for the questions on which it wins in some cell.
-            wins = best == place
-            names = compress(stack.rows, wins.any((0, 1)))
-            worth = grader.credits({**as_run, **dict.fromkeys(names, label.capitalize())})
-            credits[..., positions] = np.where(wins, worth[positions], credits[..., positions])
+        answering = (dict.fromkeys(stack.rows, label.capitalize()) for label in stack.labels)
+        worth = np.array([grader.credits(replies) for replies in answering])  # [label, question]
+        credits[..., positions] = worth[best, positions]
     return credits
 
 

@@ -11,8 +11,8 @@ from string import ascii_uppercase
 
 from tricd_hf.scoring.labels import DOUBT, Choices, yes_or_no
 from tricd_hf.scoring.markup import marked_answers, normalized, plain
-from tricd_hf.scoring.numbers import number
 from tricd_hf.scoring.prose import chosen_in_prose
+from tricd_hf.scoring.quantities import number
 from tricd_hf.text.reasoning import split_reasoning
 
 # An answer is short, so each attempt looks this far ahead, which keeps long replies linear.

@@ -28,8 +28,10 @@ class Part:
     repository: Repository
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Benchmark:
+    """Where a public benchmark lies, and how its tables are read."""
+
     name: str
     hub_ids: tuple[str, ...]
     """The dataset's repository, then other names under which it is known."""
