@@ -3,12 +3,12 @@ import math
 import numpy as np
 import pytest
 from PIL import Image
-from tricd_hf.evaluation.endpoint import ServedModel
 
 from tests.chat_server import chat_server, failure, likeliest
+from tricd_hf import TriCD
 from tricd_hf.backends.endpoint.failures import EndpointError
 from tricd_hf.backends.endpoint.labels import NoLabelError
-from tricd_hf.decoding import answering
+from tricd_hf.driver.served_model import ServedModel
 from tricd_hf.driver.settings import Settings
 from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.folder import RunFolder
@@ -32,13 +32,19 @@ def fond_of_yes(request):
         return "Yes, it is."
     frame = request.frames[0]
     lit = "left" if frame[:, :16].mean() > frame[:, 16:].mean() else "right"
-    yes = 0.9 if lit in request.text else 0.6
+    yes = 0.9 if lit in request.text else 0.6 if "lamp" in request.text else 0.01
     return likeliest({" Yes": math.log(yes), "No": math.log(1 - yes)})
 
 
 def opened(server, frames=(LIT_LEFT,)):
-    model = ServedModel(Settings("served", endpoint=server.url), ["auto", "motioncd"])
-    return model.open(read_video(list(frames))), model.resolvers
+    with ServedModel(Settings("served", endpoint=server.url)).open(
+        read_video(list(frames))
+    ) as backend:
+        return backend
+
+
+def ask(server, question, method="auto"):
+    return TriCD.from_endpoint(server.url, "served", method).ask(LIT_LEFT, question)
 
 
 @pytest.mark.parametrize(
@@ -52,30 +58,28 @@ def opened(server, frames=(LIT_LEFT,)):
 )
 def test_a_label_has_its_best_spelling_or_the_most_that_is_left(top, expected):
     with chat_server(lambda request: likeliest(top)) as server:
-        (score,) = opened(server)[0].score([(YES_NO, Variant())])
+        (score,) = opened(server).score([(YES_NO, Variant())])
     assert score.logits.tolist() == pytest.approx(expected)
 
 
 def test_no_label_at_all_is_no_answer():
-    with chat_server(lambda request: likeliest({"<think>": 0.0})) as server:
-        backend, resolvers = opened(server)
-        with pytest.raises(NoLabelError, match="would open its reply with '<think>'"):
-            backend.score([(YES_NO, Variant())])
-        answer = answering.write(backend, Prompt(RIGHT), resolvers["auto"], 4)
-    assert (answer.rule, answer.probabilities) == ("plain", {})
+    refused = pytest.raises(NoLabelError, match="would open its reply with 'The'")
+    with chat_server(lambda request: likeliest({"The": -0.001, "No": -9.0})) as server, refused:
+        ask(server, RIGHT)
 
 
 def test_the_frames_come_first_and_tools_edit_them():
     prompt = Prompt("Is it?", ("Yes", "No"), (("system", "Be brief."), ("user", "Look.")))
     view = Perturbed(as_tools(["reverse", "mirror_horizontal"]), 0)
     with chat_server(fond_of_yes) as server:
-        backend, _ = opened(server, [LIT_LEFT, LIT_LEFT // 2])
+        backend = opened(server, [LIT_LEFT, LIT_LEFT // 2])
         backend.score([(prompt, Variant(view))] * 2)
         with pytest.raises(TriCDError, match="Black edits what is inside the model"):
             backend.score([(prompt, Variant(Black()))])
     (request,) = server.requests
     assert [message["role"] for message in request.body["messages"]] == ["system", "user", "user"]
     assert request.text == "Look." and "tricd" not in request.body
+    assert request.times == ["<0.0 seconds>", "<0.3 seconds>"]
     assert request.frames[:, 0, [0, -1], 0].tolist() == [[0, 127], [0, 255]]
 
 
@@ -83,7 +87,7 @@ def test_the_frames_come_first_and_tools_edit_them():
 def test_a_server_without_log_probabilities_is_refused(response):
     refused = pytest.raises(EndpointError, match="gives no log-probabilities")
     with chat_server(lambda request: response) as server, refused:
-        opened(server)[0].score([(YES_NO, Variant())])
+        opened(server).score([(YES_NO, Variant())])
 
 
 def test_a_server_that_lists_few_tokens_is_asked_for_few():
@@ -92,7 +96,7 @@ def test_a_server_that_lists_few_tokens_is_asked_for_few():
         return too_many if request.body["top_logprobs"] > 5 else fond_of_yes(request)
 
     with chat_server(respond) as server:
-        backend, _ = opened(server)
+        backend = opened(server)
         for question in ("One?", "Two?"):
             backend.score([(YES_NO, Variant(question=question))])
     assert [request.body["top_logprobs"] for request in server.requests] == [20, 5, 5]
@@ -100,17 +104,15 @@ def test_a_server_that_lists_few_tokens_is_asked_for_few():
 
 def test_our_own_server_is_asked_for_plain():
     with chat_server(fond_of_yes, owner="tricd") as server:
-        backend, resolvers = opened(server)
-        answering.answer(backend, [Prompt(RIGHT), Prompt("Why?")], [resolvers["auto"]])
-    assert [request.body["tricd"] for request in server.requests] == [{"method": "plain"}] * 6
+        ask(server, [RIGHT, "Why?"])
+    assert {request.body["tricd"]["method"] for request in server.requests} == {"plain"}
 
 
 def test_open_questions_are_answered_plainly_or_not_at_all():
     with chat_server(fond_of_yes) as server:
-        backend, resolvers = opened(server)
-        answer = answering.write(backend, Prompt("Describe the video."), resolvers["auto"], 9)
+        answer = ask(server, "Describe the video.")
         with pytest.raises(TriCDError, match="only questions with options"):
-            answering.write(backend, Prompt("Why?"), resolvers["motioncd"], 9)
+            ask(server, "Why?", "motioncd")
     assert (answer.text, answer.rule, len(server.requests)) == ("Yes, it is.", "plain", 1)
 
 
@@ -128,5 +130,6 @@ def test_ask_and_eval_correct_a_served_model(tricd, tmp_path):
     assert (asked["plain_answer"], asked["answer"]) == ("Yes, it is.", "No")
     assert (scores["auto"]["accuracy"], scores["crossed"]["accuracy"]) == (1, 1)
     margins = RunFolder(tmp_path / "run").rows("auto")["q"]["margins"]
-    assert list(margins.values()) == pytest.approx(np.log([1.5, 9, 9, 1.5, 1.5]))
-    assert len(server.requests) == 1 + 5
+    four = [margins[name] for name in ("original", "flipped", "swapped", "flipped_swapped")]
+    assert four == pytest.approx(np.log([1.5, 9, 9, 1.5]))
+    assert len(server.requests) == 1 + len(margins)  # `crossed` shares all of `auto`'s.

@@ -7,7 +7,6 @@ from PIL import Image
 
 from tests.question_sets import write_noise
 from tricd_hf import TriCD, TriCDPolicy
-from tricd_hf.decoding import answering
 from tricd_hf.driver import local_model as local
 from tricd_hf.policy.config import PolicyConfig
 
@@ -18,7 +17,18 @@ def clip(tmp_path_factory):
 
 
 def test_both_answers_are_the_wrapper_s(tricd, tiny, clip):
-    flags = ("--tool", "blur", "--alpha-negative", 9, "--beta", 0.25, "--max-new-tokens", 6)
+    flags = (
+        "--tool",
+        "blur",
+        "--alpha-negative",
+        9,
+        "--beta",
+        0.25,
+        "--max-new-tokens",
+        6,
+        "--method",
+        "tricd",
+    )
     result = tricd("ask", clip, "What is it?", *tiny.flags, *flags, "--json").json
     settings = {"tools": ["blur"], "alpha_negative": 9, "beta": 0.25, "saliency_model": tiny.dino}
     for key, options in (("answer", settings), ("plain_answer", {"method": "plain"})):
@@ -37,6 +47,8 @@ def test_options_show_probabilities_and_stay_text(tricd, tiny, clip, tmp_path):
         "[bold]a[/bold]",
         "--option",
         "<video>",
+        "--method",
+        "tricd",
         *tiny.flags,
     )
     result = tricd(*command, "--json", "--picture", tmp_path / "seen.png", "--frames", 3).json
@@ -104,11 +116,14 @@ def test_a_policy_for_another_model_is_refused_before_loading(
 def test_beta_is_shown_only_where_it_counts(tricd, tiny, clip):
     methods = ("--method", "tricd", "--method", "dino-heal", "--max-new-tokens", 1)
     shown = tricd("ask", clip, "?", *tiny.flags, *methods).out
-    assert shown.split()[-4:] == ["beta", "-", "0.50", "-"]
+    assert ["beta", "-", "0.50", "-"] in [line.split() for line in shown.splitlines()]
+    assert not {"beta", "tools"} & set(
+        tricd("ask", clip, "?", *tiny.flags, *methods[-2:]).out.split()
+    )
 
 
 def test_a_lack_of_memory_has_no_traceback(tricd, tiny, clip, monkeypatch):
-    monkeypatch.setattr(answering, "write", lambda *a: torch.empty(2**50))
+    monkeypatch.setattr(local, "write_locally", lambda *a: torch.empty(2**50))
     outcome = tricd("ask", clip, "?", *tiny.flags)
     assert (outcome.code, "Out of memory. Use fewer frames" in outcome.err) == (1, True)
 

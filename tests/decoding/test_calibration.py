@@ -19,9 +19,8 @@ def calibration(**more):
 
 def answer(margin, rule, mixed=None):
     logits, shares = [margin, 0.0], dict.fromkeys(YES_NO, 0.5)
-    return Answer(
-        "Yes", Method("m"), shares, {"original": logits}, mixed=mixed or logits, rule=rule
-    )
+    found = {"logits": {"original": logits}, "mixed": mixed or logits, "rule": rule}
+    return Answer("Yes", Method("m"), probabilities=shares, **found)
 
 
 @pytest.mark.parametrize(
@@ -35,7 +34,7 @@ def answer(margin, rule, mixed=None):
     ],
 )
 def test_each_rule_has_its_own_correction(given, text, log_odds):
-    result = calibration().apply(given)
+    result = calibration().apply(given, {}, {})
     assert (result.text, result.abstained) == (text, text == "Not sure")
     assert result.probabilities["Yes"] == pytest.approx(1 / (1 + math.exp(-log_odds)))
 
@@ -76,7 +75,9 @@ def test_a_file_is_checked(tmp_path, change, named):
 
 def test_ask_abstains_on_closed_questions_alone(tricd, tiny, tmp_path, caplog):
     clip, path = write_noise(tmp_path / "clip.mp4", 0), tmp_path / "c.json"
-    calibration(model=str(tiny.model), threshold=1.0, frames=2).save(path)
+    calibration(
+        model=str(tiny.model), threshold=1.0, frames=2, method_settings={"method_revision": 2}
+    ).save(path)
     wrapped = TriCD.from_pretrained(tiny.model, "auto", dtype="float32", calibration=path)
     closed, free = wrapped.ask(clip, ["Is it red?", "What is it?"], num_frames=2, max_new_tokens=2)
     assert (closed.abstained, free.abstained, free.generated) == (True, False, True)
@@ -84,9 +85,16 @@ def test_ask_abstains_on_closed_questions_alone(tricd, tiny, tmp_path, caplog):
     other = wrapped.ask(clip, "Is it red?", calibration=calibration(threshold=0.0), num_frames=3)
     assert other.text == "No" and "'lab/model'" in caplog.text and "frames 4 (now 3)" in caplog.text
     by_rate = calibration(frames=None, fps=2, sampling="middle")
-    wrapped.ask(clip, "Are there two dogs?", calibration=by_rate, num_frames=2)
-    for warning in ("fps 2.0 (now None)", "sampling 'middle' (now 'ends')", "the rule rivals"):
-        assert warning in caplog.text
+    notes = " ".join(
+        wrapped.ask(clip, "Are there two dogs?", calibration=by_rate, num_frames=2).notes
+    )
+    for warning in (
+        "fps 2.0 (now None)",
+        "sampling 'middle' (now 'ends')",
+        "the rule rivals",
+        "method_revision 1 (now 2)",
+    ):
+        assert warning in caplog.text and warning in notes
     with pytest.raises(TriCDError, match="only to the method auto"):
         TriCD(wrapped.model, wrapped.processor, "plain", calibration=path)
 

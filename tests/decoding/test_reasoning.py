@@ -7,8 +7,9 @@ import pytest
 from tests.decoding.rig import Rig, as_video, both_routes, rig_of
 from tests.question_sets import rows_of, write_set
 from tricd_hf import TriCDError
-from tricd_hf.backends.local import reasoning
+from tricd_hf.decoding import contrast
 from tricd_hf.driver import local_model as local
+from tricd_hf.driver.footage import Footage
 
 SIDE = "Is the dog to the left of the man?"
 CLOSED = {"options": ["this", "that"]}
@@ -16,7 +17,7 @@ CLOSED = {"options": ["this", "that"]}
 
 @pytest.fixture(autouse=True)
 def not_yet_told():
-    reasoning.note_plain.cache_clear()
+    contrast._warn_of_reasoning.cache_clear()
 
 
 def saying(name, text):
@@ -44,10 +45,13 @@ def evaluate(tricd, rig, folder, monkeypatch, *flags):
 @pytest.mark.parametrize(("tokens", "unparsed"), [(3, 2), (6, 0)])
 def test_reasoning_that_was_cut_off_is_no_answer(tricd, tmp_path, monkeypatch, tokens, unparsed):
     rig = saying("qwen3_5_moe", "Yes</think>No")
-    flags = ("--generate", "--max-new-tokens", tokens)
+    flags = ("--generate", "--thinking", "--max-new-tokens", tokens)
     assert evaluate(tricd, rig, tmp_path, monkeypatch, *flags).json["plain"]["unparsed"] == unparsed
-    replies = {row["prediction"] for row in rows_of(tmp_path / "run" / "plain.jsonl").values()}
-    assert replies == {"<think>\nYes" if unparsed else "Yes</think>No"}
+    replies = {
+        (row["reasoning"], row["prediction"])
+        for row in rows_of(tmp_path / "run" / "plain.jsonl").values()
+    }
+    assert replies == {("Yes", "" if unparsed else "No")}
 
 
 def test_a_template_that_always_opens_reasoning_is_refused_for_labels():
@@ -76,7 +80,7 @@ def test_labels_are_refused_only_where_the_model_opens_reasoning(text, refused):
 def test_eval_refuses_such_a_model_before_it_reads_a_video(tricd, tmp_path, monkeypatch):
     rig = saying("glm4v", "<think>")
     with monkeypatch.context() as patch:
-        patch.setattr(local.LocalModel, "read_video", lambda *a: pytest.fail("a video was read"))
+        patch.setattr(Footage, "frames", lambda *a: pytest.fail("a video was read"))
         refused = evaluate(tricd, rig, tmp_path, patch)
     assert (refused.code, "--generate" in refused.err) == (1, True)
     cured = evaluate(tricd, rig, tmp_path, monkeypatch, "--generate", "--max-new-tokens", 1)
@@ -90,10 +94,13 @@ def test_auto_reports_plain_inside_reasoning(route, opened_by, caplog):
     prompt = rig.prompt(question=SIDE)
     for _ in range(2):
         if route == "ask":
-            told = rig.wrapped(method="auto").ask(as_video(prompt.frames), SIDE, max_new_tokens=2)
+            told = rig.wrapped(method="auto", thinking=True).ask(
+                as_video(prompt.frames), SIDE, max_new_tokens=2
+            )
         else:
             (told,) = rig.run(route, rig.inputs(prompt), {"method": "auto"}, max_new_tokens=2).trace
         assert (told.rule, told.probabilities, told.questions) == ("plain", {}, {})
+        assert contrast.IN_REASONING in told.notes
     (note,) = caplog.messages
     assert "enable_thinking=False" in note
 
@@ -105,3 +112,15 @@ def test_auto_acts_once_thinking_is_off(name, route, caplog):
     inputs = rig.inputs(rig.prompt(question=SIDE, for_label=True))
     (trace,) = rig.run(route, inputs, {"method": "auto"}, max_new_tokens=1).trace
     assert (trace.rule, set(trace.probabilities), caplog.messages) == ("crossed", {"Yes", "No"}, [])
+
+
+def test_thinking_is_off_unless_it_is_asked_for():
+    rig = saying("qwen3_5_moe", "Hm</think>No")
+    wrapped, video = rig.wrapped(method="auto"), as_video(rig.prompt().frames)
+    answer = wrapped.ask(video, SIDE, max_new_tokens=2)
+    assert (answer.rule, answer.reasoning) == ("crossed", "")
+    assert wrapped.describe(video, thinking=True, max_new_tokens=5).text == "No."
+    cut_off = wrapped.ask(video, "Why?", thinking=True, max_new_tokens=2)
+    assert (cut_off.text, cut_off.reasoning) == ("", "Hm") and "still reasoning" in cut_off.notes[
+        -1
+    ]

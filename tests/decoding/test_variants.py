@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import pytest
 import torch
+from torch.overrides import TorchFunctionMode
 
 from tests.decoding import oracle
 from tests.decoding.rig import (
@@ -18,7 +19,7 @@ from tests.decoding.rig import (
     unlike_families,
 )
 from tricd_hf import Method, TriCDError, Variant, View
-from tricd_hf.backends.local import batch
+from tricd_hf.decoding import batch
 from tricd_hf.methods.views import Perturbed
 from tricd_hf.video.tools import as_tools
 
@@ -239,3 +240,31 @@ def test_an_overflow_in_a_branch_alone_is_noticed(route, value):
     rig.model.lm_head.register_forward_hook(overflow)
     with pytest.raises(TriCDError, match="overflowed"):
         rig.run(route, rig.inputs(rig.prompt()))
+
+
+class HostReads(TorchFunctionMode):
+    """Counts the calls at which a program would wait for a GPU."""
+
+    count = 0
+
+    def __torch_function__(self, func, types, args=(), kwargs=None):
+        waits = ("__bool__", "__int__", "__float__", "item", "tolist", "equal", "nonzero", "cpu")
+        self.count += getattr(func, "__name__", "") in waits
+        return func(*args, **(kwargs or {}))
+
+
+@both_routes
+@pytest.mark.parametrize("plausibility", [0, 0.01])
+def test_contrast_waits_for_the_device_once_more_a_token_than_plain_decoding(route, plausibility):
+    rig = rig_of("smolvlm")
+    inputs = rig.inputs(rig.prompt())
+
+    def waits_a_token(route):
+        counts = []
+        for tokens in (3, 7):
+            with HostReads() as reads:
+                rig.run(route, inputs, {"plausibility": plausibility}, max_new_tokens=tokens)
+            counts.append(reads.count)
+        return (counts[1] - counts[0]) / 4
+
+    assert waits_a_token(route) <= waits_a_token("plain") + 1

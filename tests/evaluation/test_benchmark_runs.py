@@ -63,8 +63,11 @@ def test_the_protocol_s_frames_and_pixels_reach_the_model(tmp_path, frames, patc
     video = write_noise(tmp_path / "clip.mp4", 0, frames=80, size=(360, 640), fps=2)
     question = Question("1", "Is it noise?", "yes", video)
     settings = Settings(model, frames=frames, max_pixels=patches * 28 * 28, protocol="video-toc")
-    backend = LocalModel(settings).open(settings.read_video(question))
-    family, ids = backend.family, backend.tokeniser.tokens(settings.prompt_for(question), True).ids
+    with LocalModel(settings).open(settings.read_video(question)) as backend:
+        family, ids = (
+            backend.family,
+            backend.tokeniser.tokens(settings.prompt_for(question), True).ids,
+        )
     assert (ids == family.model.config.video_token_id).sum() == frames // 2 * grid[0] * grid[1]
 
 

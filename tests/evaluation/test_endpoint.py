@@ -7,18 +7,20 @@ import threading
 import time
 
 import pytest
-from tricd_hf.evaluation.endpoint import ServedModel
 
 from tests.chat_server import chat_server, completion, failure
 from tests.video.clips import encode, numbers_in
 from tricd_hf.backends.endpoint.client import Client
 from tricd_hf.backends.endpoint.failures import EndpointError
+from tricd_hf.backends.endpoint.messages import image_parts
 from tricd_hf.data.question_file import read_questions
+from tricd_hf.driver.driver import Driver
 from tricd_hf.driver.settings import Settings
-from tricd_hf.evaluation.connection import read_frames
+from tricd_hf.evaluation.evaluator import Evaluator
 from tricd_hf.evaluation.folder import RunFolder
 from tricd_hf.evaluation.jobs import Job, by_footage
 from tricd_hf.files import json_lines
+from tricd_hf.methods.resolver import MethodResolver
 
 KEY = "sk-test-0123456789abcdef"
 
@@ -57,7 +59,8 @@ def evaluate(tricd, questions):
 def answers(url, questions, concurrency):
     jobs = [Job(qs, {"plain": {q.id for q in qs}}) for qs in by_footage(read_questions(questions))]
     settings = Settings("served", endpoint=url, frames=1)
-    return ServedModel(settings, ["plain"], concurrency).answer(jobs)
+    driver = Driver.load(settings, concurrency=concurrency)
+    return Evaluator(driver, [MethodResolver.create("", "plain", None)]).answer(jobs)
 
 
 def test_plain_sends_the_frames_in_order_and_blind_none(evaluate):
@@ -181,9 +184,12 @@ def test_transformers_serve_gives_the_models_own_replies(evaluate, questions, tm
 
     model, processor = tiny_model("qwen2_vl")
     settings, question = Settings(frames=2), read_questions(questions)[0]
-    frames = [part["image_url"]["url"] for part in read_frames(settings, question)]
-    for method, urls in (("plain", frames), ("blind", [])):
-        content = [{"type": "image", "url": url} for url in urls]
+    video = settings.read_video(question)
+    frames = [
+        {"type": "image", "url": part["image_url"]["url"]} if "image_url" in part else part
+        for part in image_parts(video.frames, video.timestamps)
+    ]
+    for method, content in (("plain", frames), ("blind", [])):
         content.append({"type": "text", "text": settings.text(question)})
         inputs = processor.apply_chat_template(
             [{"role": "user", "content": content}],

@@ -18,6 +18,7 @@ from tricd_hf import TriCDPolicy, TriCDProcessor, read_video
 from tricd_hf.backends.local.backend import LocalBackend
 from tricd_hf.decoding import answering
 from tricd_hf.driver import local_model as local
+from tricd_hf.driver.driver import Driver
 from tricd_hf.driver.settings import Settings
 from tricd_hf.evaluation import folder
 from tricd_hf.methods.encoded import EncodedVideo
@@ -318,13 +319,13 @@ def test_a_fault_fails_only_its_video_and_is_tried_again(
         elif fault == "missing":
             video.unlink()
         else:
-            answer = local.LocalModel._answer
+            ask = Driver.ask
 
-            def greedy(model, backend, job, *rest):
-                torch.empty(2**50 if job.questions[0].id == "v1-0" else 0)
-                return answer(model, backend, job, *rest)
+            def greedy(driver, footage, tasks):
+                torch.empty(2**50 if footage._source == video else 0)
+                return ask(driver, footage, tasks)
 
-            patch.setattr(local.LocalModel, "_answer", greedy)
+            patch.setattr(Driver, "ask", greedy)
         result = tricd(*command).json["tricd"]
     assert (result["total"], result["failed"]) == (12, 4)
     failed = {name: row for name, row in rows_of(out / "tricd.jsonl").items() if "error" in row}

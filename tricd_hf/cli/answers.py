@@ -48,7 +48,7 @@ def as_table(answers: Mapping[str, "Answer"], options: Sequence[str]) -> Table:
     rows = {
         "rule": [answer.rule for answer in given],
         "tools": [not answer.rule and ", ".join(answer.tools) for answer in given],
-        "beta": [answer.alpha_positive and f"{answer.beta:.2f}" for answer in given],
+        "beta": [_is_weighted(answer) and f"{answer.beta:.2f}" for answer in given],
         "frames at": [" ".join(map(clock, answer.times)) for answer in given],
     }
     for name, cells in rows.items():
@@ -78,3 +78,7 @@ def explanations(answers: Mapping[str, "Answer"]) -> list[str]:
         for note in answer.notes:
             owners.setdefault(note, []).append(name)
     return lines + [f"Note ({', '.join(names)}): {note}" for note, names in owners.items()]
+
+
+def _is_weighted(answer: "Answer") -> bool:
+    return any(hasattr(view, "beta") for view in answer.views.values())
