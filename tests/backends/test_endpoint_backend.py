@@ -74,7 +74,7 @@ def test_the_frames_come_first_and_tools_edit_them():
     with chat_server(fond_of_yes) as server:
         backend = opened(server, [LIT_LEFT, LIT_LEFT // 2])
         backend.score([(prompt, Variant(view))] * 2)
-        with pytest.raises(TriCDError, match="Black edits what is inside the model"):
+        with pytest.raises(TriCDError, match="Black needs what is inside the model"):
             backend.score([(prompt, Variant(Black()))])
     (request,) = server.requests
     assert [message["role"] for message in request.body["messages"]] == ["system", "user", "user"]

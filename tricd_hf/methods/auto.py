@@ -10,7 +10,7 @@ from tricd_hf.methods.blank import Blank
 from tricd_hf.methods.crossed import Crossed
 from tricd_hf.methods.inquiry import Inquiry, Verdict, together
 from tricd_hf.methods.options import scored_options
-from tricd_hf.methods.presence import presence
+from tricd_hf.methods.presence import absent, presence
 from tricd_hf.methods.prompt import Prompt
 from tricd_hf.methods.rivals import Rivals
 from tricd_hf.methods.rules import RuleBased, with_margin, yes_no_form
@@ -60,7 +60,7 @@ class Auto(RuleBased):
         if (form := yes_no_form(prompt)) is None:
             if not prompt.options:
                 return Verdict(original)
-            scores = yield from scored_options(prompt, original)
+            scores = yield from scored_options(prompt)
             verdict = yield from crossed.among_options(prompt, scores)
             return replace(verdict, rule=verdict.rule or "options")
         if thing := asked_presence(prompt.stem, form.sentence):
@@ -76,12 +76,9 @@ class Auto(RuleBased):
         )
 
     def vet(self, prompt: Prompt) -> Inquiry[Verdict]:
-        things = list(
-            dict.fromkeys(" ".join(each.text.lower().split()) for each in premises(prompt.question))
-        )
+        things = [" ".join(each.text.lower().split()) for each in premises(prompt.question)]
         if not things or prompt.is_sparse:
             return Verdict()
-        odds = yield from presence(list(map(presence_question, things)))
-        missing = tuple(thing for thing, value in zip(things, odds, strict=True) if value < 0)
+        missing = yield from absent(things)
         denial = f"I don't see {' or '.join(map(with_article, missing))} in this video."
         return Verdict(rule="premise", missing=missing, reply=denial if missing else None)

@@ -153,6 +153,19 @@ class BaseMethod:
         return Verdict()
 
 
+def variants_of(method: BaseMethod, prompt: Prompt) -> Mapping[str, Variant]:
+    """Its `variants`, which a user's subclass may have got wrong."""
+    variants = method.variants(prompt)
+    if not isinstance(variants, Mapping) or not all(
+        name != ORIGINAL and isinstance(variant, Variant) for name, variant in variants.items()
+    ):
+        raise TriCDError(
+            f"{method.name}'s `variants` must return a dict of Variant, without the name "
+            f"{ORIGINAL!r}, not {variants!r}."
+        )
+    return variants
+
+
 def mix_with_cut_off(method: BaseMethod, logits: Mapping[str, Tensor], allowed: Tensor) -> Tensor:
     """The method's mix, with its cut-off.
 

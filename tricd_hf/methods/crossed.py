@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from torch import Tensor
 
 from tricd_hf.methods.inquiry import Inquiry, Verdict, margins, together
-from tricd_hf.methods.presence import presence
+from tricd_hf.methods.presence import ABSENT, presence
 from tricd_hf.methods.prompt import Prompt
 from tricd_hf.methods.rules import RuleBased, with_margin, yes_no_form
 from tricd_hf.methods.variant import ORIGINAL, Variant
@@ -58,7 +58,7 @@ class Crossed(RuleBased):
         """
         four = margins(opposites(prompt, fact), yes)
         m, present = yield from together([four, presence([fact.presence] if fact.presence else [])])
-        return min(self.scale * difference(m), *(present or [max(m.values())]))
+        return min(self.scale * difference(m), present[0] - ABSENT if present else max(m.values()))
 
     def among_options(self, prompt: Prompt, scores: Tensor) -> Inquiry[Verdict]:
         """Where the best option has an opposite, decide between the two.

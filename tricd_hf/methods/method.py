@@ -10,7 +10,7 @@ from torch import Tensor
 
 from tricd_hf import defaults
 from tricd_hf.errors import TriCDError
-from tricd_hf.methods.base import BaseMethod, Needs, check_range
+from tricd_hf.methods.base import BaseMethod, Needs, check_range, variants_of
 from tricd_hf.methods.formula import contrast
 from tricd_hf.methods.prompt import Prompt
 from tricd_hf.methods.variant import ORIGINAL, Variant
@@ -142,7 +142,7 @@ class Method(BaseMethod):
         unread: Any = _UnreadPrompt()
         try:
             method = self.for_question(unread)
-            keeps_tokens = all(each.keeps_tokens for each in method.variants(unread).values())
+            keeps_tokens = all(each.keeps_tokens for each in variants_of(method, unread).values())
             return method is not self or not keeps_tokens or bool(self.answer_labels(unread))
         except _PromptWasReadError:
             return True

@@ -3,12 +3,41 @@
 import torch
 from torch import Tensor
 
-from tricd_hf.methods.inquiry import Inquiry
+from tricd_hf.methods.inquiry import Inquiry, margins
 from tricd_hf.methods.prompt import Prompt
+from tricd_hf.methods.prompting import option_prompt
 from tricd_hf.methods.variant import Variant
 from tricd_hf.text.options import special_options
 
 MOST_ROTATIONS = 6
+SPECIAL_OFFSET = (
+    0.5  # on "None of the above" and "All of the above", which models choose too rarely
+)
+
+
+def scored_options(prompt: Prompt) -> Inquiry[Tensor]:
+    """A logit for each option: its mean log-probability over the rotations.
+
+    Where an option says that none of the others holds, or that all do, each of those is also asked
+    about alone. "None" then loses what the best of them gets, and "All" gains what the worst gets.
+    """
+    scores = yield from rotated(prompt)
+    special = special_options(prompt.options)
+    signs = {at: -1 if kind == "none" else 1 for at, kind in special.items() if kind != "refers"}
+    ordinary = [at for at in scores.argsort(descending=True).tolist() if at not in special]
+    if not (signs and ordinary):
+        return scores
+    alone: list[float] = []
+    result = scores.clone()
+    for places in (ordinary[:1], ordinary[1:]):
+        asked = {(at, "alone"): Variant.asking(option_prompt(prompt, at)) for at in places}
+        alone += (yield from margins(asked)).values()
+        for at, sign in signs.items():
+            result[at] = scores[at] + min(sign * margin for margin in alone) + SPECIAL_OFFSET
+        # Further options can only lower these, so the likeliest alone often settles it.
+        if int(result.argmax()) not in signs:
+            break
+    return result
 
 
 def rotated(prompt: Prompt) -> Inquiry[Tensor]:
@@ -26,7 +55,3 @@ def rotated(prompt: Prompt) -> Inquiry[Tensor]:
         variants[f"rotated_{turn}"] = Variant.asking(prompt.with_order(order))
     logits = yield variants
     return torch.stack([each.log_softmax(-1) for each in logits.values()]).mean(0)
-
-
-def scored_options(prompt: Prompt, original: Tensor) -> Inquiry[Tensor]:
-    return (yield from rotated(prompt))

@@ -4,11 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Self
 
-from tricd_hf.errors import TriCDError
-from tricd_hf.methods.base import BaseMethod
+from tricd_hf.methods.base import BaseMethod, variants_of
 from tricd_hf.methods.method import PLAIN
 from tricd_hf.methods.prompt import Prompt
-from tricd_hf.methods.variant import ORIGINAL, Variant
+from tricd_hf.methods.variant import Variant
 
 
 @dataclass(frozen=True)
@@ -25,14 +24,7 @@ class Plan:
 
     @classmethod
     def of(cls, prompt: Prompt, method: BaseMethod, report_rule: bool) -> Self:
-        variants = method.variants(prompt)
-        if not isinstance(variants, Mapping) or not all(
-            name != ORIGINAL and isinstance(variant, Variant) for name, variant in variants.items()
-        ):
-            raise TriCDError(
-                f"{method.name}'s `variants` must return a dict of Variant, without the name "
-                f"{ORIGINAL!r}, not {variants!r}."
-            )
+        variants = variants_of(method, prompt)
         rule = method.name if variants else PLAIN.name
         return cls(prompt, method, variants, method.closed(prompt), rule if report_rule else None)
 

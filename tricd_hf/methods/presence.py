@@ -1,23 +1,45 @@
-"""Whether a thing is in the video. `auto`, its rules and `check` all measure that here."""
+"""Whether a thing is in the video. `auto`, its rules and `check` all measure that here.
+
+One model leans to yes and the next to no, so a thing's margin is placed beside those of a few
+unrelated things on the same video.
+"""
 
 from collections.abc import Sequence
-from statistics import median
+from statistics import mean
 
 from tricd_hf.methods.inquiry import Inquiry, margins
 from tricd_hf.methods.prompting import closed_prompt
 from tricd_hf.methods.variant import Variant
 from tricd_hf.text.things import presence_question
 
-UNRELATED = ("giraffe", "submarine", "violin")
+# Small and plausible things show a model's leaning. It denies a giraffe whichever way it leans.
+UNRELATED = ("toothbrush", "umbrella", "candle")
+# Their mean margin is kept within these bounds, since one of them may be there after all.
+LOWEST_ZERO, HIGHEST_ZERO = -3.0, 0.0
+LEAD = 2.0  # over that mean, at which a thing is as likely there as not
+ABSENT = -1.0
+"""The log-odds below which a thing counts as absent, where a user has taken it for granted."""
 
 
 def presence(questions: Sequence[str]) -> Inquiry[list[float]]:
     """For each question such as `presence_question` makes, the log-odds that its thing is there."""
     if not questions:
         return []
-    asked = {(question, "presence"): question for question in questions}
-    references = {(thing, "unrelated"): presence_question(thing) for thing in UNRELATED}
-    prompts = {name: closed_prompt(question) for name, question in (asked | references).items()}
-    found = yield from margins({name: Variant.asking(each) for name, each in prompts.items()})
-    absent = median(found[name] for name in references)
-    return [found[question, "presence"] - absent - 1 for question in questions]
+    unrelated = _asking(list(map(presence_question, UNRELATED)), "unrelated")
+    found = yield from margins(_asking(questions, "presence") | unrelated)
+    zero = min(max(mean(found[name] for name in unrelated), LOWEST_ZERO), HIGHEST_ZERO)
+    return [found[question, "presence"] - zero - LEAD for question in questions]
+
+
+def absent(things: Sequence[str]) -> Inquiry[tuple[str, ...]]:
+    """Those of `things` that are not there. The unrelated ones are asked only if they can matter."""
+    questions = list(map(presence_question, things))
+    found = yield from margins(_asking(questions, "presence"))
+    if min(found.values()) - HIGHEST_ZERO - LEAD >= ABSENT:
+        return ()
+    log_odds = yield from presence(questions)
+    return tuple(thing for thing, value in zip(things, log_odds, strict=True) if value < ABSENT)
+
+
+def _asking(questions: Sequence[str], name: str) -> dict[tuple[str, str], Variant]:
+    return {(question, name): Variant.asking(closed_prompt(question)) for question in questions}

@@ -70,6 +70,11 @@ def closed_prompt(
     )
 
 
+def option_prompt(prompt: Prompt, at: int) -> Prompt:
+    """A yes/no question on one option of a multiple-choice question."""
+    return closed_prompt(f'{prompt.stem} Is the answer "{prompt.options[at]}"?')
+
+
 def as_evaluated(prompt: Prompt, form: Form, template: str = DEFAULT_TEMPLATE) -> Prompt | None:
     """A closed question in a user's own layout, as `tricd eval` asks it. None if it is open.
 

@@ -78,8 +78,6 @@ class MethodResolver:
             free = settings_of(base) - set(pinned)
             return {k: v for k, v in (settings or {}).items() if v is not None and k in free}
 
-        if idle := {k for k, v in arguments.items() if v is not None} - settings_of(base):
-            logger.warning("%s has no effect on %s.", min(idle), base.name)
         arguments = given(flags, base.pinned) | given(arguments, ())
         method = replace(
             base, **given(preset if base.takes_policy else {}, base.pinned) | arguments
