@@ -3,16 +3,31 @@ import json
 import pytest
 import torch
 
+from tests.tiny_models import tiny_model
+from tests.video.colours import use_colour_encoder
 from tricd_hf import TriCDError, TriCDProcessor
-from tricd_hf.bench import meter, random_weights, run
-from tricd_hf.bench.cases import CASES
-from tricd_hf.bench.meter import Measurement, measure
+from tricd_hf.backbones.registry import family_of
+from tricd_hf.bench import clips, meter, random_weights, run
+from tricd_hf.bench.cases import CASES, QUESTIONS
+from tricd_hf.bench.meter import Measurement, TokenClock, measure
 from tricd_hf.bench.random_weights import random_dino, random_model, shape_of
 from tricd_hf.bench.run import _figures
-from tricd_hf.bench.workloads import QUESTIONS, Workloads
+from tricd_hf.bench.workloads import Workloads
 
 
-def test_every_case_with_a_model_runs(tricd, tiny):
+@pytest.fixture(autouse=True)
+def few_frames(monkeypatch):
+    """Drawing and decoding the clips would take most of these tests' time."""
+    monkeypatch.setattr(clips, "CLIP_FPS", 1)
+
+
+@pytest.fixture
+def workloads(tmp_path):
+    return Workloads(lambda: (family_of(*tiny_model("smolvlm")), None), tmp_path, 2, None, 3, {})
+
+
+def test_every_case_with_a_model_runs(tricd, tiny, monkeypatch):
+    use_colour_encoder(monkeypatch)
     names = [name for name in CASES if not name.startswith("read")]
     cases = [part for name in names for part in ("--case", name)]
     result = tricd(
@@ -25,6 +40,32 @@ def test_every_case_with_a_model_runs(tricd, tiny):
     token = result["token"]
     assert token["ratio"] == token[token["figure"]] / token["baseline"]["token_seconds"]
     assert (token["setup"]["max_new_tokens"], token["setup"]["dtype"]) == (3, "float32")
+
+
+def test_auto_s_cases_run_the_rules_that_they_name(workloads, monkeypatch):
+    rules, close = [], TriCDProcessor.close
+    monkeypatch.setattr(
+        TriCDProcessor, "close", lambda self: (rules.append(self.trace[0].rule), close(self))
+    )
+    for name in ("auto", "auto-side", "auto-order", "auto-count"):
+        workloads.prepare(CASES[name].ours)(TokenClock())
+    assert rules == ["plain", "crossed", "crossed", "rivals"]
+    choice, reply = (workloads.prepare(CASES[n].ours)(None) for n in ("auto-choice", "auto-open"))
+    assert (choice.rule, reply.rule, reply.new_tokens) == ("options", "premise", 8)
+
+
+def test_only_a_later_question_finds_an_index(workloads, monkeypatch):
+    encoder, encoded = use_colour_encoder(monkeypatch), []
+    again = CASES["search-again"]
+    for workload in (again.ours, CASES["search"].ours, again.baseline):
+        work, encoder.frames = workloads.prepare(workload), 0
+        assert len(work(None).times) == 8
+        encoded.append(encoder.frames)
+    assert encoded[0] <= 6 and 75 <= encoded[1] <= 90 and encoded[2] == 0
+
+
+def test_random_weights_download_no_search_model(tricd):
+    assert "give --search-model" in tricd("bench", "--random-weights", "--case", "search").err
 
 
 def test_the_table_names_each_baseline_and_unit(tricd, tiny):

@@ -330,13 +330,12 @@ def test_reverse_pairs_keeps_each_pair_in_order():
     oracle.check(rig, prompt, result, edit=lambda frames: frames[[4, 5, 2, 3, 0, 1]])
 
 
-def test_a_user_s_method_or_tool_wins_over_a_newer_one_of_ours(caplog):
-    mine, tool = Method("auto"), type("Mine", (Blur,), {"name": "reverse_pairs"})
-    with mock.patch.dict(METHODS), mock.patch.dict(tools.TOOLS):
+def test_a_user_s_method_wins_over_a_newer_one_of_ours(caplog):
+    mine = Method("auto")
+    with mock.patch.dict(METHODS):
         for _ in range(2):
             assert register_method(mine) is METHODS["auto"]
-            assert tools.register_tool(tool) is tools.TOOLS["reverse_pairs"]
-    assert caplog.text.count("replaces the built-in") == 2
+    assert caplog.text.count("replaces the built-in") == 1
 
 
 def test_an_argument_wins_over_a_pin_and_a_pin_over_a_flag():

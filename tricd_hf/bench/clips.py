@@ -6,19 +6,22 @@ import av
 import cv2
 import numpy as np
 
-from tricd_hf.bench.cases import CLIP_FPS, CLIP_FRAMES, CLIP_SECONDS
+from tricd_hf.bench.cases import CLIP_FPS, CLIP_SECONDS
 from tricd_hf.video.writing import write_video
 
 
-def panning_clip(path: Path, height: int, width: int, repeats: int = 1) -> Path:
-    """Ten seconds of a pan over a texture, `repeats` times over."""
-    count = CLIP_FRAMES
+def panning_clip(folder: Path, height: int = 360, minutes: int = 0) -> Path:
+    """Ten seconds of a pan over a texture, or that repeated for `minutes`. Each is drawn once."""
+    path, width = folder / f"{height}p-{minutes}.mp4", height * 16 // 9
+    if path.exists():
+        return path
+    if minutes:
+        _repeat(panning_clip(folder, height), path, minutes * 60 // CLIP_SECONDS)
+        return path
+    count = CLIP_SECONDS * CLIP_FPS
     coarse = np.random.default_rng(0).integers(256, size=(height // 8, (width + count) // 8, 3))
     texture = cv2.resize(coarse.astype(np.uint8), (width + count, height))
-    once = path.with_stem(f"{path.stem}-once") if repeats > 1 else path
-    write_video(once, (texture[:, shift : shift + width] for shift in range(count)), CLIP_FPS)
-    if repeats > 1:
-        _repeat(once, path, repeats)
+    write_video(path, (texture[:, shift : shift + width] for shift in range(count)), CLIP_FPS)
     return path
 
 

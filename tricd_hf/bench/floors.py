@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from tricd_hf.bench.cases import Case
-
 
 @dataclass(frozen=True)
 class Passes:
@@ -18,7 +16,7 @@ class Passes:
 
 
 @dataclass(frozen=True)
-class Shape:
+class PromptShape:
     """What the floors depend on in a model and its prompt."""
 
     question_share: float
@@ -26,46 +24,22 @@ class Shape:
     pairs_frames: bool
 
 
-# By workload. Saliency, tools and further tokens of the branches count as free.
-_PASSES = {
-    "short_plain": Passes(1, 1, 1),
-    "short_reverse": Passes(1, 3, 3, reverses=True),
-    "short_reverse_pairs": Passes(1, 3, 3),
-    "short_blur": Passes(2, 3, 3),
-    "short_sure": Passes(1, 1, 1),
-    "short_auto": Passes(1, 1, 1),
-    "short_side": Passes(2, 2, 5),
-    "short_order": Passes(1, 2, 5, reverses=True),
-    "short_count": Passes(1, 1, 5),
-    "three_passes": Passes(3, 3, 3),
-    "many_plain": Passes(10, 10, 10),
-    "many_shared": Passes(1, 1, 10),
-    "many_reverse": Passes(1, 3, 30, reverses=True),
-    "many_policy": Passes(4, 8, 30, reverses=True),
-}
-_PASSES_A_TOKEN = {"long_wrapper": 1.0, "long_processor": 2.0}
-
-
-def floor(case: Case, baseline: Mapping[str, float], shape: Shape | None) -> float | None:
+def floor(ours: Passes, plain: Passes, seconds: Mapping[str, float], shape: PromptShape) -> float:
     """The ratio if each pass took as long as the baseline's, and nothing else took any time.
 
+    Saliency, tools and further tokens of the branches count as free.
+
     Args:
-        baseline: Its seconds under "vision", "language" and "rest".
-        shape: None where no model ran.
+        ours: The passes of the timed work, as `plain` has those of its baseline.
+        seconds: The baseline's, under "vision", "language" and "rest".
     """
-    if case.figure == "token_seconds":
-        return _PASSES_A_TOKEN.get(case.ours)
-    if shape is None or not baseline or not {case.ours, case.baseline} <= _PASSES.keys():
-        return None
 
     def work(passes: Passes) -> tuple[float, float]:
         share = shape.question_share
         tokens = passes.videos * (1 - share) + passes.questions * share
         return passes.encodings + (passes.reverses and shape.pairs_frames), tokens
 
-    (encodings, tokens), (plain_encodings, plain_tokens) = (
-        work(_PASSES[side]) for side in (case.ours, case.baseline)
-    )
-    vision = baseline["vision"] * encodings / plain_encodings
-    language = baseline["language"] * tokens / plain_tokens
-    return (vision + language + baseline["rest"]) / sum(baseline.values())
+    (encodings, tokens), (plain_encodings, plain_tokens) = work(ours), work(plain)
+    vision = seconds["vision"] * encodings / plain_encodings
+    language = seconds["language"] * tokens / plain_tokens
+    return (vision + language + seconds["rest"]) / sum(seconds.values())

@@ -1,7 +1,8 @@
-"""The time and the memory that one piece of work takes."""
+"""The time and the memory that one piece of work takes, and the machine that it runs on."""
 
 import ctypes
 import gc
+import platform
 import sys
 import threading
 import time
@@ -14,9 +15,29 @@ from typing import Any
 
 import psutil
 import torch
+import transformers
 from torch import nn
 
+import tricd_hf
+
 _SAMPLE_SECONDS = 0.02
+
+
+def describe_machine(device: torch.device) -> dict[str, Any]:
+    processor = torch.cpu.get_capabilities().get("cpu_name") or platform.machine()
+    return {
+        "hardware": torch.cuda.get_device_name(device) if device.type == "cuda" else processor,
+        "threads": torch.get_num_threads(),
+        "versions": {
+            module.__name__: str(module.__version__) for module in (tricd_hf, torch, transformers)
+        },
+    }
+
+
+def free_bytes(device: torch.device) -> int:
+    if device.type == "cuda":
+        return torch.cuda.mem_get_info(device)[0]
+    return psutil.virtual_memory().available
 
 
 def now() -> float:

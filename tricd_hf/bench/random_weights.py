@@ -9,8 +9,8 @@ import transformers as hf
 from rich.filesize import decimal
 from tokenizers import Tokenizer, models, pre_tokenizers
 
-from tricd_hf.bench.machine import free_bytes
-from tricd_hf.bench.workloads import QUESTIONS
+from tricd_hf.bench import cases
+from tricd_hf.bench.meter import free_bytes
 from tricd_hf.errors import TriCDError
 
 SHAPES = {path.stem: path for path in sorted(Path(__file__).with_name("shapes").glob("*.json"))}
@@ -43,7 +43,8 @@ def random_model(shape: str, device: str, dtype: torch.dtype) -> tuple[Any, Any]
     # One token a word or mark, which is about what a real tokenizer gives. The questions' words
     # must be told apart, or the questions would share more work than real ones do.
     split = pre_tokenizers.Whitespace()
-    known = dict.fromkeys(word for word, _ in split.pre_tokenize_str(" ".join(["?", *QUESTIONS])))
+    texts = ["? A B C D yes no", *cases.QUESTIONS, cases.CHOICE, *cases.OPTIONS, cases.SENTENCE]
+    known = dict.fromkeys(word for word, _ in split.pre_tokenize_str(" ".join(texts)))
     words = Tokenizer(models.WordLevel({word: n for n, word in enumerate(known)}, unk_token="?"))
     words.pre_tokenizer = split
     words.add_special_tokens(["<|end|>", *_VISION_TOKENS.values()])

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from statistics import median
 from typing import Any
 
-from tricd_hf.bench.cases import CASES, Case
-from tricd_hf.bench.floors import Shape, floor
+from tricd_hf.bench.cases import CASES, Case, Workload
+from tricd_hf.bench.floors import PromptShape, floor
 from tricd_hf.bench.meter import Measurement, TokenClock, measure
 from tricd_hf.bench.workloads import Workloads
 from tricd_hf.progress import track
@@ -17,21 +17,21 @@ class Bench:
 
     def __init__(self, names: Sequence[str]) -> None:
         self._cases = {name: CASES[name] for name in names}
-        self._measured: dict[str, list[Measurement]] = defaultdict(list)
-        self._shape: Shape | None = None
+        self._measured: dict[Workload, list[Measurement]] = defaultdict(list)
+        self._shape: PromptShape | None = None
 
     def run(self, workloads: Workloads, repeats: int) -> None:
         """Each round runs every piece of work once, so that a drift in speed hits both sides."""
         sides = {s: case for case in self._cases.values() for s in (case.baseline, case.ours)}
         readers = [side for side, case in sides.items() if case.reads_only]
         for side in readers:
-            getattr(workloads, side)()(TokenClock())
+            workloads.prepare(side)(TokenClock())
         if others := [side for side in sides if side not in readers]:
             workloads.warm_up(others)
             self._shape = workloads.shape()
         for side in track([*sides] * repeats, "Timing"):
             parts = {} if side in readers else workloads.parts
-            self._measured[side].append(measure(getattr(workloads, side)(), parts))
+            self._measured[side].append(measure(workloads.prepare(side), parts))
 
     def results(self) -> dict[str, dict[str, Any]]:
         """Each case, over the rounds in which both of its sides have run."""
@@ -40,7 +40,9 @@ class Bench:
             ours, baseline = self._measured[case.ours], self._measured[case.baseline]
             if rounds := min(len(ours), len(baseline)):
                 figures = _figures(case, ours[:rounds], baseline[:rounds])
-                least = floor(case, figures["baseline"]["parts"], self._shape)
+                least, seconds = case.floor, figures["baseline"]["parts"]
+                if self._shape and seconds and case.ours.passes and case.baseline.passes:
+                    least = floor(case.ours.passes, case.baseline.passes, seconds, self._shape)
                 results[name] = figures | {"floor": least}
         return results
 
@@ -55,7 +57,7 @@ def _figures(case: Case, ours: list[Measurement], baseline: list[Measurement]) -
         "spread": [min(ratios), max(ratios)],
         "repeats": len(ratios),
         "figure": case.figure,
-        "against": case.against,
+        "against": case.baseline.description,
         **_medians(ours),
         "baseline": _medians(baseline),
     }

@@ -19,15 +19,8 @@ _UNITS = {
 
 
 def bench_parts(results: Mapping[str, Result], setup: Mapping[str, Any]) -> list[RenderableType]:
-    header = (
-        "case",
-        "ratio",
-        "floor",
-        "spread",
-        "measured",
-        "peak memory",
-        "vision,\nlanguage,\nrest",
-    )
+    shares = "vision,\nlanguage,\nrest"
+    header = ("case", "ratio", "floor", "spread", "measured", "peak memory", shares)
     parts: list[RenderableType] = [table(header, [[_row(*item) for item in results.items()]])]
     if speeds := [
         (name, _pair(result, "first_token_seconds"), _pair(result, "tokens_per_second"))
@@ -40,7 +33,7 @@ def bench_parts(results: Mapping[str, Result], setup: Mapping[str, Any]) -> list
         *parts,
         "Ratios and pairs are ours / baseline, as medians over the rounds.",
         "A floor is the ratio if only the passes that the case needs took any time.",
-        *(f"{name}: {CASES[name].description}, against {CASES[name].against}." for name in results),
+        *(f"{n}: {CASES[n].ours.description}, against {results[n]['against']}." for n in results),
     ]
 
 

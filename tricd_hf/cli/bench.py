@@ -1,15 +1,15 @@
 """`tricd bench`"""
 
-import importlib.util
 import tempfile
 from contextlib import closing
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from tricd_hf import defaults
-from tricd_hf.bench.cases import CASES, CLIP_FRAMES
+from tricd_hf.bench.cases import CASES, CLIP_FPS, CLIP_SECONDS
 from tricd_hf.cli import flags, model_flags
 from tricd_hf.cli.output import show, show_json
 from tricd_hf.errors import TriCDError
@@ -22,25 +22,40 @@ if TYPE_CHECKING:
 def command(
     cases: Annotated[
         list[str] | None,
-        Option("--case", help=f"Repeat it, or use commas: {', '.join(CASES)}."),
+        Option(
+            "--case",
+            help=f"Time this case. Repeat the flag, or use commas. There are {', '.join(CASES)}.",
+            show_default="all that can run here",
+        ),
     ] = None,
-    repeats: Annotated[int, Option(min=1, help="Rounds after the warm-up.")] = 3,
+    repeats: Annotated[int, Option(min=1, help="Time this many rounds after the warm-up.")] = 3,
     random_weights: Annotated[
         bool,
         Option(
             "--random-weights",
-            help="Download nothing: build --model qwen3-vl-8b (the default) or qwen3-vl-2b.",
+            help="Download nothing, and build --model qwen3-vl-8b (the default) or qwen3-vl-2b.",
         ),
     ] = False,
     model: model_flags.Model = defaults.MODEL,
     revision: model_flags.Revision = None,
     device: model_flags.Device = None,
     dtype: model_flags.Dtype = None,
-    frames: Annotated[int, Option(min=1, max=CLIP_FRAMES, help="Frames a video.")] = 4,
+    frames: Annotated[
+        int,
+        Option(
+            min=1,
+            max=CLIP_SECONDS * CLIP_FPS,
+            help="How many frames the model sees. The cases of a search always take 8.",
+        ),
+    ] = 4,
     max_pixels: model_flags.MaxPixels = None,
-    max_new_tokens: Annotated[int, Option(min=2, help="The length of a long answer.")] = 32,
+    max_new_tokens: Annotated[int, Option(min=2, help="A long answer has this many tokens.")] = 32,
+    search_model: model_flags.SearchModel = None,
     method: Annotated[
-        str | None, Option(help="For the case own, like --policy and --tool.")
+        str | None,
+        Option(
+            help="Time this method as the case own, with --policy and --tool.", show_default="none"
+        ),
     ] = None,
     policy: model_flags.Policy = "auto",
     tools: model_flags.Tools = None,
@@ -48,15 +63,16 @@ def command(
     plugins: model_flags.Plugins = None,
     as_json: flags.Json = False,
 ) -> None:
-    """Time what TriCD costs on this machine. All cases take half an hour on a small CPU."""
-    names = _chosen(cases, has_own=bool(method or tools or policy != "auto"))
+    """Time what each method costs on this machine. All cases take an hour on a small CPU."""
+    has_own = bool(method or tools or policy != "auto")
+    names = _chosen(cases, has_own, can_search=bool(search_model) or not random_weights)
     model_flags.load_plugins(plugins)
 
     import torch
 
     from tricd_hf.backbones.loading import load_model
     from tricd_hf.backbones.registry import family_of
-    from tricd_hf.bench import machine
+    from tricd_hf.bench.meter import describe_machine
     from tricd_hf.bench.random_weights import DEFAULT_SHAPE, random_dino, random_model, shape_of
     from tricd_hf.bench.run import Bench
     from tricd_hf.bench.server import ServerWorkloads
@@ -85,7 +101,7 @@ def command(
         loaded = load_model(model, device=where, dtype=precision, revision=revision)
         return family_of(*loaded), saliency_model
 
-    setup = machine.describe(first)
+    setup = describe_machine(first)
     if not all(CASES[name].reads_only for name in names):
         setup |= {
             "model": model,
@@ -100,7 +116,9 @@ def command(
     bench = Bench(names)
     try:
         with tempfile.TemporaryDirectory() as scratch:
-            work = ServerWorkloads(load, Path(scratch), frames, max_pixels, max_new_tokens, own)
+            work = ServerWorkloads(
+                load, Path(scratch), frames, max_pixels, max_new_tokens, own, search_model
+            )
             with closing(work):
                 bench.run(work, repeats)
     finally:
@@ -111,17 +129,19 @@ def command(
                 show(*bench_parts(results, setup))
 
 
-def _chosen(cases: list[str] | None, has_own: bool) -> list[str]:
-    names = [name.strip().lower() for value in cases or () for name in value.split(",")]
-    if unknown := [name for name in names if name not in CASES]:
+def _chosen(cases: list[str] | None, has_own: bool, can_search: bool) -> list[str]:
+    asked = [name.strip().lower() for value in cases or () for name in value.split(",")]
+    if unknown := [name for name in asked if name not in CASES]:
         raise TriCDError(f"Unknown case {unknown[0]!r}. Choose from {', '.join(CASES)}.")
-    if names or has_own:
-        return names + ["own"] * has_own
-    names = [name for name in CASES if name != "own"]
-    if not all(map(importlib.util.find_spec, ("fastapi", "uvicorn"))):
-        note('Leaving out the cases of the server, which need: pip install ".[serve]"')
-        names = [name for name in names if not name.startswith("serve")]
-    if importlib.util.find_spec("decord") is None:
-        note('Leaving out the reading cases, which need decord: pip install ".[decord]"')
-        return [name for name in names if not CASES[name].reads_only]
+    names = asked + ["own"] * has_own or [name for name in CASES if name != "own"]
+    for need, is_met, cure in (
+        ("serve", find_spec("fastapi") and find_spec("uvicorn"), 'pip install ".[serve]"'),
+        ("decord", find_spec("decord"), 'pip install ".[decord]"'),
+        ("search", can_search, "give --search-model, since --random-weights downloads nothing"),
+    ):
+        if not is_met and (unmet := [name for name in names if CASES[name].needs == need]):
+            if asked:
+                raise TriCDError(f"To time {', '.join(unmet)}, {cure}.")
+            note(f"Leaving out {', '.join(unmet)}. To time them, {cure}.")
+            names = [name for name in names if name not in unmet]
     return names

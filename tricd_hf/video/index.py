@@ -56,6 +56,12 @@ class FrameIndex:
                 self._write()
                 self._remove_oldest()
 
+    def clear(self) -> None:
+        self.embeddings, self._stored = {}, 0
+        with _lock, suppress(OSError):
+            _recent.pop(self._key, None)
+            self._file.unlink()
+
     def _read(self) -> Embeddings:
         with suppress(OSError, SafetensorError, TypeError), safe_open(self._file, "np") as file:
             times, vectors = file.get_tensor("times"), file.get_tensor("embeddings")

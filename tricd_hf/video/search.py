@@ -138,6 +138,10 @@ class FrameSearch:
 
         return recounting(find)
 
+    def forget(self) -> None:
+        """Delete this video's index, in memory and on disk."""
+        self._index.clear()
+
     def _check_limits(self, queries: Sequence[str]) -> None:
         if isinstance(queries, str):
             raise TriCDError("queries must be a list of texts. Put the one text in a list.")

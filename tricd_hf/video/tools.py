@@ -1,6 +1,5 @@
 """The perturbations that make the negative video. Each keeps the number and size of the frames."""
 
-import logging
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
@@ -11,8 +10,6 @@ import cv2
 import numpy as np
 
 from tricd_hf.errors import TriCDError
-
-logger = logging.getLogger(__name__)
 
 
 def refuse_hidden_settings(kind: type) -> None:
@@ -98,8 +95,6 @@ PAPER_TOOLS = (
     "sample", "reverse", "shuffle", "blur", "noise", "grayscale", "mirror_horizontal",
     "mirror_vertical",
 )  # fmt: skip
-# Users' programs may have taken these names before we did, so a user's tool replaces ours.
-_REPLACEABLE = ("reverse_pairs",)
 
 
 def register_tool(tool: ToolClass) -> ToolClass:
@@ -111,9 +106,7 @@ def register_tool(tool: ToolClass) -> ToolClass:
     if not (isinstance(tool, type) and issubclass(tool, Tool) and hasattr(tool, "name")):
         raise TriCDError(f"register_tool takes a subclass of Tool that has a name, not {tool!r}.")
     known = TOOLS.get(tool.name)
-    if known is not None and known.__module__ == __name__ and tool.name in _REPLACEABLE:
-        logger.warning("Your tool %r replaces the built-in one of that name.", tool.name)
-    elif known is not None and known.__module__ == __name__:
+    if known is not None and known.__module__ == __name__:
         raise TriCDError(f"{tool.name!r} is a built-in tool. Give yours another name.")
     TOOLS[tool.name] = tool
     return tool
