@@ -1,12 +1,13 @@
 """Fetching from the Hub and uploading to it, with each failure told as a cause and a cure."""
 
 import hashlib
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from tricd_hf.errors import MissingFileError, TriCDError
+from tricd_hf.errors import MissingFileError, TriCDError, import_extra
 from tricd_hf.files import sampled_bytes
 
 _SAMPLES, _SAMPLE_BYTES = 256, 4096
@@ -59,14 +60,40 @@ def load_whole(auto_class: Any, name: str, **options: Any) -> Any:
     return model
 
 
+def base_model(name: str, **where: Any) -> tuple[str, dict[str, Any]]:
+    """The checkpoint that `name` needs, and its Hub options. For a whole model, that is itself."""
+    from transformers.utils import find_adapter_config_file
+
+    with explained(name, ValueError):
+        file = find_adapter_config_file(name, **where)
+        if file is None:
+            return name, where
+        config = json.loads(Path(file).read_bytes())
+    import_extra("peft", "adapters")
+    if any(Path(name).glob("model*.safetensors")):  # transformers applies an adapter beside these.
+        return name, where
+    if not (base := config.get("base_model_name_or_path")):
+        raise TriCDError(f"{name} names no base model. Set base_model_name_or_path in {file}.")
+    return base, where | {"revision": config.get("revision"), "subfolder": ""}
+
+
 def model_revision(name: str, revision: str | None = None) -> str:
+    """Identify the weights that `name` stands for. An adapter's revision ends in its base's."""
+    base, where = base_model(name, revision=revision)
+    if base == name:
+        return _revision(name, revision, "config.json")
+    own = _revision(name, revision, "adapter_config.json")
+    return f"{own}+{_revision(base, where['revision'], 'config.json')}"
+
+
+def _revision(name: str, revision: str | None, config: str) -> str:
     """The Hub's commit, or for a folder a digest of samples spread over its files."""
     from huggingface_hub import hf_hub_download
 
     folder = Path(name)
     if not folder.is_dir():
         with explained(name):
-            return Path(hf_hub_download(name, "config.json", revision=revision)).parent.name
+            return Path(hf_hub_download(name, config, revision=revision)).parent.name
     digest = hashlib.sha256()
     for path in sorted(folder.iterdir()):
         if path.suffix in (".safetensors", ".json", ".jinja"):

@@ -5,13 +5,14 @@ from pathlib import Path
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
+from transformers import GenerationMixin
 
 from tests import hub_server
 from tests.decoding import oracle
 from tests.decoding.rig import as_video, code_in, every_model_type, rig_of
 from tests.tiny_models import FAMILIES, save_tiny_dino, save_tiny_model, tiny_model
 from tricd_hf import TriCD, TriCDError, register_family
-from tricd_hf.backbones import registry
+from tricd_hf.backbones import compatibility, registry
 from tricd_hf.backbones.loading import choose_device, choose_dtype, load_model
 from tricd_hf.video import spatial
 
@@ -19,7 +20,6 @@ hub = hub_server.hub
 
 
 def test_every_supported_type_has_a_tiny_model():
-    registry.family_class("smolvlm")
     assert set(registry._families) == set(FAMILIES)
 
 
@@ -82,9 +82,21 @@ def test_a_gated_model_a_misspelt_one_and_no_network(hub, monkeypatch):
 
 
 def test_an_old_transformers_is_refused(monkeypatch):
-    monkeypatch.setattr(registry.transformers, "__version__", "5.3.0")
-    with pytest.raises(TriCDError, match=r"5\.27 or later, and this is 5\.3\.0"):
-        rig_of("smolvlm").wrapped()
+    rig = rig_of("smolvlm")
+    monkeypatch.setattr(compatibility.transformers, "__version__", "5.3.0")
+    setup = (Path(__file__).parents[2] / "setup.cfg").read_text()
+    bound = re.search(r"transformers>=([\d.]+)", setup)[1]
+    with pytest.raises(TriCDError, match=f"{bound} or later, and this is 5.3.0"):
+        rig.wrapped()
+
+
+@pytest.mark.parametrize("name", compatibility.PRIVATE_METHODS)
+@pytest.mark.parametrize("changed", [None, lambda self, other: None])
+def test_a_transformers_with_other_private_methods_is_refused(monkeypatch, name, changed):
+    rig = rig_of("smolvlm")
+    monkeypatch.setattr(GenerationMixin, name, changed)
+    with pytest.raises(TriCDError, match=f"changed or removed {name}.*pip install"):
+        rig.wrapped()
 
 
 @pytest.mark.parametrize(

@@ -122,3 +122,18 @@ def test_qwen3_5_stops_at_the_end_of_its_turn(tmp_path):
     rig = rig_of("qwen3_5")
     inputs = rig.inputs(rig.prompt())
     assert loaded.generate(**inputs, **ending)[0, inputs["input_ids"].shape[1] :].tolist() == [end]
+
+
+@pytest.mark.parametrize("route", ["processor", "wrapper"])
+def test_a_qwen3_5_that_the_user_loaded_stops_too(route):
+    model, processor = tiny_model("qwen3_5")
+    rig, end = rig_of("qwen3_5"), processor.tokenizer.eos_token_id
+    inputs = rig.inputs(rig.prompt())
+    options = {"sequence_bias": [[[end], 100.0]], "max_new_tokens": 3, **inputs}
+    length = inputs["input_ids"].shape[1]
+    assert model.generate(**options).shape[1] == length + 3
+    if route == "processor":
+        options["logits_processor"] = TriCDProcessor(model, processor, inputs, method="plain")
+    else:
+        model = TriCD(model, processor, method="plain")
+    assert model.generate(**options)[0, length:].tolist() == [end]

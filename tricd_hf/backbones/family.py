@@ -64,6 +64,10 @@ class Family(ABC):
     """
 
     model_types: ClassVar[tuple[str, ...]]
+    tower_name: ClassVar[str] = "vision_tower"
+    """The vision tower's name in `model.model`."""
+    projector_name: ClassVar[str | None] = None
+    """The projector's name in `model.model`. Only dino-heal needs it."""
     modality: ClassVar[str] = "video"
     """The key of `mm_encoder_outputs` under which the video arrives."""
     pixel_key: ClassVar[str] = "pixel_values_videos"
@@ -75,6 +79,9 @@ class Family(ABC):
     def __init__(self, model: Any, processor: Any) -> None:
         self.model = model
         self.processor = processor
+        # It is set on the model, so that the user's own `generate` stops at the turn's end too.
+        if (ends := end_tokens(model, processor.tokenizer)) != end_tokens(model):
+            model.generation_config.eos_token_id = ends
 
     # What each family says.
 
@@ -87,16 +94,18 @@ class Family(ABC):
         """The model's `get_video_features` for `pixels`, which are shaped like `clip.pixels`."""
 
     @property
-    @abstractmethod
     def tower(self) -> nn.Module:
         """The vision tower. Its first argument is the pixel values."""
+        return self.model.model.get_submodule(self.tower_name)
 
     # What DINO-HEAL needs besides, since it edits features before the projector.
 
     @property
     def projector(self) -> nn.Module:
         """The module whose first argument is the vision tower's output, [..., width]."""
-        raise TriCDError(f"{type(self).__name__} names no projector, which dino-heal needs.")
+        if self.projector_name is None:
+            raise TriCDError(f"{type(self).__name__} names no projector, which dino-heal needs.")
+        return self.model.model.get_submodule(self.projector_name)
 
     def to_patches(self, maps: Tensor, patches: Tensor, clip: Clip) -> Tensor:
         """Per-frame `maps`, [T, h, w], as one value for each vector of `patches`."""

@@ -2,10 +2,8 @@
 
 from tricd_hf.backbones.family import Clip, Inputs, image_beside_video
 from tricd_hf.backbones.merged_patches import MergedPatches
-from tricd_hf.backbones.registry import register_family
 
 
-@register_family
 class GLM4V(MergedPatches):
     model_types = ("glm4v", "glm4v_moe", "glm46v")
 

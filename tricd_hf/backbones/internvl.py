@@ -3,20 +3,19 @@
 import re
 from typing import Any
 
-from torch import Tensor, nn
+from torch import Tensor
 from transformers.image_utils import SizeDict
 
 from tricd_hf.backbones.family import Clip, Inputs
 from tricd_hf.backbones.frames_as_images import FramesAsImages
-from tricd_hf.backbones.registry import register_family
 from tricd_hf.errors import TriCDError
 
 _IMAGE_START = r"\s*:\s*<[^<>]+>\s*$"
 
 
-@register_family
 class InternVL(FramesAsImages):
     model_types = ("internvl",)
+    projector_name = "multi_modal_projector"
     frame_label = re.compile(r"Frame\s*\d[\d\s]*" + _IMAGE_START)
     first_frame_label = re.compile(r"Frame\s*1" + _IMAGE_START)
 
@@ -49,14 +48,6 @@ class InternVL(FramesAsImages):
     @property
     def tile_tokens(self) -> int:
         return self.processor.image_seq_length
-
-    @property
-    def tower(self) -> nn.Module:
-        return self.model.model.vision_tower
-
-    @property
-    def projector(self) -> nn.Module:
-        return self.model.model.multi_modal_projector
 
     def encode(self, pixels: Tensor, clip: Clip) -> Any:
         return self.model.model.get_image_features(pixels, return_dict=True)

@@ -5,19 +5,20 @@ from typing import Any
 import torch
 from transformers import AutoModelForImageTextToText, AutoProcessor, PretrainedConfig
 
-from tricd_hf.backbones.family import end_tokens
+from tricd_hf.backbones.adapters import has_processor, load_adapter
 from tricd_hf.backbones.registry import family_class
 from tricd_hf.devices import choose_device, choose_dtype
 from tricd_hf.errors import TriCDError
-from tricd_hf.hub import explained, load_whole
+from tricd_hf.hub import base_model, explained, load_whole
 
 _HUB_OPTIONS = ("revision", "token", "cache_dir", "local_files_only", "subfolder")
 
 
 def read_config(name: str, revision: str | None = None, **where: Any) -> dict[str, Any]:
-    """The checkpoint's config, if its family is supported."""
+    """The config of a checkpoint, or of an adapter's base, if its family is supported."""
+    name, where = base_model(name, revision=revision, **where)
     with explained(name):
-        config, _ = PretrainedConfig.get_config_dict(name, revision=revision, **where)
+        config, _ = PretrainedConfig.get_config_dict(name, **where)
     if "model_type" not in config:
         raise TriCDError(f"{name} has no config.json with a model_type. Is it a model?")
     family_class(config["model_type"])
@@ -31,18 +32,22 @@ def load_model(
     dtype: str | torch.dtype | None = None,
     **options: Any,
 ) -> tuple[Any, Any]:
-    """The model and its processor. `options` go to the model's `from_pretrained`."""
+    """Load a model, or an adapter on its base, and the processor.
+
+    `options` go to the model's `from_pretrained`.
+    """
     device_map = options.pop("device_map", None) or choose_device(device)
     older_name = options.pop("torch_dtype", None)  # transformers would let `dtype` win over it
     dtype = choose_dtype(dtype or older_name, device_map if isinstance(device_map, str) else "auto")
-    where = {key: options[key] for key in _HUB_OPTIONS if key in options}
-    read_config(name, **where)
-    with explained(name, ValueError):
-        processor = AutoProcessor.from_pretrained(name, trust_remote_code=False, **where)
-    model = load_whole(
-        AutoModelForImageTextToText, name, dtype=dtype, device_map=device_map, **options
-    )
-    ends = end_tokens(model, getattr(processor, "tokenizer", None))
-    if ends != end_tokens(model):
-        model.generation_config.eos_token_id = ends
+    where = {key: options.pop(key) for key in _HUB_OPTIONS if key in options}
+    base, base_where = base_model(name, **where)
+    read_config(base, **base_where)
+    lacks_processor = base != name and not has_processor(name, **where)
+    owner, place = (base, base_where) if lacks_processor else (name, where)
+    with explained(owner, ValueError):
+        processor = AutoProcessor.from_pretrained(owner, trust_remote_code=False, **place)
+    options |= base_where | {"dtype": dtype, "device_map": device_map}
+    model = load_whole(AutoModelForImageTextToText, base, **options)
+    if base != name:
+        load_adapter(model, name, **where)
     return model.eval(), processor

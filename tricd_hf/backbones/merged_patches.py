@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from tricd_hf.backbones.family import Clip, Family, Inputs, pool
 from tricd_hf.errors import TriCDError
@@ -23,14 +23,8 @@ class MergedPatches(Family):
     """A time step is one frame or a pair. An odd last frame is repeated, and counts twice."""
 
     masks_by_token_type = False  # the types only decide the positions
-
-    @property
-    def tower(self) -> nn.Module:
-        return self.model.model.visual
-
-    @property
-    def projector(self) -> nn.Module:
-        return self.model.model.visual.merger
+    tower_name = "visual"
+    projector_name = "visual.merger"
 
     def clips(self, inputs: Inputs) -> list[Clip | None]:
         grids = inputs["video_grid_thw"].tolist()

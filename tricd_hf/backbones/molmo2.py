@@ -4,10 +4,9 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from torch import Tensor, nn
+from torch import Tensor
 
 from tricd_hf.backbones.family import Clip, Family, Inputs, image_beside_video, pool
-from tricd_hf.backbones.registry import register_family
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,17 +15,9 @@ class PooledClip(Clip):
     """The patches that each token attends to, [size, n]; -1 is none."""
 
 
-@register_family
 class Molmo2(Family):
     model_types = ("molmo2",)
-
-    @property
-    def tower(self) -> nn.Module:
-        return self.model.model.vision_tower
-
-    @property
-    def projector(self) -> nn.Module:
-        return self.model.model.multi_modal_projector
+    projector_name = "multi_modal_projector"
 
     def clips(self, inputs: Inputs) -> list[Clip | None]:
         if inputs.get("pixel_values") is not None:

@@ -1,18 +1,21 @@
 """Which family a model belongs to."""
 
-import importlib
 from typing import Any, TypeVar
 
-import transformers
-from packaging.version import Version
-
+from tricd_hf.backbones.compatibility import check_transformers
 from tricd_hf.backbones.family import Family
+from tricd_hf.backbones.glm4v import GLM4V
+from tricd_hf.backbones.internvl import InternVL
+from tricd_hf.backbones.llava import LlavaNextVideo, LlavaOneVision
+from tricd_hf.backbones.molmo2 import Molmo2
+from tricd_hf.backbones.qwen import Qwen2VL, Qwen3VL, Qwen25VL
+from tricd_hf.backbones.smolvlm import SmolVLM
+from tricd_hf.backbones.video_llama_3 import VideoLLaMA3
 from tricd_hf.errors import TriCDError
 
-OLDEST_TRANSFORMERS = "5.27"
-BUILT_IN = (
-    "glm4v", "internvl", "llava_next_video", "llava_onevision", "molmo2", "qwen2_vl", "qwen3_vl",
-    "smolvlm", "video_llama_3",
+BUILT_IN: tuple[type[Family], ...] = (
+    GLM4V, InternVL, LlavaNextVideo, LlavaOneVision, Molmo2, Qwen2VL, Qwen25VL, Qwen3VL, SmolVLM,
+    VideoLLaMA3,
 )  # fmt: skip
 REMOTE_CODE_FORMATS = {
     "videollama3_qwen2": "Convert its weights to VideoLlama3ForConditionalGeneration, as "
@@ -22,7 +25,7 @@ REMOTE_CODE_FORMATS = {
 }
 
 FamilyClass = TypeVar("FamilyClass", bound=type[Family])
-_families: dict[str, type[Family]] = {}
+_families = {name: family for family in BUILT_IN for name in family.model_types}
 
 
 def register_family(family: FamilyClass) -> FamilyClass:
@@ -33,24 +36,12 @@ def register_family(family: FamilyClass) -> FamilyClass:
     """
     if not (isinstance(family, type) and issubclass(family, Family)):
         raise TriCDError(f"register_family takes a subclass of Family, not {family!r}.")
-    if not family.__module__.startswith(f"{__package__}."):
-        _load_built_in()  # first, so that a user's class wins
     _families.update(dict.fromkeys(family.model_types, family))
     return family
 
 
-def _load_built_in() -> None:
-    for name in BUILT_IN:
-        importlib.import_module(f"{__package__}.{name}")
-
-
 def family_class(model_type: str) -> type[Family]:
-    if Version(transformers.__version__).release < Version(OLDEST_TRANSFORMERS).release:
-        raise TriCDError(
-            f"TriCD needs transformers {OLDEST_TRANSFORMERS} or later, and this is "
-            f"{transformers.__version__}. Run: pip install --upgrade transformers"
-        )
-    _load_built_in()
+    check_transformers()
     if model_type not in _families:
         if cure := REMOTE_CODE_FORMATS.get(model_type):
             raise TriCDError(

@@ -3,32 +3,24 @@
 import re
 from typing import Any
 
-from torch import Tensor, nn
+from torch import Tensor
 
 from tricd_hf.backbones.family import Clip, Inputs
 from tricd_hf.backbones.frames_as_images import FramesAsImages
-from tricd_hf.backbones.registry import register_family
 
 _FRAME = r"Frame\s*from\s*\d[\d\s]*:[\d\s]+:\s*<[^<>]+>\s*<[^<>]+>\s*$"
 
 
-@register_family
 class SmolVLM(FramesAsImages):
     model_types = ("smolvlm",)
+    tower_name = "vision_model"
+    projector_name = "connector"
     frame_label = re.compile(_FRAME)
     first_frame_label = re.compile(r"video\s*\.\s*" + _FRAME)
 
     @property
     def tile_tokens(self) -> int:
         return self.model.model.image_seq_len
-
-    @property
-    def tower(self) -> nn.Module:
-        return self.model.model.vision_model
-
-    @property
-    def projector(self) -> nn.Module:
-        return self.model.model.connector
 
     def tower_pixels(self, inputs: Inputs) -> Tensor:
         tiles = inputs["pixel_values"].flatten(0, 1)

@@ -3,27 +3,19 @@
 from dataclasses import replace
 from typing import Any
 
-from torch import Tensor, nn
+from torch import Tensor
 
 from tricd_hf.backbones.family import Clip, Inputs
 from tricd_hf.backbones.merged_patches import MergedPatches
-from tricd_hf.backbones.registry import register_family
 from tricd_hf.errors import TriCDError
 
 
-@register_family
 class VideoLLaMA3(MergedPatches):
     """It drops tokens that repeat the frame before. Every branch drops the original's."""
 
     model_types = ("video_llama_3",)
-
-    @property
-    def tower(self) -> nn.Module:
-        return self.model.model.vision_model
-
-    @property
-    def projector(self) -> nn.Module:
-        return self.model.model.projector
+    tower_name = "vision_model"
+    projector_name = "projector"
 
     def clips(self, inputs: Inputs) -> list[Clip | None]:
         if (inputs["video_merge_sizes"] != self._merge).any():

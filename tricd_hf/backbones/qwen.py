@@ -1,16 +1,13 @@
-"""Qwen2-VL and Qwen2.5-VL."""
+"""Qwen2-VL, Qwen2.5-VL, Qwen3-VL and Qwen3.5."""
 
 from typing import ClassVar
 
 from torch import Tensor
-from transformers.vision_utils import get_vision_window_index
 
 from tricd_hf.backbones.family import Clip
 from tricd_hf.backbones.merged_patches import MergedPatches
-from tricd_hf.backbones.registry import register_family
 
 
-@register_family
 class Qwen2VL(MergedPatches):
     model_types: ClassVar[tuple[str, ...]] = ("qwen2_vl",)
 
@@ -23,7 +20,6 @@ class Qwen2VL(MergedPatches):
         return super().fewest_tokens(count, size, max_pixels)
 
 
-@register_family
 class Qwen25VL(Qwen2VL):
     """Its projector takes the tokens window by window, not row by row."""
 
@@ -37,6 +33,9 @@ class Qwen25VL(Qwen2VL):
         return super().project(patches, clip)[self._window_order(clip).argsort()]
 
     def _window_order(self, clip: Clip) -> Tensor:
+        # An old transformers lacks this, and must get as far as our own message.
+        from transformers.vision_utils import get_vision_window_index
+
         config = self.model.config.vision_config
         order, _ = get_vision_window_index(
             self.patch_grid(clip),
@@ -45,3 +44,7 @@ class Qwen25VL(Qwen2VL):
             patch_size=config.patch_size,
         )
         return order
+
+
+class Qwen3VL(MergedPatches):
+    model_types = ("qwen3_vl", "qwen3_vl_moe", "qwen3_5", "qwen3_5_moe")

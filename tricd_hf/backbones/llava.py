@@ -1,28 +1,19 @@
-"""LLaVA-OneVision."""
+"""LLaVA-OneVision and LLaVA-NeXT-Video."""
 
 import math
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from tricd_hf.backbones.family import Clip, Family, Inputs, pool
-from tricd_hf.backbones.registry import register_family
 
 
-@register_family
 class LlavaOneVision(Family):
     """Projected patches are interpolated to half their number a side, and a newline follows."""
 
     model_types = ("llava_onevision",)
-
-    @property
-    def tower(self) -> nn.Module:
-        return self.model.model.vision_tower
-
-    @property
-    def projector(self) -> nn.Module:
-        return self.model.model.multi_modal_projector
+    projector_name = "multi_modal_projector"
 
     def clips(self, inputs: Inputs) -> list[Clip | None]:
         side = math.ceil(self._patches_a_side / 2)
@@ -54,3 +45,28 @@ class LlavaOneVision(Family):
     def _patches_a_side(self) -> int:
         config = self.model.config.vision_config
         return config.image_size // config.patch_size
+
+
+class LlavaNextVideo(Family):
+    model_types = ("llava_next_video",)
+    projector_name = "vision_resampler"  # it pools, and then comes the projector proper
+
+    def clips(self, inputs: Inputs) -> list[Clip | None]:
+        side = self._tokens_a_side
+        clips = [Clip(pixels, (len(pixels), side, side)) for pixels in inputs[self.pixel_key]]
+        return self.by_row(clips, inputs)
+
+    def fewest_tokens(self, count: int, size: tuple[int, int], max_pixels: int | None) -> int:
+        return count * self._tokens_a_side**2
+
+    def encode(self, pixels: Tensor, clip: Clip) -> Any:
+        return self.model.model.get_video_features(pixels[None], return_dict=True)
+
+    def project(self, patches: Tensor, clip: Clip) -> Tensor:
+        return self.model.model.multi_modal_projector(self.projector(patches)).flatten(0, 1)
+
+    @property
+    def _tokens_a_side(self) -> int:
+        config = self.model.config
+        cell = config.vision_config.patch_size * config.spatial_pool_stride
+        return config.vision_config.image_size // cell
