@@ -83,7 +83,7 @@ def read(text):
     ]
     return (
         [" ".join(each.split()) for each in found],
-        [(fact.kind, fact.subject, fact.alone) for fact in facts],
+        [(fact.kind, fact.presence, fact.alone) for fact in facts],
         (form.labels, form.sentence and asked_presence(text, form.sentence), asks_when(text)),
         (is_english(text), about_sound(text), special_options([text])),
         words.opposite_options(text, [text, "left"]),

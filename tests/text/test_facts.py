@@ -4,6 +4,7 @@ import pytest
 
 from tricd_hf.text.forms import form_of
 from tricd_hf.text.spacing import with_replaced
+from tricd_hf.text.things import presence_question
 from tricd_hf.text.words import as_words
 
 
@@ -41,7 +42,7 @@ def test_a_fact_gets_its_opposite(marked, subject, alone):
     text, swapped = (start + word + end for word in words.split("|"))
     (fact,) = facts(text)
     assert (opposite(text, fact), fact.alone) == (swapped, alone)
-    assert fact.subject == subject
+    assert fact.presence == (subject and presence_question(subject))
 
 
 @pytest.mark.parametrize(
@@ -69,9 +70,9 @@ def test_another_sense_is_no_fact(text):
 
 def test_each_rule_gives_its_own_fact():
     found = facts("Is the red dog left of the man and above the cat?")
-    assert [(fact.kind, fact.flip, fact.subject, fact.alone) for fact in found] == [
-        ("position", "mirror_horizontal", "red dog", False),
-        ("position", "mirror_vertical", "red dog", False),
+    assert [(fact.kind, fact.flip, fact.presence, fact.alone) for fact in found] == [
+        ("position", "mirror_horizontal", "Is there a red dog in the video?", False),
+        ("position", "mirror_vertical", "Is there a red dog in the video?", False),
     ]
 
 

@@ -2,25 +2,28 @@
 
 import pytest
 
-from tricd_hf import Auto, Crossed, Prompt, Rivals, TriCDError, Variant
-from tricd_hf.methods.prompting import free_question
+from tricd_hf.errors import TriCDError
 from tricd_hf.text.forms import form_of
+from tricd_hf.text.spacing import with_replaced
+from tricd_hf.text.words import as_words
 
-DESCRIBING = {"describe": {"auto": True}}
+AUTO = as_words(None).in_auto()
 CHINESE = {f"{rule}-zh": {"auto": True} for rule in ("side", "vertical", "order", "count")}
 
 
-def others(method, text, options=()):
-    prompt = free_question(text, options)
-    variants = method.for_question(prompt).variants(prompt)
-    asked = (each.question for name, each in variants.items() if name != "presence")
-    return list(dict.fromkeys(filter(None, asked)))
+def facts(words, text):
+    sentence = words.form_of(text).sentence
+    return words.facts(text, sentence) if sentence else []
 
 
-def flips(method, text, options=()):
-    prompt = free_question(text, options)
-    views = [each.view for each in method.for_question(prompt).variants(prompt).values()]
-    return {tool.name for view in views for tool in getattr(view, "tools", ())}
+def others(words, text):
+    """The question with each opposite or rival, if it asks about nothing but one fact."""
+    return [
+        with_replaced(text, dict(zip(fact.others, each, strict=True)))
+        for fact in facts(words, text)
+        if fact.alone
+        for each in zip(*fact.others.values(), strict=True)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -56,7 +59,7 @@ def flips(method, text, options=()):
     ],
 )
 def test_a_question_on_place_or_time_gets_its_opposite(question, swapped, flip):
-    assert (others(Auto(), question), flips(Auto(), question)) == ([swapped], {flip})
+    assert (others(AUTO, question), facts(AUTO, question)[0].flip) == ([swapped], flip)
 
 
 @pytest.mark.parametrize(
@@ -102,7 +105,7 @@ def test_a_question_on_place_or_time_gets_its_opposite(question, swapped, flip):
     ],
 )
 def test_a_word_that_is_not_asked_about_is_left_alone(question):
-    assert Auto().for_question(Prompt(question)).name == "plain"
+    assert others(AUTO, question) == []
 
 
 @pytest.mark.parametrize(
@@ -110,9 +113,9 @@ def test_a_word_that_is_not_asked_about_is_left_alone(question):
     [
         (
             "Is the owl in the hat left of the man? Be brief.",
-            "Is there an owl in the hat in the video? Be brief.",
+            "Is there an owl in the hat in the video?",
         ),
-        ("Indoors, do the cats appear before the dog?", "Indoors, are there cats in the video?"),
+        ("Indoors, do the cats appear before the dog?", "Are there cats in the video?"),
         ("Does the clip end with a goal?", None),
         ("Does the man pick up the cup before he sits down?", None),
         ("Does the dog sit to the left of the man?", "Is there a dog in the video?"),
@@ -120,39 +123,18 @@ def test_a_word_that_is_not_asked_about_is_left_alone(question):
         ("Is the lamp located above the sofa?", "Is there a lamp in the video?"),
     ],
 )
-def test_crossed_also_asks_whether_the_subject_is_there(question, presence):
-    prompt = Prompt(question)
-    assert (
-        Crossed().for_question(prompt).variants(prompt).get("presence", Variant()).question
-        == presence
-    )
+def test_whether_the_subject_is_there(question, presence):
+    assert [fact.presence for fact in facts(AUTO, question)] == [presence]
 
 
 def test_a_count_is_asked_with_every_other_number():
     expected = [f"Are there {number} dogs?" for number in ("1", "2", "4", "5")]
-    assert others(Auto(), "Are there 3 dogs?") == expected
-
-
-def test_opposite_options_trade_places():
-    (swapped,) = others(Crossed(), "Where is it?", ["on the left", "gone", "On the right"])
-    assert "A. On the right\nB. gone\nC. on the left" in swapped
-    everywhere = ["left", "right", "above", "below"]
-    assert flips(Crossed(), "Where?", everywhere) == {"mirror_horizontal", "mirror_vertical"}
-    assert not others(Crossed(), "Where is it?", ["left of the cup", "right of the pot"])
-    assert not others(Crossed(), "Where does the left dog go?", ["left", "right"])
+    assert others(AUTO, "Are there 3 dogs?") == expected
 
 
 def test_options_that_say_yes_and_no_make_a_yes_no_question():
-    (swapped,) = others(Auto(), "Is the dog on the left?", ["No", "Yes"])
-    assert swapped.startswith("Is the dog on the right?\nA. No\nB. Yes")
-    assert form_of("Is the dog on the left?\nA. No\nB. Yes").yes == 1
-
-
-def test_rival_options_take_each_letter_in_turn():
-    turns = others(Rivals(), "How many?", ["one dog", "two dogs", "three dogs"])
-    assert [text.splitlines()[1] for text in turns] == ["A. two dogs", "A. three dogs"]
-    assert not others(Auto(), "How many?", ["one dog", "two dogs"])
-    assert not others(Rivals(), "Who?", ["two men", "three girls"])
+    form = form_of("Is the dog on the left?\nA. No\nB. Yes")
+    assert (form.sentence, form.yes) == ((0, 22), 1)
 
 
 @pytest.mark.parametrize(
@@ -167,39 +149,39 @@ def test_rival_options_take_each_letter_in_turn():
     ],
 )
 def test_chinese_once_it_is_turned_on(question, first):
-    assert next(iter(others(Auto(words=CHINESE), question)), None) == first
+    assert next(iter(others(as_words(CHINESE).in_auto(), question)), None) == first
 
 
 @pytest.mark.parametrize(
-    ("text", "rule"),
+    ("text", "is_request"),
     [
-        ("Describe this video in detail.", "blank"),
-        ("Can you describe the clip?", "blank"),
-        ("What is happening in this video?", "blank"),
-        ("Write a short caption.", "blank"),
-        ("Have a look at the video and describe it", "blank"),
-        ("Could someone describe this video?", "blank"),
-        ("Describe this video. Is there anything unusual?", "blank"),
-        ("Is the dog left of the man? Describe why.", "crossed"),
-        ("Does he hold the phone and describe it?", "plain"),
-        ("What's in this video?", "blank"),
-        ("Tell me about this video.", "blank"),
-        ("Explain what happens in the clip.", "blank"),
-        ("What's in the box?", "plain"),
-        ("Give me the caption shown on screen.", "plain"),
-        ("What does the caption say?", "plain"),
-        ("Which words describe it? A. calm B. wild", "plain"),
-        ("Does the speaker describe a recipe?", "plain"),
+        ("Describe this video in detail.", True),
+        ("Can you describe the clip?", True),
+        ("What is happening in this video?", True),
+        ("Write a short caption.", True),
+        ("Have a look at the video and describe it", True),
+        ("Could someone describe this video?", True),
+        ("Describe this video. Is there anything unusual?", True),
+        ("Is the dog left of the man? Describe why.", False),
+        ("Does he hold the phone and describe it?", False),
+        ("What's in this video?", True),
+        ("Tell me about this video.", True),
+        ("Explain what happens in the clip.", True),
+        ("What's in the box?", False),
+        ("Give me the caption shown on screen.", False),
+        ("What does the caption say?", False),
+        ("Which words describe it? A. calm B. wild", False),
+        ("Does the speaker describe a recipe?", False),
     ],
 )
-def test_a_request_to_describe(text, rule):
-    assert Auto(words=DESCRIBING).for_question(Prompt(text)).name == rule
+def test_a_request_to_describe(text, is_request):
+    words = as_words(None)
+    assert (words.is_request(text) and not words.form_of(text).labels) == is_request
 
 
-@pytest.mark.parametrize("text", ["Describe it.", "Describe it. Is the dog left of the man?"])
-def test_by_default_a_request_to_describe_is_plain_and_open(text):
-    chosen = Auto().for_question(Prompt(text))
-    assert (chosen.name, chosen.answer_labels(Prompt(text))) == ("plain", ())
+def test_a_request_to_describe_stays_open_and_is_off_in_auto():
+    assert not AUTO.is_request("Describe it.")
+    assert as_words(None).form_of("Describe it. Is the dog left of the man?").labels == ()
 
 
 def test_a_user_s_labels_may_come_in_any_order():
@@ -211,12 +193,12 @@ def test_a_file_adds_words_and_turns_rules_off(tmp_path):
     file = tmp_path / "mine.toml"
     text = '[[side.words]]\r\npairs = [["Port", "starboard"]]\r\n[order]\r\nauto = false\r\n'
     file.write_text(text, encoding="utf-8-sig")
-    auto = Auto(words=file)
+    auto = as_words(file).in_auto()
     assert others(auto, "Is the buoy to port?") == ["Is the buoy to starboard?"]
     assert others(auto, "Is the buoy on the left?")
     assert not others(auto, "Is it seen at the end?")
-    assert others(Crossed(words=file), "Is it seen at the end?")
-    assert auto.words.fingerprint() != Auto().words.fingerprint()
+    assert others(as_words(file), "Is it seen at the end?")
+    assert as_words(file).fingerprint() != as_words(None).fingerprint()
 
 
 @pytest.mark.parametrize(
@@ -240,7 +222,7 @@ def test_a_file_adds_words_and_turns_rules_off(tmp_path):
 )
 def test_faulty_words_are_named(words, said):
     with pytest.raises(TriCDError, match=said):
-        Auto(words=words)
+        as_words(words)
 
 
 @pytest.mark.parametrize(
@@ -254,15 +236,7 @@ def test_faulty_words_are_named(words, said):
     ],
 )
 def test_only_a_closed_question_has_labels(text, labels):
-    assert Auto().answer_labels(Prompt(text)) == labels
-
-
-def test_auto_hands_its_settings_to_the_method_that_it_chooses():
-    auto = Auto(words=DESCRIBING, alpha_negative=0.5, plausibility=0.2, crossed_scale=3)
-    blank = auto.for_question(Prompt("Describe it."))
-    assert (blank.alpha_negative, blank.plausibility) == (0.5, 0.2)
-    crossed = auto.for_question(Prompt("Is the dog left of the man?"))
-    assert (crossed.scale, crossed.plausibility) == (3, 0)
+    assert form_of(text).labels == labels
 
 
 @pytest.mark.parametrize(
@@ -276,5 +250,5 @@ def test_auto_hands_its_settings_to_the_method_that_it_chooses():
     ],
 )
 def test_a_user_s_word_is_found_whole_in_any_spelling(pair, said, opposite):
-    method = Crossed(words={"mine": {"flip": "reverse", "words": [{"pairs": [pair]}]}})
-    assert others(method, f"Is it {said}?") == ([f"Is it {opposite}?"] if opposite else [])
+    words = as_words({"mine": {"flip": "reverse", "words": [{"pairs": [pair]}]}})
+    assert others(words, f"Is it {said}?") == ([f"Is it {opposite}?"] if opposite else [])

@@ -92,11 +92,6 @@ class Rule(_Strict):
                 found |= {span: (None, others) for span, others in group.find(sentence, phrase)}
         return {} if found and any(_find(each, sentence) for each in self.unless) else found
 
-    def asked_about(self, sentence: str) -> dict[Span, tuple[str, ...]]:
-        """The places of the words that a yes/no `sentence` asks about, with their alternatives."""
-        facts = Words({"": self}, Presence()).facts(sentence, (0, len(sentence)))
-        return facts[0].others if facts and facts[0].alone else {}
-
     def in_choice(self, text: str) -> dict[Span, tuple[str, ...]]:
         """The rule's words in a part of multiple choice, where the options settle the sense."""
         groups = [group for group in reversed(self.words) if self.options and group.options]
@@ -107,16 +102,11 @@ class Presence(_Strict):
     questions: tuple[tuple[str, str], ...] = ()
 
     def question_for(self, sentence: str) -> str | None:
-        facts = replace(_built_in(), presence=self).facts(sentence, (0, len(sentence)))
-        asked = next((fact.presence[:-1] for fact in facts if fact.presence), None)
-        return asked and (asked if sentence[0].isupper() else asked[0].lower() + asked[1:])
-
-    def own_question(self, sentence: str) -> str | None:
-        """Whether the subject of a yes/no `sentence` is in the video; None if it is not found."""
+        """A user's question whether the subject of `sentence` is there, if a pattern matches."""
         for pattern, template in self.questions:
             for match in _find(pattern, sentence):
-                question = match.expand(template) + "?"
-                return question[0].upper() + question[1:] if sentence[0].isupper() else question
+                question = match.expand(template).rstrip("?？") + "?"
+                return question[0].upper() + question[1:]
         return None
 
 
@@ -128,17 +118,15 @@ class Fact:
         kind: "position", "order", "count", or the name of another rule.
         flip: The tool that makes the opposite true. None where the words have rivals.
         others: For the place of each word in the text, its opposite or its rivals.
-        subject: The thing that must be there for the fact to hold, such as "white car".
         alone: Whether the sentence claims nothing but this fact about the things that it names.
-        presence: The question whether the subject is there, in a user's words if they gave any.
+        presence: The question whether its subject is there: "Is there a white car in the video?".
     """
 
     kind: str
     flip: str | None
     others: dict[Span, tuple[str, ...]]
-    subject: str | None
     alone: bool
-    presence: str | None = None
+    presence: str | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,12 +163,12 @@ class Words:
         flipped = [found[name] for name in found if self.rules[name].flip]
         named = subject_of(tokens, {at: each[at][0] for each in flipped for at in each})
         subject = named and sentence[slice(*named)]
-        presence = self.presence.own_question(sentence) or (subject and presence_question(subject))
+        presence = self.presence.question_for(sentence) or (subject and presence_question(subject))
         for name, senses in found.items():
             kind, flip = self.rules[name].kind or name, self.rules[name].flip
             others = {spaced.original(*at): senses[at][1] for at in sorted(senses)}
             alone = len(found) == 1 and is_alone(tokens, [use for use, _ in senses.values()], flip)
-            facts.append(Fact(kind, flip, others, flip and subject, alone, flip and presence))
+            facts.append(Fact(kind, flip, others, alone, flip and presence))
         return facts
 
     def opposite_options(
