@@ -21,6 +21,7 @@ from tricd_hf.progress import note
 
 _HOST = f"{zlib.crc32(platform.node().encode()):08x}"
 _SCRATCH = re.compile(r"\.((?P<host>[0-9a-f]{8})-(?P<pid>\d{1,9})-)?[0-9a-f]{32}\.partial")
+MODEL_KEYS = ("model", "saliency_model")
 _DAY = 24 * 3600
 _CLOCK_TICK = 0.05  # Seconds within which two changes of a file may get the same time.
 _digests: dict[str, str] = {}
@@ -41,6 +42,21 @@ def shareable(name: str | os.PathLike[str]) -> str:
     if "://" in text or not (path.anchor or text.startswith("~") or ".." in path.parts):
         return text
     return PureWindowsPath(os.path.normpath(text)).name
+
+
+def shared(record: Any, key: str = "") -> Any:
+    """A copy of JSON values in which whatever names a model, a folder or a file is `shareable`."""
+    if isinstance(record, Mapping):
+        return {name: shared(value, name) for name, value in record.items()}
+    if isinstance(record, list):
+        return [shared(value) for value in record]
+    is_path = key in (*MODEL_KEYS, "run", "questions", "video") and isinstance(record, str)
+    return shareable(record) if is_path else record
+
+
+def same_model_name(stored: str, given: str) -> bool:
+    """A model's folder may be spelt in several ways, and may have been stored by its name alone."""
+    return Path(stored).resolve() == Path(given).resolve() or stored == Path(given).absolute().name
 
 
 def walk(folder: Path) -> Iterator[Path]:
@@ -65,7 +81,9 @@ def walk(folder: Path) -> Iterator[Path]:
             yield from (Path(parent, name) for name in sorted(files) if not name.startswith("."))
 
 
-def content_digest(path: Path, known: MutableMapping[str, str] | None = None) -> str:
+def content_digest(
+    path: Path, known: MutableMapping[str, str] | None = None, suffixes: tuple[str, ...] = ("",)
+) -> str:
     """A digest of all of a file, or of the names and contents of a folder's own visible files.
 
     Args:
@@ -73,9 +91,11 @@ def content_digest(path: Path, known: MutableMapping[str, str] | None = None) ->
         known: Earlier digests, by the files' sizes, times and inodes, so that an unchanged file
             is not read again. It is added to, and can be stored as JSON. By default, the digests
             are remembered until the process ends.
+        suffixes: Of a folder, only the files with these endings count.
     """
     known, is_folder = _digests if known is None else known, path.is_dir()
-    files = sorted(filter(Path.is_file, path.glob("[!.]*"))) if is_folder else [path]
+    inside = (f for f in path.glob("[!.]*") if f.name.lower().endswith(suffixes) and f.is_file())
+    files = sorted(inside) if is_folder else [path]
     stats = [file.stat() for file in files]
     names = [file.name for file in files] if is_folder else []
     stamp = text_digest(

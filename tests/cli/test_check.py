@@ -44,7 +44,7 @@ def test_an_empty_text_is_refused(check):
 
 def test_a_served_model_checks_and_describes(tricd, tmp_path):
     def respond(request):
-        if request.text.startswith("Describe"):
+        if "Describe" in request.text:
             return "A dog beside a piano."
         return likeliest({"Yes": -0.1, "No": -3} if "dog" in request.text else {"No": -0.1})
 
@@ -52,7 +52,8 @@ def test_a_served_model_checks_and_describes(tricd, tmp_path):
     with chat_server(respond) as server:
         served = ("--endpoint", server.url, "--model", "served", "--frames", 2, "--json")
         checked = tricd("check", clip, "A dog beside a piano.", *served).json
-        assert tricd("describe", clip, "--out", tmp_path / "out", *served).json["flagged"] == 1
+        plain = ("--method", "plain", "--out", tmp_path / "out")
+        assert tricd("describe", clip, *plain, *served).json["flagged"] == 1
     assert [(c["text"], c["flagged"]) for c in checked["claims"]] == [("dog", 0), ("piano", 1)]
     row = json.loads((tmp_path / "out" / "descriptions.jsonl").read_text())
     assert checked.items() <= row.items()

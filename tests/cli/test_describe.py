@@ -8,9 +8,8 @@ from unittest import mock
 import pytest
 
 from tests.question_sets import write_noise
-from tricd_hf import Answer, TriCD
-from tricd_hf.decoding import answering
-from tricd_hf.methods.method import PLAIN
+from tricd_hf import TriCD
+from tricd_hf.driver.driver import Driver
 
 
 @pytest.fixture
@@ -39,7 +38,7 @@ def test_a_folder_is_described_and_only_what_is_new_is_done_again(tricd, tiny, c
     assert "broken.mp4 failed" in first.err
     assert "left out: .txt" in first.err
     a, b, broken = rows_of(out)
-    assert (b["video"], "error" in broken) == (str(clips / "below" / "B.MP4"), True)
+    assert (b["video"], "error" in broken) == ("../clips/below/B.MP4", True)
     wrapped = TriCD.from_pretrained(tiny.model, "plain", dtype="float32")
     own = wrapped.describe(clips / "a.mp4", num_frames=2, max_new_tokens=4)
     assert own.to_dict().items() <= a.items()
@@ -48,29 +47,22 @@ def test_a_folder_is_described_and_only_what_is_new_is_done_again(tricd, tiny, c
     write_noise(clips / "new.mp4", 3)
     with (out / "descriptions.jsonl").open("a") as file:
         file.write('{"video": "cut by a cra')
-    with mock.patch.object(answering, "write", wraps=answering.write) as write:
+    with mock.patch.object(Driver, "describe", autospec=True, side_effect=Driver.describe) as done:
         again = tricd(*arguments).json
-    assert (again["videos"], again["failed"], write.call_count) == (4, 0, 2)
+    assert (again["videos"], again["failed"], done.call_count) == (4, 0, 2)
     assert rows_of(out)[:2] == [a, b]
-    assert (out / "report.html").read_text().count("data:image/jpeg") == 4
+    assert (out / "report.html").read_text().count("data:image/jpeg") == 4 * 2
 
     assert "other settings: threshold" in tricd(*arguments, "--threshold", 0.9).err
-    (out / "describe.json").write_text('{"format_version": 2, "settings": {}}')
+    (out / "describe.json").write_text('{"format_version": 3, "settings": {}}')
     assert "Upgrade tricd_hf" in tricd(*arguments).err
-
-
-def test_the_page_marks_flagged_words_and_keeps_text_as_text(tricd, clips, arguments):
-    with mock.patch.object(answering, "write", return_value=Answer("A dog. <i>x</i>", PLAIN)):
-        assert tricd(*arguments, "--threshold", 1).json["flagged"] == 2
-    page = (clips.parent / "out" / "report.html").read_text()
-    assert ">dog</mark>. &lt;i&gt;x&lt;/i&gt;" in page
-    assert "Not seen in the 2 frames checked: dog." in page
 
 
 def test_bad_paths_are_refused_and_nothing_is_overwritten(tricd, tiny, clips, tmp_path):
     (tmp_path / "empty").mkdir()
     for videos, out, message in [
         (tmp_path / "absent.mp4", tmp_path / "out", "does not exist"),
+        ("https://videos.invalid/a.mp4", tmp_path / "out", "is a URL. Download it"),
         (tmp_path / "empty", tmp_path / "out", "holds no video"),
         (clips, clips, "holds other files"),
         (clips / "broken.mp4", tmp_path / "out", "broken.mp4 failed"),
@@ -85,4 +77,4 @@ def test_two_processes_share_the_videos(clips, arguments):
     both = subprocess.run([sys.executable, *command], capture_output=True, text=True, timeout=600)
     assert both.returncode == 0, both.stderr
     assert (json.loads(both.stdout)["videos"], json.loads(both.stdout)["failed"]) == (3, 1)
-    assert not list((clips.parent / "out").glob(".shard*"))
+    assert not list((clips.parent / "out").glob(".*shard*"))

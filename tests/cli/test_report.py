@@ -10,7 +10,8 @@ def test_one_run_rewrites_its_own_report(tricd, tmp_path):
     assert "cross-fitted" in tricd("report", run).out
     result = tricd("report", run, "--validation", validation, "--json").json
     assert result["runs"][0]["controls"]["label offsets"]["fitted"] == "validation"
-    assert f"fitted on {validation}" in (run / "report.html").read_text()
+    assert "fitted on validation" in (page := (run / "report.html").read_text())
+    assert str(tmp_path) not in page
 
 
 def test_several_models_share_a_table_and_a_page(tricd, tmp_path, monkeypatch):

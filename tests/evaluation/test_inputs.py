@@ -1,5 +1,6 @@
 """What a run shows the model, and what happens when that changes before the run is repeated."""
 
+import hashlib
 import json
 import shutil
 from unittest import mock
@@ -95,6 +96,26 @@ def test_another_video_is_refused_and_no_row_is_lost(run, here, change):
     assert rows_of(here / "run" / "plain.jsonl") == before
 
 
+@pytest.mark.parametrize("format_version", [1, 2])
+def test_one_changed_byte_of_a_large_video_is_noticed(run, here, format_version):
+    def stamp(file):  # As release 0.1.0 made it.
+        times = [(file.stat().st_size, file.stat().st_mtime_ns, file.stat().st_ctime_ns)]
+        return hashlib.sha256(repr(times).encode()).hexdigest()[:16]
+
+    video, record = here / "0.mp4", here / "run" / inputs.INPUTS
+    video.write_bytes(video.read_bytes() + (2**23).to_bytes(4) + b"free" + bytes(2**23 - 8))
+    ask_about(here, {"id": "a"})
+    assert run().code == 0
+    old = {"format_version": 1, "code": {}, "videos": {"a": "sampled"}}
+    old["files"] = {str(video): [stamp(video), "sampled"]}
+    for code in (0, 1):
+        if format_version == 1:
+            record.write_text(json.dumps(old))
+        assert run().code == code
+        video.write_bytes(video.read_bytes()[:-1] + b"x")
+    assert "other videos" in run().err
+
+
 def test_a_changed_frame_in_a_folder_is_refused(run, here):
     (here / "frames").mkdir()
     for number in range(3):
@@ -113,7 +134,7 @@ def test_a_run_moves_and_reads_each_video_once(run, here, tmp_path, monkeypatch)
     shutil.rmtree(here)
     forbid(monkeypatch, local, "load_model")
     assert run("--plugin", "mine.py", method="mine").code == 0
-    forbid(monkeypatch, inputs, "sampled_bytes")
+    forbid(monkeypatch, hashlib, "file_digest")
     assert run("--plugin", "mine.py", method="mine").code == 0
 
 
@@ -125,7 +146,7 @@ def test_a_run_without_digests_resumes_and_gains_them(run, here):
     assert "other videos" in run().err
 
 
-@pytest.mark.parametrize(("text", "cure"), [("[]", "Delete"), ('{"format_version": 2}', "Upgrade")])
+@pytest.mark.parametrize(("text", "cure"), [("[]", "Delete"), ('{"format_version": 3}', "Upgrade")])
 def test_unreadable_digests_are_named(run, here, text, cure):
     assert run().code == 0
     (here / "run" / inputs.INPUTS).write_text(text)

@@ -1,4 +1,4 @@
-"""A user's program, written against release 0.1.0. It is also a plugin. Never edit it."""
+"""A user's program, which follows the docs and changes only with an upgrade step. Also a plugin."""
 
 from dataclasses import dataclass, replace
 

@@ -14,12 +14,12 @@ from tricd_hf.progress import note
 
 def command(
     runs: Annotated[list[Path], Argument(help="Folders that `tricd eval --out` wrote.")],
-    out: Annotated[Path, Option(help="The JSON file to write, for --calibration.")],
+    out: Annotated[Path, Option(help="The calibration goes to this JSON file.")],
     method: Annotated[
-        str | None, Option(help="The method to calibrate; by default tricd, or else the first.")
+        str | None, Option(help="Calibrate this method. Default: tricd, or else the first.")
     ] = None,
     max_error: Annotated[
-        float, Option(help="The share of wrong answers to stay under, among those given.")
+        float, Option(help="Of the answers given, at most this share may be wrong.")
     ] = 0.1,
     overwrite: flags.Overwrite = False,
     as_json: flags.Json = False,

@@ -3,73 +3,77 @@
 import os
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-from rich import box
 from rich.console import RenderableType
-from rich.table import Table
 from rich.text import Text
 from typer import Argument, Option
 
 from tricd_hf import defaults
 from tricd_hf.cli import flags
+from tricd_hf.cli.describe import THRESHOLD_HELP, fill_folder
 from tricd_hf.cli.groups import with_groups
-from tricd_hf.cli.loading import model_and_video
-from tricd_hf.cli.model_flags import ModelFlags
-from tricd_hf.cli.output import show, show_json
+from tricd_hf.cli.model_flags import ModelFlags, PartFlags
+from tricd_hf.cli.open_video import OpenVideo
+from tricd_hf.cli.output import show_result
+from tricd_hf.data.caption_file import read_captions
+from tricd_hf.decoding.checked_text import CheckedText
+from tricd_hf.display import clock
 from tricd_hf.errors import TriCDError
 from tricd_hf.progress import working
 from tricd_hf.text.vocabulary import load_vocabulary
 
-if TYPE_CHECKING:
-    from tricd_hf.decoding.checked_text import CheckedText
-
-THRESHOLD_HELP = "Flag a thing whose support is below this, 0..1."
+_SOURCE = "A video, an image, a folder of frames or a URL; with --out, a table of video and text."
+_TEXT = "An English text about the video; - reads it from standard input."
+_THINGS = "This file replaces the built-in things: one a line, with its other names."
+_OUT = "Check a table of captions into this folder. The same command resumes it."
 
 
 @with_groups
 def command(
-    video: Annotated[str, Argument(help="A video, an image, a folder of frames or a URL.")],
-    text: Annotated[
-        str, Argument(help="An English text about it; - reads it from standard input.")
-    ],
+    video: Annotated[str, Argument(help=_SOURCE)],
+    text: Annotated[str | None, Argument(help=_TEXT)] = None,
+    out: Annotated[Path | None, Option(help=_OUT)] = None,
     threshold: Annotated[float, Option(help=THRESHOLD_HELP)] = defaults.THRESHOLD,
-    vocabulary: Annotated[
-        Path | None, Option(help="Your own things to look for: one a line, with its other names.")
-    ] = None,
+    vocabulary: Annotated[Path | None, Option(help=_THINGS)] = None,
     endpoint: flags.Endpoint = None,
     as_json: flags.Json = False,
     *,
     model: ModelFlags,
+    part: PartFlags,
 ) -> None:
-    """Mark the things in a text that the model does not see in the video."""
-    from tricd_hf.decoding.checking import check, validate_text
-    from tricd_hf.methods.checked import validate_threshold
-
-    validate_threshold(threshold)
+    """Mark the words of a text, or of a table of captions, that the video does not bear out."""
+    known = load_vocabulary(vocabulary)
+    if out and text is None:
+        captions = read_captions(Path(video), part.start, part.end)
+        settings = model.settings(endpoint=endpoint, may_search=True)
+        options = {"threshold": threshold, "vocabulary": vocabulary}
+        return fill_folder(out, captions, settings, model, as_json, **options)
+    if out or text is None:
+        raise TriCDError(
+            'Give a video and its text, as in `tricd check clip.mp4 "A dog runs."`, or a table of '
+            "videos and captions and a folder, as in `tricd check captions.csv --out checked`."
+        )
     if text == "-":
         text = sys.stdin.read().strip()
     elif "." in text and os.path.isfile(text):  # noqa: PTH113 - Path raises on a long text
         raise TriCDError(f"{text} is a file. To check its text: tricd check VIDEO - < {text}")
-    validate_text(text)
-    known, settings = load_vocabulary(vocabulary), model.settings(endpoint=endpoint)
-    engine, frames = model_and_video(settings, video, list, model.device)
-    backend = engine.open(frames)
+    opened = OpenVideo(video, model, part=part, endpoint=endpoint)
     with working("Checking"):
-        checked = check(backend, text, len(frames.frames), threshold, known)
-    if as_json:
-        show_json(checked.to_dict())
-    else:
-        show(*shown(checked))
+        checked = opened.driver.check(opened.footage, text, threshold, known)
+    return show_result(as_json, checked.to_dict(), *shown(checked))
 
 
-def shown(checked: "CheckedText") -> list[RenderableType]:
-    """The text with its marks, each thing's support, and the result in a sentence."""
+def shown(checked: CheckedText) -> list[RenderableType]:
+    """The text with its marks, each claim's support, and the result in a sentence."""
+    from tricd_hf.evaluation.report.tables import Table
+    from tricd_hf.evaluation.report.terminal import rendered
+
     text = Text(checked.marked())
     text.highlight_words([f"[{claim.text}?]" for claim in checked.flagged], "bold red")
-    if not checked.claims:
-        return [text, checked.summary]
-    table = Table("thing", "support", "", box=box.SIMPLE_HEAD, pad_edge=False)
-    for name, claim in {claim.text.lower(): claim for claim in checked.claims}.items():
-        table.add_row(name, f"{claim.support:.2f}", "not seen" if claim.flagged else "")
-    return [text, table, f"{checked.summary} Colours, counts, places and actions are not checked."]
+    rows = [
+        [c.text, c.kind, f"{c.support:.2f}", "" if c.time is None else clock(c.time)]
+        for c in checked.claims
+    ]
+    claims = rendered([Table(["claim", "kind", "support", "time"], [rows])]) if rows else []
+    return [text, *claims, "", checked.summary, *checked.notes]

@@ -8,8 +8,8 @@ from tricd_hf.cli.output import show, show_json
 from tricd_hf.decoding.calibration import Calibration
 from tricd_hf.display import table
 from tricd_hf.errors import TriCDError
-from tricd_hf.evaluation.folder import RunFolder
-from tricd_hf.evaluation.report.page import REPORT, write_page
+from tricd_hf.evaluation.folder import REPORT, RunFolder
+from tricd_hf.evaluation.report.page import write_page
 from tricd_hf.evaluation.report.several import suite_scores, suite_table
 from tricd_hf.evaluation.report.summary import Summary, scores, summarise
 from tricd_hf.evaluation.report.terminal import rendered, run_parts

@@ -9,7 +9,6 @@ import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -19,7 +18,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from tricd_hf import defaults
 from tricd_hf.data.tables import distinct
 from tricd_hf.errors import MissingFileError, TriCDError
-from tricd_hf.files import user_path, write_json
+from tricd_hf.files import MODEL_KEYS, check_format, same_model_name, shared, user_path, write_json
 from tricd_hf.methods.formula import probabilities
 from tricd_hf.methods.prompt import Prompt
 from tricd_hf.methods.prompting import DEFAULT_TEMPLATE, as_evaluated, check_template
@@ -97,25 +96,21 @@ class Calibration(BaseModel):
         file = user_path(path)
         if not file.is_file():
             raise MissingFileError(f"There is no file {file}. `tricd calibrate --out` writes one.")
+        cure = "Make one with `tricd calibrate`."
         try:
             record = json.loads(file.read_bytes(), object_pairs_hook=distinct)
-            if (found := int(record["format_version"])) <= FORMAT_VERSION:
-                return cls.model_validate(record)
-        except (ValueError, KeyError, TypeError) as error:
-            why = f" ({error})" if isinstance(error, ValueError) else ""
-            if isinstance(error, ValidationError):
-                first = error.errors()[0]
-                why = f" ({'.'.join(map(str, first['loc']))}: {first['msg']})"
-            raise TriCDError(
-                f"{file} is damaged, or is no calibration{why}. Make one with `tricd calibrate`."
-            ) from error
-        raise TriCDError(
-            f"{file} has format {found}, and this tricd_hf reads up to {FORMAT_VERSION}. "
-            "Upgrade tricd_hf."
-        )
+        except ValueError as error:
+            raise TriCDError(f"{file} is damaged, or is no calibration ({error}). {cure}") from None
+        check_format(record, FORMAT_VERSION, file, cure)
+        try:
+            return cls.model_validate(record)
+        except ValidationError as error:
+            first = error.errors()[0]
+            why = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+            raise TriCDError(f"{file} is damaged, or is no calibration ({why}). {cure}") from None
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        write_json(user_path(path), self.model_dump())
+        write_json(user_path(path), shared(self.model_dump()))
 
     def other_settings(
         self, settings: Mapping[str, Any], method_settings: Mapping[str, Any] | None = None
@@ -130,8 +125,10 @@ class Calibration(BaseModel):
         then.setdefault("method_revision", 1)
         now = {name: settings[name] for name in SHOWN if name in settings}
         now |= json.loads(json.dumps(dict(method_settings or {}), default=str))
+        if self.revision and self.revision == settings.get("revision"):
+            del then["model"]  # The same weights may lie anywhere, under any name.
         return [
-            f"{name} {then[name]!r} (now {now[name]!r})"
+            f"{name} {shared(then[name], name)!r} (now {shared(now[name], name)!r})"
             for name in then
             if name in now and not _same(name, then[name], now[name])
         ]
@@ -235,6 +232,6 @@ def without_cut_off(mixed: ArrayLike, original: ArrayLike) -> np.ndarray:
 
 def _same(name: str, then: Any, now: Any) -> bool:
     """A model's folder may be spelt in several ways, and its revision may be unknown."""
-    if name in ("model", "saliency_model") and then and now:
-        return Path(then).resolve() == Path(now).resolve()
+    if name in MODEL_KEYS and then and now:
+        return same_model_name(then, now)
     return then == now or (name == "revision" and None in (then, now))

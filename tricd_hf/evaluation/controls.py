@@ -16,6 +16,7 @@ from tricd_hf.evaluation.stored import (
     any_logits,
     replies_of,
 )
+from tricd_hf.files import shareable
 from tricd_hf.scoring.grader import Grader
 from tricd_hf.scoring.metrics import figures
 
@@ -83,7 +84,9 @@ def _offsets(run: StoredRun, validation: StoredRun | None) -> Control:
         fit_offsets(validation.rows.get(PLAIN, {}), validation.questions) if validation else {}
     )
     if validation and offsets:
-        about = f"plain plus a constant for each label, fitted on {validation.folder.path}"
+        about = (
+            f"plain plus a constant for each label, fitted on {shareable(validation.folder.path)}"
+        )
         labels = {label for row in rows.values() for label in row.get("labels", ())}
         if unseen := sorted(labels - offsets.keys()):
             about += f", which has no label {', '.join(unseen)}"

@@ -1,176 +1,157 @@
-"""Describing many videos into a folder, so that the same call goes on where it stopped."""
+"""Describing many videos, or checking their captions, into a folder that resumes."""
 
-import json
-import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
+from tricd_hf import defaults, files
 from tricd_hf.backends.endpoint.failures import EndpointError
 from tricd_hf.data.question import Question
-from tricd_hf.decoding.describing import describe
+from tricd_hf.decoding.answering import Task
+from tricd_hf.display import counted
+from tricd_hf.driver.driver import Driver
+from tricd_hf.driver.footage import Footage
 from tricd_hf.errors import TriCDError
-from tricd_hf.evaluation.folder import binding, locked, refuse_changes
-from tricd_hf.evaluation.jobs import Row, failed_row, read_ahead, video_key
-from tricd_hf.evaluation.processes import Processes
-from tricd_hf.evaluation.report.page import REPORT, write_descriptions_page
-from tricd_hf.files import (
-    append_journal,
-    json_lines,
-    read_journal,
-    replacing,
-    write_json,
-    write_text,
-)
-from tricd_hf.methods.prompt import Prompt
-from tricd_hf.progress import track
+from tricd_hf.evaluation.description_folder import ROWS, DescriptionFolder, failure, head, result
+from tricd_hf.evaluation.folder import REPORT
+from tricd_hf.evaluation.jobs import Job, Result, Row, failed_row, read_ahead
+from tricd_hf.evaluation.report.page import write_descriptions_page
+from tricd_hf.progress import note
+from tricd_hf.text.questions import search_queries
+from tricd_hf.text.sentences import sentences
+from tricd_hf.text.vocabulary import load_vocabulary
 from tricd_hf.video.picture import preview
-from tricd_hf.video.reading import Video
-
-if TYPE_CHECKING:
-    from tricd_hf.driver.local_model import LocalModel
-    from tricd_hf.evaluation.endpoint import ServedModel
-
-FORMAT_VERSION = 1
-RECORD, ROWS = "describe.json", "descriptions.jsonl"
+from tricd_hf.video.reading import video_length
 
 
-class DescriptionFolder:
-    """The settings, a row and a picture for each video, and the page. Videos may be added later."""
+@dataclass(frozen=True)
+class Describer:
+    """Fills a description folder.
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-
-    def prepare(self, settings: Mapping[str, Any]) -> None:
-        """Start the folder, or check its settings. They bind once a video is described."""
-        record = self.path / RECORD
-        if record.exists():
-            before = _read_settings(record)
-            if any("error" not in row for row in self.gather()):
-                refuse_changes(self.path, before, settings)
-        elif any(not entry.name.startswith(".") for entry in self.path.iterdir()):
-            raise TriCDError(f"{self.path} holds other files. Choose a new or empty --out.")
-        write_json(record, {"format_version": FORMAT_VERSION, "settings": settings})
-
-    def add(self, row: Row, picture: bytes | None, shard: int | None) -> None:
-        if picture:
-            with replacing(self.picture(row["video"])) as scratch:
-                scratch.write_bytes(picture)
-        append_journal(self.path / (ROWS if shard is None else f".shard{shard}.jsonl"), [row])
-
-    def gather(self) -> list[Row]:
-        """Make one file of each video's latest row, in the order of their paths."""
-        shards, latest = sorted(self.path.glob(".shard*.jsonl")), {}
-        for file in (self.path / ROWS, *shards):
-            for row in read_journal(file):
-                if not (isinstance(row, dict) and {"video", "text", "claims"} <= set(row)):
-                    raise TriCDError(f"{file} has a row that is no description. Delete that line.")
-                latest[row["video"]] = row
-        rows = [latest[video] for video in sorted(latest)]
-        write_text(self.path / ROWS, json_lines(rows))
-        for shard in shards:
-            shard.unlink()
-        return rows
-
-    def picture(self, video: str) -> Path:
-        return self.path / "previews" / f"{video_key(_question(video))}.jpg"
-
-
-def describe_videos(
-    videos: Sequence[Path],
-    model: "LocalModel | ServedModel",
-    prompt: Prompt,
-    threshold: float,
-    out: Path,
-) -> list[Row]:
-    """Describe, with the model's one method, the videos that `out` lacks. Returns all its rows.
-
-    A video that failed, or whose file has another size now, is described again.
+    Args:
+        folder: Where the results go.
+        driver: Describes and checks.
+        threshold: The support below which a claim is flagged.
+        vocabulary: A file of things to look for in captions, instead of the built-in ones.
+        task: The prompt and the method that describe; None to check the given captions.
+        every: As for `stretches`.
     """
-    (method,) = model.resolvers
-    settings = {
-        **model.settings.stored(),
-        **binding(model.describe(method)),
-        "prompt": prompt.question,
-        "threshold": threshold,
-    }
-    processes, folder = Processes(), DescriptionFolder(out)
 
-    def finish() -> list[Row]:
-        rows = folder.gather()
-        pictures = {row["video"]: folder.picture(row["video"]) for row in rows}
-        write_descriptions_page(rows, pictures, settings, out / REPORT)
-        return rows
+    folder: DescriptionFolder
+    driver: Driver
+    threshold: float
+    vocabulary: Path | None = None
+    task: Task | None = None
+    every: float | None = None
 
-    with ExitStack() as held:
+    def run(self, questions: Sequence[Question]) -> list[Row]:
+        """Do what the folder lacks of these videos or captions, and return all its rows."""
+        folder, task = self.folder, self.task
+        settings = self.driver.model.settings.stored() | {
+            "prompt": task and task[0].question,
+            "threshold": self.threshold,
+            "vocabulary": self.vocabulary and files.content_digest(self.vocabulary),
+        }
 
-        def begin() -> list[str]:
-            held.enter_context(locked(out))
-            folder.prepare(settings)
-            done = {
-                (row["video"], row.get("bytes")) for row in folder.gather() if "error" not in row
-            }
-            names = dict.fromkeys(os.path.abspath(video) for video in videos)  # noqa: PTH100
-            return [name for name in names if (name, _size(name)) not in done]
+        def plan() -> list[Job]:
+            named = [replace(q, video_id=folder.name_of(q.video_file)) for q in questions]
+            if task:
+                return folder.plan(self._cut(named), settings, task[1].describe())
+            return folder.plan(named, settings, {})
 
-        pending = processes.share_of(processes.on_main(begin))
-        if not (out / RECORD).exists():
-            raise TriCDError(f"Process {processes.rank} cannot see {out}. Use a shared folder.")
-        results = _described(pending, model, prompt, threshold)
-        if processes.is_main and pending:
-            results = track(results, "Videos", len(pending))
-        for row, picture in results:
-            folder.add(row, picture, processes.rank if processes.count > 1 else None)
-        return processes.on_main(finish)
+        def finish() -> list[Row]:
+            write_descriptions_page(folder, rows := folder.gather(), folder.path / REPORT)
+            return rows
 
+        return folder.fill(plan, self._results, finish)
 
-def _described(
-    names: Sequence[str], model: "LocalModel | ServedModel", prompt: Prompt, threshold: float
-) -> Iterator[tuple[Row, bytes | None]]:
-    settings, (resolver,) = model.settings, model.resolvers.values()
-    assert settings.max_new_tokens is not None
-    if names:
-        model.open(None)  # A model that cannot load is no fault of one video.
-    read = read_ahead(names, lambda name: settings.read_video(_question(name), model.check_video))
-    for name, reading in read:
-        try:
-            video = reading.result()
-            answer, checked = describe(
-                model.open(video), len(video.frames), prompt, resolver, settings.max_new_tokens,
-                threshold,
-            )  # fmt: skip
-        except EndpointError:
-            raise
-        except Exception as error:
-            reason = failed_row(_question(name), error)["error"]
-            yield {"video": name, "text": "", "claims": [], "error": reason}, None
-        else:
-            row = {"video": name, **checked.to_dict(), "stopped": answer.stopped}
-            yield row | {"bytes": _size(name)}, _picture(video)
+    def _cut(self, videos: Sequence[Question]) -> list[Question]:
+        """Each video whole, or as its stretches."""
+        digests = self.folder.digests(whole.video for whole in videos)
+        known, parts, counts = self.folder.remembered, {}, []
+        for whole in videos:
+            try:
+                key = f"seconds of {digests[whole.video]}"
+                known[key] = seconds = known.get(key) or video_length(whole.video_file)[0]
+            except (TriCDError, OSError):
+                seconds = 0  # It will fail by itself, when it is read.
+            start, end = whole.start or 0.0, min(whole.end or math.inf, seconds)
+            bounds = stretches(start, end, self.every, self.driver.model.settings.frames)
+            counts += [len(bounds)] if bounds else []
+            uncut = (start, end) if whole.start and start < end else (whole.start, whole.end)
+            for first, last in bounds or [uncut]:
+                name = whole.video_id + (f"#t={first or 0:.10g},{last:.10g}" if last else "")
+                parts[name] = replace(whole, id=name, start=first, end=last)
+        if counts and self.every is None:
+            note(
+                f"Long videos are described in stretches: {sum(counts):,} for "
+                f"{counted(len(counts), 'video')}. --every sets their length; 0 keeps them whole."
+            )
+        return list(parts.values())
 
+    def _results(self, jobs: Sequence[Job]) -> Iterator[Result]:
+        if jobs:
+            with self.driver.model.open(None):
+                pass  # A model that cannot load is no fault of one video.
+        for job, reading in read_ahead(jobs, lambda job: self._read(job.questions[0])):
+            rows = []
+            for question in (q for q in job.questions if q.id in job.pending[ROWS]):
+                try:
+                    rows.append(self._row(question, reading.result()))
+                except EndpointError:
+                    raise
+                except Exception as error:
+                    reason = failed_row(question, error)["error"]
+                    rows.append(failure(head(question), question.question or None, reason))
+            yield Result(job, {ROWS: rows})
 
-def _question(video: str) -> Question:
-    return Question(id=video, question="", answer="", video=Path(video))
-
-
-def _size(video: str) -> int | None:
-    return Path(video).stat().st_size if Path(video).is_file() else None
-
-
-def _picture(video: Video) -> bytes:
-    return preview({"frames": video.frames}, video.frames, 224 if len(video.frames) <= 4 else 144)
-
-
-def _read_settings(file: Path) -> dict[str, Any]:
-    try:
-        record = json.loads(file.read_bytes())
-        found, settings = int(record["format_version"]), dict(record["settings"])
-    except (ValueError, KeyError, TypeError) as error:
-        raise TriCDError(f"{file} is damaged. Choose another --out.") from error
-    if found > FORMAT_VERSION:
-        raise TriCDError(
-            f"{file} has format {found}, and this tricd_hf reads up to {FORMAT_VERSION}. "
-            "Upgrade tricd_hf."
+    def _read(self, question: Question) -> Footage:
+        if "\\x" in question.video_id and "\\x" not in str(question.video):
+            raise TriCDError("Its name is not UTF-8, so no row can hold it. Rename it.")
+        footage = self.driver.footage(
+            question.video_file, question.start, question.end, progress=False
         )
-    return settings
+        if not footage.is_searched(True):
+            footage.frames()
+        return footage
+
+    def _row(self, question: Question, footage: Footage) -> Row:
+        """All use of the model. Texts that were checked on the same frames share their picture."""
+        if self.task:
+            answer = self.driver.describe(footage, *self.task, self.threshold)
+            checked, more = answer.checked, {"stopped": answer.stopped}
+            seen = [self.driver.frames_for(footage, self.task)]
+        else:
+            text, known, more = question.question, load_vocabulary(self.vocabulary), {}
+            checked = self.driver.check(footage, text, self.threshold, known)
+            queries = [search_queries(text[start:end]) for start, end in sentences(text)] or [[]]
+            seen = [footage.frames(own, may_search=True) for own in queries]
+        assert checked is not None
+        picture = f"previews/{files.text_digest([question.extra, checked.times])}.jpg"
+        if not (self.folder.path / picture).exists():
+            videos = [frames.video for frames in seen if frames]
+            at = {t: f for v in videos for t, f in zip(v.timestamps, v.frames, strict=True)}
+            sheet = preview({"frames": [at[t] for t in sorted(at)]}, videos[0].frames, sorted(at))
+            files.write_bytes(self.folder.path / picture, sheet)
+        return result(head(question), checked, picture) | more
+
+
+def stretches(
+    start: float, end: float, every: float | None, frames: int | None
+) -> list[tuple[float, float]]:
+    """The bounds of the stretches to describe, or nothing for the video as a whole.
+
+    Args:
+        start: With `end`, the part to cover, in seconds.
+        every: A stretch's length. With None, only a long part is cut, into equal stretches.
+        frames: How many frames the model sees at once; None if the user chose a rate.
+    """
+    if every is None and frames and end - start > (longest := defaults.LONGEST_GAP * frames):
+        every = (end - start) / math.ceil(2 * (end - start) / longest)
+    if not every or end <= start:
+        return []
+    # Less than a second at the end joins the stretch before it.
+    count = max(1, math.ceil((end - start - min(1, every / 2)) / every))
+    return list(pairwise([*(round(start + n * every, 3) for n in range(count)), round(end, 3)]))

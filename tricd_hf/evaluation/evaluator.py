@@ -112,7 +112,9 @@ class Evaluator:
         for name, row in answered:
             rows[name].append(row)
         seen = [self.resolvers[name] for name, row in answered if row.get("frames")]
-        return Result(job, rows, self._preview(footage, seen) if footage and seen else None)
+        if not (footage and seen) or self.settings.sampling == SEARCH:
+            return Result(job, rows)  # After a search, no one picture is true of all questions.
+        return Result(job, rows, self._preview(footage, seen))
 
     def _rows(self, footage: Footage | None, cells: Sequence[Cell]) -> list[tuple[str, Row]]:
         tasks = [(self.settings.prompt_for(q), self.resolvers[name]) for name, q in cells]
@@ -136,7 +138,7 @@ class Evaluator:
             # A picture is not worth the video's answers.
             with suppress(RuntimeError, MemoryError), self.driver.model.open(video) as backend:
                 rows = {"frames": backend.video.frames} | saliency_rows(backend.video, dinos[0])
-        return preview(rows, video.frames)
+        return preview(rows, video.frames, video.timestamps)
 
 
 def answered_row(question: Question, answer: Answer) -> Row:

@@ -1,33 +1,29 @@
-"""A run folder: its settings, its questions and one file of answers a method."""
+"""The folder that `eval`, `describe` and `check` fill and resume, and a run's kind of it."""
 
-import hashlib
 import json
 import platform
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, TypeVar
 
 from filelock import FileLock, Timeout
 
-from tricd_hf import defaults
+from tricd_hf import defaults, files
 from tricd_hf.data.question import Question
 from tricd_hf.errors import MissingFileError, TriCDError
-from tricd_hf.evaluation.jobs import Result, Row, video_key
-from tricd_hf.files import (
-    append_journal,
-    json_lines,
-    read_journal,
-    replacing,
-    write_json,
-    write_text,
-)
+from tricd_hf.evaluation.jobs import Job, Result, Row, by_footage, video_key
+from tricd_hf.evaluation.processes import Processes
+from tricd_hf.progress import track
+from tricd_hf.video.folders import OTHER_SUFFIXES, USUAL_SUFFIXES
 
-FORMAT_VERSION = 1
-RECORD, QUESTIONS = "run.json", "questions.json"
+T = TypeVar("T")
+RECORD, QUESTIONS, REPORT = "run.json", "questions.json", "report.html"
+_REMEMBERED = ".remembered.json"
 _LIBRARIES = ("tricd_hf", "torch", "transformers", "av", "numpy")
 _OTHER_QUESTIONS = "other questions (another source, --split or --limit, or an edited file)"
 _DIGESTS = {"questions": _OTHER_QUESTIONS, "questions_digest": _OTHER_QUESTIONS}
@@ -37,23 +33,19 @@ _DIGESTS = {"questions": _OTHER_QUESTIONS, "questions_digest": _OTHER_QUESTIONS}
 def locked(folder: Path) -> Iterator[None]:
     """Keep other commands from writing to `folder`. The lock goes with its process."""
     folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / ".lock", blocking=False)
     try:
-        lock.acquire()
+        held = FileLock(folder / ".lock", blocking=False).acquire()
     except Timeout:
         raise TriCDError(
             f"Another run is writing to {folder}. Wait for it, or choose another --out."
         ) from None
-    try:
+    with held:
         yield
-    finally:
-        lock.release()
 
 
 def questions_digest(questions: Sequence[Question]) -> str:
     """Of all but where the videos lie, so that a run can move to another machine."""
-    rows = [{**asdict(question), "video": None} for question in questions]
-    return hashlib.sha256(json.dumps(rows, sort_keys=True, default=str).encode()).hexdigest()[:16]
+    return files.text_digest([{**asdict(question), "video": None} for question in questions])
 
 
 def refuse_changes(folder: Path, before: Mapping[str, Any], now: Mapping[str, Any]) -> None:
@@ -70,11 +62,10 @@ def refuse_changes(folder: Path, before: Mapping[str, Any], now: Mapping[str, An
 
 
 def _same(name: str, before: Any, now: Any) -> bool:
-    """A model's folder may be spelt in several ways."""
     if name == "saliency_model" and None in (before, now):
         return True  # Release 0.1.0 named one also for some methods that use none.
-    if name in ("model", "saliency_model") and before and now and Path(now).is_dir():
-        return Path(before).resolve() == Path(now).resolve()
+    if name in files.MODEL_KEYS and before and now:
+        return files.same_model_name(before, now)
     return before == now
 
 
@@ -88,29 +79,137 @@ def _versions() -> dict[str, str]:
     return {"python": platform.python_version(), **{name: version(name) for name in _LIBRARIES}}
 
 
-class RunFolder:
+class ResultFolder:
+    """A JSON record of settings, and JSON Lines files to which rows are added as they come."""
+
+    record_name: ClassVar[str]
+    format_version: ClassVar[int]
+    row_keys: ClassVar[set[str]]
+
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
 
     @cached_property
     def record(self) -> dict[str, Any]:
-        """run.json: `source`, `settings`, `methods` and `versions`."""
-        file = self.path / RECORD
+        file, cure = self.path / self.record_name, "Give a folder that tricd wrote for --out."
         if not file.is_file():
-            raise MissingFileError(
-                f"{self.path} has no {RECORD}. Give a folder that `tricd eval --out` wrote."
-            )
-        try:
-            record = json.loads(file.read_bytes())
-            found = int(record["format_version"])
-        except (ValueError, KeyError, TypeError) as error:
-            raise TriCDError(f"{file} is damaged, or is not the record of a run.") from error
-        if found > FORMAT_VERSION:
+            raise MissingFileError(f"{self.path} has no {file.name}. {cure}")
+        return files.read_record(file, self.format_version, cure, "settings")
+
+    @property
+    def is_started(self) -> bool:
+        return (self.path / self.record_name).exists()
+
+    def fill(
+        self,
+        plan: Callable[[], list[Job]],
+        work: Callable[[Sequence[Job]], Iterable[Result]],
+        finish: Callable[[], T],
+    ) -> T:
+        """Do what the folder lacks. The main process plans and finishes, and all share the work."""
+        processes = Processes()
+        with ExitStack() as held:
+
+            def begin() -> list[Job]:
+                held.enter_context(locked(self.path))
+                if not self.is_started and any(self.path.glob("[!.]*")):
+                    raise TriCDError(f"{self.path} holds other files. Choose a new or empty --out.")
+                try:
+                    return plan()
+                finally:
+                    files.write_text(self.path / _REMEMBERED, json.dumps(self.remembered))
+
+            jobs = processes.share_of(processes.on_main(begin))
+            if not self.is_started:
+                raise TriCDError(f"Process {processes.rank} cannot see {self.path}. Share it.")
+            results = work(jobs)
+            if processes.is_main and jobs:
+                results = track(results, "Videos", len(jobs))
+            for result in results:
+                self.add(result, processes.rank if processes.count > 1 else None)
+            return processes.on_main(finish)
+
+    @cached_property
+    def remembered(self) -> dict[str, Any]:
+        """What was found out about the videos, so that a resume does not read them again."""
+        with suppress(OSError, ValueError, TypeError):
+            return dict(json.loads((self.path / _REMEMBERED).read_bytes()))
+        return {}
+
+    def digests(self, videos: Iterable[Path | None]) -> dict[Path | None, str | None]:
+        """Of each video's whole content; None for one that cannot be read."""
+        known, distinct = self.remembered, list(dict.fromkeys(videos))
+
+        def digest(video: Path | None) -> str | None:
+            with suppress(OSError, ValueError):
+                return video and files.content_digest(video, known, USUAL_SUFFIXES + OTHER_SUFFIXES)
+            return None
+
+        with ThreadPoolExecutor(4) as pool:
+            return dict(zip(distinct, pool.map(digest, distinct), strict=True))
+
+    def add(self, result: Result, shard: int | None = None) -> None:
+        """With several processes, each writes a `shard` of its own."""
+        for name, pending in result.job.pending.items():
+            file = self.path / (f"{name}.jsonl" if shard is None else f".{name}.shard{shard}.jsonl")
+            files.append_journal(file, [row for row in result.rows[name] if row["id"] in pending])
+
+    def _journal(self, name: str) -> Iterator[Row]:
+        """The rows of a file, and those that other processes have not handed in yet."""
+        for file in (self.path / f"{name}.jsonl", *self._shards(name)):
+            for row in files.read_journal(file):
+                if not (isinstance(row, dict) and self.row_keys <= row.keys()):
+                    lacks = " or ".join(sorted(self.row_keys))
+                    raise TriCDError(f"{file} has a row without {lacks}. Delete that line.")
+                yield row
+
+    def _shards(self, name: str) -> list[Path]:
+        return sorted(self.path.glob(f".{name}.shard*.jsonl"))
+
+    def _rewrite(self, name: str, rows: Iterable[Row]) -> None:
+        """Put one file in the place of all that `_journal` reads."""
+        files.write_text(self.path / f"{name}.jsonl", files.json_lines(rows))
+        for shard in self._shards(name):
+            shard.unlink()
+
+    def _save(self, **record: Any) -> None:
+        self.record = record | {"format_version": self.format_version}
+        files.write_json(self.path / self.record_name, self.record)
+
+    def _refuse_other_method(
+        self, name: str, before: Mapping[str, Any], now: Mapping[str, Any]
+    ) -> None:
+        """The rows of two definitions never mix in the file `name`."""
+        file = self.path / f"{name}.jsonl"
+        is_revised = before.get("method_revision") != now.get("method_revision")
+        if is_revised and before.get("name") == now.get("name"):
             raise TriCDError(
-                f"{file} has format {found}, and this tricd_hf reads up to {FORMAT_VERSION}. "
-                "Upgrade tricd_hf."
+                f"The method {now['name']} has changed since it wrote {file}, so it cannot go on "
+                "there. Choose another --out, or move that file away to start the method anew. "
+                f"`tricd report {self.path}` still shows the old results."
             )
-        return record
+        refuse_changes(file, before, binding(now))
+
+
+def jobs_for(
+    questions: Sequence[Question], done: Mapping[str, set[str]], earlier: Iterable[Row]
+) -> list[Job]:
+    """A job for each part of a video on which some file of rows lacks an id.
+
+    Those that failed in the `earlier` rows come last, since a few failures may stop a run.
+    """
+    jobs, failed = [], {row["id"] for row in earlier if "error" in row}
+    for group in sorted(by_footage(questions), key=lambda group: group[0].id in failed):
+        ids = {question.id for question in group}
+        if pending := {name: ids - own for name, own in done.items() if ids - own}:
+            jobs.append(Job(group, pending))
+    return jobs
+
+
+class RunFolder(ResultFolder):
+    """What `eval` writes. Its record has `source`, `settings`, `methods` and `versions`."""
+
+    record_name, format_version, row_keys = RECORD, 1, {"id", "prediction"}
 
     @property
     def methods(self) -> list[str]:
@@ -131,7 +230,7 @@ class RunFolder:
             ) from error
 
     def rows(self, method: str) -> dict[str, Row]:
-        """The method's row for each id, also those that other processes have not handed in yet."""
+        """The method's row for each id."""
         return {row["id"]: row for row in self._journal(method)}
 
     def has_answers(self, *methods: str) -> bool:
@@ -157,69 +256,37 @@ class RunFolder:
         Only answers bind, so that a start that failed can be repeated with its mistake cured.
         """
         settings = {**settings, "questions": questions_digest(questions)}
-        started = (self.path / RECORD).exists()
-        if started and self.has_answers(*self.methods):
+        if self.is_started and self.has_answers(*self.methods):
             refuse_changes(self.path, self.record["settings"], settings)
             for name in filter(self.has_answers, set(methods) & set(self.methods)):
-                before = self.record["methods"][name]
-                refuse_changes(self._file(name), before, binding(methods[name]))
-            self.record["methods"].update(methods)
+                self._refuse_other_method(name, self.record["methods"][name], methods[name])
+            self._save(**self.record | {"methods": {**self.record["methods"], **methods}})
         else:
-            if started:
-                for file in (file for name in self.methods for file in self._files(name)):
-                    file.unlink(missing_ok=True)
-            elif any(not entry.name.startswith(".") for entry in self.path.iterdir()):
-                raise TriCDError(f"{self.path} holds other files. Choose a new or empty --out.")
-            self.record = {
-                "format_version": FORMAT_VERSION,
-                "source": dict(source),
-                "settings": settings,
-                "methods": dict(methods),
-                "versions": _versions(),
-            }
-        write_json(self.path / RECORD, self.record)
+            for name in self.methods if self.is_started else ():
+                self._rewrite(name, [])
+                (self.path / f"{name}.jsonl").unlink()
+            self._save(source=source, settings=settings, methods=methods, versions=_versions())
         rows = [asdict(question) for question in questions]
-        write_text(self.path / QUESTIONS, json.dumps(rows, ensure_ascii=False, default=str))
+        files.write_text(self.path / QUESTIONS, json.dumps(rows, ensure_ascii=False, default=str))
 
     def add_versions(self) -> None:
         """Before more is answered: a library that has changed is recorded as "1.0, 1.1"."""
         versions = self.record["versions"]
         for name, now in _versions().items():
             versions[name] = ", ".join(dict.fromkeys([*versions.get(name, now).split(", "), now]))
-        write_json(self.path / RECORD, self.record)
+        self._save(**self.record)
 
     def gather(self, method: str, *, keep_failed: bool) -> set[str]:
         """Make one file of the method's rows, in the questions' order. Returns their ids."""
         rows = self.rows(method)
         kept = [rows[question.id] for question in self.questions if question.id in rows]
         kept = [row for row in kept if keep_failed or "error" not in row]
-        write_text(self._file(method), json_lines(kept))
-        for shard in self._files(method)[1:]:
-            shard.unlink()
+        self._rewrite(method, kept)
         return {row["id"] for row in kept}
 
     def add(self, result: Result, shard: int | None = None) -> None:
-        """With several processes, each writes a `shard` of its own."""
         preview = self.preview(result.job.questions[0])
         # One with saliency is the larger, and is kept when a method without any is added.
         if result.preview and len(result.preview) > (preview.exists() and preview.stat().st_size):
-            with replacing(preview) as scratch:
-                scratch.write_bytes(result.preview)
-        for method, pending in result.job.pending.items():
-            file = self._file(method, shard)
-            append_journal(file, [row for row in result.rows[method] if row["id"] in pending])
-
-    def _journal(self, method: str) -> Iterator[Row]:
-        for file in self._files(method):
-            for row in read_journal(file):
-                if not (isinstance(row, dict) and {"id", "prediction"} <= set(row)):
-                    raise TriCDError(
-                        f"{file} has a row without an id or a prediction. Delete that line."
-                    )
-                yield row
-
-    def _file(self, method: str, shard: int | None = None) -> Path:
-        return self.path / (f"{method}.jsonl" if shard is None else f".{method}.shard{shard}.jsonl")
-
-    def _files(self, method: str) -> list[Path]:
-        return [self._file(method), *sorted(self.path.glob(f".{method}.shard*.jsonl"))]
+            files.write_bytes(preview, result.preview)
+        super().add(result, shard)

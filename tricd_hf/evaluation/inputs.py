@@ -2,35 +2,34 @@
 
 import hashlib
 import json
-import os
 import sys
 from collections.abc import Iterable, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from tricd_hf.data.question import Question
 from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.folder import RunFolder
-from tricd_hf.files import sampled_bytes, write_text
+from tricd_hf.files import read_record, write_text
 from tricd_hf.video.folders import OTHER_SUFFIXES, USUAL_SUFFIXES
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 INPUTS = "inputs.json"
-_SAMPLES, _SAMPLE_BYTES = 16, 256 * 1024
-_SAMPLED_FRAMES = 64
 _PACKAGES = ("tricd_hf", *sys.stdlib_module_names)
 
 
 def bind_inputs(folder: RunFolder, classes: Mapping[str, Iterable[type]]) -> None:
     """Record what the answers rest on, and refuse if that has changed since any was given.
 
-    What has no digest yet, as in the runs of release 0.1.0, is taken as it is found.
+    What has no digest yet, as in the oldest runs, is taken as it is found.
 
     Args:
         folder: A prepared run.
         classes: For each method to run, the classes that decide its answers.
     """
-    before = _read(folder.path / INPUTS)
+    file, before = folder.path / INPUTS, dict[str, Any](code={}, videos={})
+    if file.exists():
+        before = read_record(file, FORMAT_VERSION, "Delete it, and repeat the command.", *before)
     code = {method: _code_digests(own) for method, own in classes.items()}
     for method, now in code.items():
         was = before["code"].get(method, now)
@@ -39,45 +38,26 @@ def bind_inputs(folder: RunFolder, classes: Mapping[str, Iterable[type]]) -> Non
                 f"{folder.path} has answers of {method} from other code than is now in "
                 f"{', '.join(now or was)}. Restore that, or choose another --out."
             )
-    paths = dict.fromkeys(q.video for q in folder.questions if q.video)
-    files = {str(path): _state(path, before["files"].get(str(path))) for path in paths}
     # Digests go by the questions' ids, since the paths differ on another machine.
-    videos = {q.id: state[1] for q in folder.questions if (state := files.get(str(q.video)))}
-    other = [q for q in folder.questions if q.id in videos]
-    other = [q for q in other if before["videos"].get(q.id, videos[q.id]) != videos[q.id]]
-    if other:
-        _refuse_if_answered(folder, other)
-    record = {
-        "format_version": FORMAT_VERSION,
-        "code": before["code"] | code,
-        "videos": before["videos"] | videos,
-        "files": files,
-    }
-    write_text(folder.path / INPUTS, json.dumps(record))
-
-
-def _refuse_if_answered(folder: RunFolder, questions: list[Question]) -> None:
-    seeing = [name for name, own in folder.record["methods"].items() if own.get("sees_video", True)]
-    answered = {i for name in seeing for i, row in folder.rows(name).items() if "error" not in row}
-    if changed := list(dict.fromkeys(str(q.video) for q in questions if q.id in answered)):
-        more = f" and {len(changed) - 3:,} more" if len(changed) > 3 else ""
-        raise TriCDError(
-            f"{folder.path} has answers on other videos than are now in {', '.join(changed[:3])}"
-            f"{more}. Put those back, or choose another --out."
-        )
-
-
-def _read(file: Path) -> dict[str, dict[str, Any]]:
-    parts = ("code", "videos", "files")
-    if not file.exists():
-        return {part: {} for part in parts}
-    try:
-        record = json.loads(file.read_bytes())
-        if int(record["format_version"]) <= FORMAT_VERSION:
-            return {part: dict(record[part]) for part in parts}
-    except (ValueError, KeyError, TypeError) as error:
-        raise TriCDError(f"{file} is damaged. Delete it, and repeat the command.") from error
-    raise TriCDError(f"{file} has a newer format than this tricd_hf reads. Upgrade tricd_hf.")
+    digests = folder.digests(q.video for q in folder.questions)
+    paths = {q.id: q.video for q in folder.questions if q.video and digests[q.video]}
+    videos, cure = {name: digests[path] for name, path in paths.items()}, ""
+    if before.get("format_version") == 1:
+        old_digest = cache(lambda path: _format_1_digest(path, before["files"].get(str(path))))
+        same = [n for n, path in paths.items() if before["videos"].get(n) == old_digest(path)]
+        before["videos"] |= {name: videos[name] for name in same}
+        cure = f" If they are large and were only copied, which it cannot tell, delete {file}."
+    if other := {name for name in videos if before["videos"].get(name) not in (None, videos[name])}:
+        seeing = [n for n, own in folder.record["methods"].items() if own.get("sees_video", True)]
+        answered = {i for n in seeing for i, row in folder.rows(n).items() if "error" not in row}
+        if changed := sorted({str(paths[name]) for name in other & answered}):
+            more = f" and {len(changed) - 3:,} more" if len(changed) > 3 else ""
+            raise TriCDError(
+                f"{folder.path} has answers on other videos than are now in "
+                f"{', '.join(changed[:3])}{more}. Put those back, or choose another --out.{cure}"
+            )
+    record = {"code": before["code"] | code, "videos": before["videos"] | videos}
+    write_text(file, json.dumps({"format_version": FORMAT_VERSION, **record}))
 
 
 def _code_digests(classes: Iterable[type]) -> dict[str, str]:
@@ -88,31 +68,17 @@ def _code_digests(classes: Iterable[type]) -> dict[str, str]:
     return {str(file): _digest([file.read_bytes().replace(b"\r\n", b"\n")]) for file in files}
 
 
-def _state(video: Path, known: list[str] | None) -> list[str] | None:
-    """A digest of a video's sizes and times, and one of its content; None if it is unreadable.
-
-    The content is read only if the first differs from the `known` one.
-    """
-    try:
-        files = _pictures(video) if video.is_dir() else [video]
-        stats = [file.stat() for file in files]
-        stamp = _digest([repr([(s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in stats]).encode()])
-        if known and known[0] == stamp:
-            return known
-        listing = [
-            (os.path.relpath(file, video), stat.st_size)
-            for file, stat in zip(files, stats, strict=True)
-        ]
-        chosen = files[:: max(1, len(files) // _SAMPLED_FRAMES)]
-        samples = (sampled_bytes(file, _SAMPLES, _SAMPLE_BYTES) for file in chosen)
-        return [stamp, _digest([repr(listing).encode(), *samples])]
-    except OSError:
-        return None
-
-
-def _pictures(folder: Path) -> list[Path]:
-    files = [file for file in sorted(folder.iterdir()) if not file.name.startswith(".")]
-    return [file for file in files if file.suffix.lower() in (*USUAL_SUFFIXES, *OTHER_SUFFIXES)]
+def _format_1_digest(video: Path, known: list[str] | None) -> str:
+    """Format 1 only sampled large videos, so its digest of one holds only while it is untouched."""
+    inside = (f for f in video.glob("[!.]*") if f.suffix.lower() in USUAL_SUFFIXES + OTHER_SUFFIXES)
+    files = sorted(inside) if video.is_dir() else [video]
+    stamps = [(s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in map(Path.stat, files)]
+    if known and known[0] == _digest([repr(stamps).encode()]):
+        return known[1]
+    sizes = [(str(file.relative_to(video)), file.stat().st_size) for file in files]
+    if len(files) >= 128 or any(size > 4 * 2**20 for _, size in sizes):
+        return "unknown"
+    return _digest([repr(sizes).encode(), *map(Path.read_bytes, files)])
 
 
 def _digest(parts: Iterable[bytes]) -> str:

@@ -1,18 +1,16 @@
 """The unit of work: all questions on one video."""
 
 import hashlib
+import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from pathlib import Path
+from typing import Any, TypeVar
 
 from tricd_hf.data.question import Question
 from tricd_hf.errors import OUT_OF_MEMORY, MissingFileError, TriCDError, is_out_of_memory
-
-if TYPE_CHECKING:
-    from tricd_hf.driver.settings import Settings
-    from tricd_hf.methods.resolver import MethodResolver
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -36,28 +34,19 @@ class Result:
     """A JPEG of the frames and their saliency."""
 
 
-class Engine(Protocol):
-    """A model, here or behind an endpoint."""
-
-    settings: "Settings"
-    resolvers: dict[str, "MethodResolver"]
-
-    def describe(self, method: str) -> dict[str, Any]:
-        """All that defines the method, as JSON values. It loads no model."""
-
-    def classes(self, method: str) -> list[type]:
-        """Those that decide a method's answers, and that a plugin may define."""
-
-    def answer(self, jobs: Sequence[Job]) -> Iterator[Result]: ...
-
-
 def failed_row(question: Question, error: Exception) -> Row:
     reason = str(error).strip().partition("\n")[0]
     if is_out_of_memory(error):
         reason = OUT_OF_MEMORY
     elif not isinstance(error, TriCDError | OSError):
         reason = f"{type(error).__name__}: {reason}"
-    return {"id": question.id, "prediction": "", "error": reason}
+    return {"id": question.id, "prediction": "", "error": without_folder(reason, question)}
+
+
+def without_folder(reason: str, question: Question) -> str:
+    """A failure's reason without the folder of its video, since reports are handed on."""
+    folder = (question.video or Path()).parent
+    return reason.replace(f"{folder}{os.sep}", "") if folder.name else reason
 
 
 def video_key(question: Question) -> str:

@@ -1,20 +1,23 @@
 """Running a model over questions, so that the same call goes on where it stopped."""
 
 import re
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tricd_hf.data.benchmarks.protocol import SUITE
 from tricd_hf.data.question import Question
 from tricd_hf.data.sources import NAMED_SETS, load_questions
 from tricd_hf.errors import TriCDError
-from tricd_hf.evaluation.folder import RECORD, RunFolder, locked
+from tricd_hf.evaluation.folder import RunFolder, jobs_for
 from tricd_hf.evaluation.inputs import bind_inputs
-from tricd_hf.evaluation.jobs import Engine, Job, by_footage, require_videos
+from tricd_hf.evaluation.jobs import Job, require_videos
 from tricd_hf.evaluation.processes import Processes
-from tricd_hf.progress import note, track
+from tricd_hf.progress import note
+
+if TYPE_CHECKING:
+    from tricd_hf.evaluation.evaluator import Evaluator
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,7 @@ class Source:
 
 
 def run_suite(
-    source: Source, engine: Engine, methods: Sequence[str], out: Path
+    source: Source, engine: "Evaluator", methods: Sequence[str], out: Path
 ) -> tuple[dict[str, RunFolder], dict[str, str]]:
     """Each of the seven benchmarks in a folder of its own, and why any had to be left out."""
     loaded, skipped = {}, {}
@@ -82,40 +85,25 @@ def _folder_of(benchmark: str, root: Path | None) -> Path | None:
 
 
 def run(
-    source: Source, questions: Sequence[Question], engine: Engine, methods: Sequence[str], out: Path
+    source: Source,
+    questions: Sequence[Question],
+    engine: "Evaluator",
+    methods: Sequence[str],
+    out: Path,
 ) -> RunFolder:
     """Answer those of the source's `questions` that `out` lacks."""
     origin = {"questions": source.questions, "split": source.split, "limit": source.limit}
-    processes, folder = Processes(), RunFolder(out)
-    with ExitStack() as held:
+    folder = RunFolder(out)
 
-        def begin() -> dict[str, set[str]]:
-            held.enter_context(locked(out))
-            described = {method: engine.describe(method) for method in methods}
-            folder.prepare(origin, engine.settings.stored(), described, questions)
-            bind_inputs(folder, {method: engine.classes(method) for method in methods})
-            answered = {method: folder.gather(method, keep_failed=False) for method in methods}
-            if any(len(ids) < len(questions) for ids in answered.values()):
-                folder.add_versions()
-            return answered
+    def plan() -> list[Job]:
+        described = {method: engine.describe(method) for method in methods}
+        folder.prepare(origin, engine.settings.stored(), described, questions)
+        bind_inputs(folder, {method: engine.classes(method) for method in methods})
+        earlier = folder.rows(methods[0]).values()
+        done = {method: folder.gather(method, keep_failed=False) for method in methods}
+        if jobs := jobs_for(questions, done, earlier):
+            folder.add_versions()
+        return jobs
 
-        answered = processes.on_main(begin)
-        if not (out / RECORD).exists():
-            raise TriCDError(f"Process {processes.rank} cannot see {out}. Use a shared folder.")
-        jobs = processes.share_of(_jobs(questions, answered))
-        results = engine.answer(jobs)
-        if processes.is_main and jobs:
-            results = track(results, "Videos", len(jobs))
-        for result in results:
-            folder.add(result, shard=processes.rank if processes.count > 1 else None)
-        processes.on_main(lambda: [len(folder.gather(name, keep_failed=True)) for name in methods])
+    folder.fill(plan, engine.answer, lambda: [folder.gather(n, keep_failed=True) for n in methods])
     return RunFolder(out)
-
-
-def _jobs(questions: Sequence[Question], answered: Mapping[str, set[str]]) -> list[Job]:
-    jobs = []
-    for group in by_footage(questions):
-        ids = {question.id for question in group}
-        if pending := {method: ids - done for method, done in answered.items() if ids - done}:
-            jobs.append(Job(group, pending))
-    return jobs

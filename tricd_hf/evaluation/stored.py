@@ -1,12 +1,13 @@
 """A run's answers as they stand, and what else their stored logits can answer."""
 
 from collections.abc import Mapping
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from tricd_hf.evaluation.folder import RunFolder
-from tricd_hf.evaluation.jobs import Row
+from tricd_hf.evaluation.jobs import Row, without_folder
 from tricd_hf.scoring.benchmarks import rules_for
 from tricd_hf.scoring.score import split_descriptions
 
@@ -54,6 +55,9 @@ class StoredRun:
         self.rules = rules_for(self.planned, self.protocol)
         names = sorted(folder.methods, key=lambda name: name != PLAIN)
         self.all_rows: dict[str, Rows] = {name: folder.rows(name) for name in names}
+        for q, rows in product(folder.questions, self.all_rows.values()):
+            if "error" in rows.get(q.id, ()):  # Older runs stored the video's whole path.
+                rows[q.id]["error"] = without_folder(rows[q.id]["error"], q)
         graded = {question.id for question in self.planned}
         self.rows: dict[str, Rows] = {
             method: {name: row for name, row in rows.items() if name in graded}

@@ -1,14 +1,16 @@
 """Frames and saliency maps as one picture."""
 
 import io
-from collections.abc import Mapping
+import json
+import math
+from collections.abc import Collection, Mapping, Sequence
 
 import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 MOST_FRAMES = 8
-_GAP, _LABEL_HEIGHT = 4, 22
+_GAP, _LABEL_HEIGHT, _SIDE = 4, 22, 384
 
 
 def overlay(frames: np.ndarray, maps: np.ndarray) -> np.ndarray:
@@ -36,9 +38,22 @@ def contact_sheet(rows: Mapping[str, np.ndarray], aspect: float, side: int = 224
     return sheet
 
 
-def preview(rows: Mapping[str, np.ndarray], source: np.ndarray, side: int = 144) -> bytes:
-    """A small JPEG of `rows`, in the proportions of the `source` frames."""
-    height, width = source.shape[1:3]
-    file = io.BytesIO()
-    contact_sheet(rows, width / height, side).save(file, "JPEG")
+def preview(
+    rows: Mapping[str, Collection[np.ndarray]], source: np.ndarray, times: Sequence[float] = ()
+) -> bytes:
+    """A JPEG with every frame of `rows`, in the proportions of the `source` frames.
+
+    Its comment holds the labels, the times and a frame's size, so that a page can cut it up.
+    """
+    count, (height, width) = sum(map(len, rows.values())), source.shape[1:3]
+    scale = min(1, (_SIDE if count <= 48 else _SIDE / 2) / max(height, width))
+    width, height = (max(1, round(scale * side)) for side in (width, height))
+    columns = math.ceil(math.sqrt(count))
+    sheet = Image.new("RGB", (columns * width, math.ceil(count / columns) * height))
+    for number, frame in enumerate(frame for frames in rows.values() for frame in frames):
+        corner = (number % columns * width, number // columns * height)
+        sheet.paste(Image.fromarray(frame).resize((width, height)), corner)
+    layout = {"size": (width, height), "rows": {label: len(own) for label, own in rows.items()}}
+    comment = json.dumps(layout | {"times": [round(time, 2) for time in times]})
+    sheet.save(file := io.BytesIO(), "JPEG", comment=comment)
     return file.getvalue()

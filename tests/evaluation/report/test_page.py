@@ -1,15 +1,16 @@
 import re
-import shutil
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
-from tests.stored_runs import make_questions, make_run, make_usual_run, text_row
+from tests.stored_runs import make_questions, make_run, make_usual_run, noisy_rows, text_row
 from tricd_hf.evaluation.jobs import failed_row
 from tricd_hf.evaluation.report.cases import MOST_QUESTIONS
 from tricd_hf.evaluation.report.page import write_page
 from tricd_hf.evaluation.report.summary import summarise
 from tricd_hf.evaluation.report.tables import MOST_GROUPS
+from tricd_hf.video.picture import preview
 
 MARKUP = '"><img id=x src=x><script>document.title="run"</script>{{ 7 * 7 }} 猫'
 
@@ -18,17 +19,6 @@ def page_of(*folders):
     path = folders[0].path / "report.html"
     write_page([summarise(folder) for folder in folders], path)
     return path
-
-
-@pytest.fixture(scope="module")
-def tab():
-    chromium = shutil.which("chromium")
-    if chromium is None:
-        pytest.skip("chromium is not installed")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium)
-        yield browser.new_page(viewport={"width": 420, "height": 800}, offline=True)
-        browser.close()
 
 
 @pytest.fixture(scope="module")
@@ -151,3 +141,51 @@ def test_only_the_largest_groups_are_listed(tmp_path):
     page = page_of(make_usual_run(tmp_path / "run", questions)).read_text()
     assert len(re.findall(r">kind\d+", page)) == 3 * MOST_GROUPS and page.count(">kind150") == 3
     assert page.count("largest of 151 groups") == 3
+
+
+@pytest.fixture(scope="module")
+def crowded(tmp_path_factory):
+    """Seven methods, seven domains, absolute paths, a failure, and 16 frames of each video."""
+    path = tmp_path_factory.mktemp("crowded")
+    questions = [
+        replace(
+            q, domain=f"surveillance{n % 7}", video=(file := path / q.video_id), video_id=str(file)
+        )
+        for n, q in enumerate(make_questions(14))
+    ]
+    names = ["plain", "tricd", *(f"only-horizontal_mirror{n}" for n in range(5))]
+    rows = {name: noisy_rows(questions, sight=n) for n, name in enumerate(names)}
+    rows["plain"][0] = {
+        "id": questions[0].id,
+        "prediction": "",
+        "error": f"{questions[0].video} is cut off.",
+    }
+    own = {"tricd": {"saliency_model": str(path / "dino")}}
+    folder = make_run(path / "run", questions, rows, own, model=str(path / "model"))
+    frames = np.zeros((16, 90, 160, 3), np.uint8)
+    picture = preview({"frames": frames, "motion saliency": frames}, frames, range(60, 76))
+    (folder.path / "previews").mkdir()
+    for question in questions:
+        folder.preview(question).write_bytes(picture)
+    return page_of(folder)
+
+
+def test_a_page_names_no_folder_and_explains_its_terms(crowded):
+    page = crowded.read_text()
+    assert str(crowded.parents[1]) not in page and "is cut off" in page
+    assert "s_ynqa: yes/no questions" in page
+
+
+def test_on_a_phone_nothing_overflows_and_every_frame_and_curve_is_there(tab, crowded):
+    tab.set_viewport_size({"width": 360, "height": 800})
+    tab.goto(crowded.as_uri())
+    wider = "(all) => all.filter((e) => e.scrollWidth > e.clientWidth).map((e) => e.innerText)"
+    assert tab.locator("html, .scroll").evaluate_all(wider) == []
+    strokes = "(all) => all.map((line) => getComputedStyle(line).stroke)"
+    assert len(set(tab.locator("polyline").evaluate_all(strokes))) == 7
+    first = tab.locator("article").first
+    times = first.locator("figcaption:visible").all_inner_texts()
+    assert times == [f"1:{second:02}.0" for second in range(16)]
+    assert first.locator("img").first.bounding_box()["width"] > 150
+    first.get_by_text("motion saliency").click()
+    assert first.locator("img:visible").count() == 32

@@ -4,13 +4,8 @@ from typing import Any
 
 from tricd_hf import defaults
 from tricd_hf.decoding.calibration import Calibration
-from tricd_hf.display import percent
 from tricd_hf.evaluation.abstention import Confidences
-from tricd_hf.evaluation.report.tables import INTERVAL, Table, span
-from tricd_hf.evaluation.report.verdict import Figures
 from tricd_hf.evaluation.stored import PLAIN, StoredRun, any_logits
-
-MOST_CURVES = 5
 
 
 def calibrated(run: StoredRun, calibration: Calibration | None) -> dict[str, Any] | None:
@@ -29,8 +24,8 @@ def calibrated(run: StoredRun, calibration: Calibration | None) -> dict[str, Any
 
 
 def curves(run: StoredRun) -> dict[str, list[dict[str, float]]]:
-    """Error against coverage for plain and the first few methods, under their own probabilities."""
-    names = [name for name in (PLAIN, *run.contenders) if name in run.rows][:MOST_CURVES]
+    """Error against coverage for plain and each method, under their own probabilities."""
+    names = [name for name in (PLAIN, *run.contenders) if name in run.rows]
     found = {name: Confidences.of(run.questions, run.rows[name]).curve() for name in names}
     return {name: curve for name, curve in found.items() if curve}
 
@@ -49,22 +44,3 @@ def calibration_notes(run: StoredRun, calibration: Calibration | None) -> list[s
     if run.settings["questions"] in calibration.fitted_on.get("question_digests", ()):
         notes.append("The calibration was fitted on these very questions, which flatters it.")
     return notes
-
-
-def calibration_tables(figures: Figures | None) -> list[Table]:
-    if figures is None:
-        return []
-    interval = span(figures["error_interval"] or (), lambda x: f"{100 * x:.1f}")
-    rows = [
-        ["answering all", percent(1), percent(figures["error_without_abstaining"]), ""],
-        ["abstaining", percent(figures["coverage"]), percent(figures["error"]), interval],
-    ]
-    note = (
-        f"It answers {figures['answered']:,} of the {figures['total']:,} yes/no and "
-        "multiple-choice questions, "
-        f'and says "Not sure" below a probability of {percent(figures["threshold"])}. '
-        f"That was chosen for an error under {percent(figures['max_error'])}. All other figures "
-        "are without the calibration."
-    )
-    header = [f"{figures['method']}, calibrated", "coverage", "error", INTERVAL]
-    return [Table(header, [rows], [note])]

@@ -7,7 +7,7 @@ from typing import Any
 from tricd_hf.data.question import Question
 from tricd_hf.display import percent, points, tally
 from tricd_hf.evaluation.report.cases import shortened
-from tricd_hf.evaluation.report.tables import INTERVAL, Table, span
+from tricd_hf.evaluation.report.tables import INTERVAL, Table, share_cells, span
 from tricd_hf.evaluation.report.verdict import Figures, gain_in_words
 from tricd_hf.evaluation.stored import PLAIN, StoredRun
 from tricd_hf.scoring.descriptions import compare_descriptions, score_descriptions
@@ -79,15 +79,9 @@ def description_tables(described: Figures | None) -> list[Table]:
     rows, notes = [], []
     for name, method in methods.items():
         score, counts = method["score"], method["score"]["descriptions"]
-        rows.append(
-            [
-                name,
-                percent(score["invented_share"]),
-                span(counts["intervals"]["invented_share"] or (), lambda x: f"{100 * x:.1f}"),
-                *(percent(score[key]) for key in ("texts_with_invented", "recall")),
-                f"{score['words']:.1f}",
-            ]
-        )
+        invented = share_cells(score["invented_share"], counts["intervals"]["invented_share"])
+        shares = [percent(score[key]) for key in ("texts_with_invented", "recall")]
+        rows.append([name, *invented, *shares, f"{score['words']:.1f}"])
         commonest = counts["commonest_invented"]
         notes.append(
             f"{name} invents {counts['invented']:,} of the {counts['named']:,} things that it "

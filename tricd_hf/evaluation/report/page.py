@@ -1,76 +1,58 @@
-"""Reports as single HTML files, which load nothing and run no script."""
+"""Reports as single HTML files, which run no script and load nothing but a video that is played."""
 
 import base64
+import io
 import json
 import math
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from os.path import commonprefix
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from PIL import Image
 
+from tricd_hf.decoding.checked_text import CheckedText
 from tricd_hf.display import counted, percent
-from tricd_hf.evaluation.report import several, tables
-from tricd_hf.evaluation.report.coverage import calibration_tables
-from tricd_hf.evaluation.report.descriptions import description_tables, pieces
-from tricd_hf.evaluation.report.groups import category_tables, rule_tables
+from tricd_hf.evaluation.jobs import Row
+from tricd_hf.evaluation.report import descriptions, several, tables
 from tricd_hf.evaluation.report.summary import Summary
 from tricd_hf.evaluation.report.verdict import Figures, direction
-from tricd_hf.files import refuse_existing, write_text
+from tricd_hf.evaluation.subtitles import subtitles
+from tricd_hf.files import refuse_existing, shared, write_text
 
-REPORT = "report.html"
-MOST_PICTURE_BYTES = 250_000
-MOST_DESCRIPTIONS = 2_000
-_SIGNATURE = '<meta name="generator" content="tricd_hf">'
+if TYPE_CHECKING:
+    from tricd_hf.evaluation.description_folder import DescriptionFolder
+
+MOST_TEXTS, MOST_FRAMES = 2_000, 2_400
+_SIGNATURE = b'<meta name="generator" content="tricd_hf">'
 
 
 def write_page(summaries: Sequence[Summary], path: Path, overwrite: bool = False) -> None:
     """One run's report, or several runs side by side. It replaces only a report unasked."""
-    refuse_existing(path, overwrite or _is_report(path))
-    environment = _environment()
-    if len(summaries) == 1:
-        text = environment.get_template("run.html").render(summaries[0], summary=summaries[0])
+    shown = shared(list(summaries))
+    if len(shown) == 1:
+        _write("run.html", path, overwrite, **shown[0], summary=shown[0])
     else:
-        text = environment.get_template("models.html").render(summaries=summaries)
-    write_text(path, text)
+        _write("models.html", path, overwrite, summaries=shown)
 
 
 def write_descriptions_page(
-    rows: Sequence[Mapping[str, Any]],
-    pictures: Mapping[str, Path],
-    settings: Mapping[str, Any],
-    path: Path,
+    folder: "DescriptionFolder", rows: Sequence[Row], path: Path, overwrite: bool = False
 ) -> None:
-    """The page of `tricd describe`: each video's frames and text, failures and flags first."""
-    from tricd_hf.decoding.checked_text import CheckedText
-
-    refuse_existing(path, _is_report(path))
-    texts = [None if "error" in row else CheckedText.from_dict(row) for row in rows]
-    pairs = sorted(
-        zip(rows, texts, strict=True), key=lambda p: (bool(p[1]), not (p[1] and p[1].flagged))
-    )
-    folder = commonprefix([row["video"] for row in rows]).rpartition(os.sep)  # noqa: RUF071
-    text = (
-        _environment()
-        .get_template("descriptions.html")
-        .render(
-            videos=[
-                (row, checked, checked and _picture(str(pictures[row["video"]])))
-                for row, checked in pairs[:MOST_DESCRIPTIONS]
-            ],
-            total=len(rows),
-            failed=texts.count(None),
-            flagged=sum(bool(checked and checked.flagged) for checked in texts),
-            root="".join(folder[:2]),
-            settings=settings,
-        )
-    )
-    write_text(path, text)
+    """Each text of a description folder beside its frames, the most doubtful first."""
+    texts = [row for row in rows if "error" not in row]
+    texts.sort(key=lambda row: (not row["flagged"], row["support"] is None, row["support"]))
+    _write(
+        "descriptions.html", path, overwrite, **shared(folder.record), folder=folder, rows=rows,
+        texts=texts[:MOST_TEXTS], most_frames=MOST_FRAMES, subtitles=subtitles,
+        checked=CheckedText.from_dict,
+        base=Path(os.path.relpath(folder.path, path.parent)).as_posix(),
+    )  # fmt: skip
 
 
-def _environment() -> Environment:
+def _write(template: str, path: Path, overwrite: bool, **values: Any) -> None:
+    refuse_existing(path, overwrite or (path.is_file() and _SIGNATURE in path.read_bytes()[:1024]))
     environment = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
@@ -78,28 +60,11 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {
-        "percent": percent,
-        "counted": counted,
-        "direction": direction,
-        "setting": _setting,
-    }
-    environment.globals |= {
-        "tables": tables,
-        "several": several,
-        "axis": _axis,
-        "picture": _picture,
-    }
-    for each in (calibration_tables, category_tables, description_tables, pieces, rule_tables):
-        environment.globals[each.__name__] = each
-    return environment
-
-
-def _is_report(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return _SIGNATURE.encode() in file.read(1024)
+    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False}
+    environment.filters |= {"percent": percent, "counted": counted, "direction": direction}
+    environment.globals |= {"tables": tables, "several": several, "wording": descriptions}
+    environment.globals |= {"axis": _axis, "frames_of": _frames_of}
+    write_text(path, environment.get_template(template).render(values))
 
 
 def _axis(figures: Iterable[Figures], *marks: float) -> list[int]:
@@ -111,12 +76,25 @@ def _axis(figures: Iterable[Figures], *marks: float) -> list[int]:
     return [step * n for n in range(first, max(math.ceil(high / step), first + 1) + 1)]
 
 
-def _picture(preview: str) -> str | None:
-    path = Path(preview)
-    if not path.is_file() or path.stat().st_size > MOST_PICTURE_BYTES:
-        return None
-    return f"data:image/jpeg;base64,{base64.b64encode(path.read_bytes()).decode()}"
+def _frames_of(preview: str | Path) -> dict[str, Any]:
+    """A stored picture's `times`, and its `rows` of base64 JPEGs. An older one stays `whole`."""
 
+    def encoded(picture: Image.Image) -> str:
+        picture.save(file := io.BytesIO(), "JPEG")
+        return base64.b64encode(file.getvalue()).decode()
 
-def _setting(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    try:
+        with Image.open(preview, formats=["JPEG"]) as sheet:
+            if "comment" not in sheet.info:
+                return {"whole": encoded(sheet)}
+            layout = json.loads(sheet.info["comment"])
+            width, height = layout["size"]
+            frames = (
+                encoded(sheet.crop((x, y, x + width, y + height)))
+                for y in range(0, sheet.height, height)
+                for x in range(0, sheet.width, width)
+            )
+            rows = {name: [next(frames) for _ in range(n)] for name, n in layout["rows"].items()}
+            return layout | {"rows": rows}
+    except (OSError, ValueError):
+        return {}

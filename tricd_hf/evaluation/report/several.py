@@ -1,6 +1,5 @@
 """Several runs in one table: other models on the same questions, or one model on a suite."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePath
 from typing import Any
@@ -57,8 +56,9 @@ def same_questions(summaries: Sequence[Summary]) -> bool:
 def named(summaries: Sequence[Summary]) -> dict[str, Summary]:
     """Runs go by their model's name, or by their folder where two would have the same."""
     names = [PurePath(summary["model"]).name for summary in summaries]
-    counts = Counter(names)
-    return {n if counts[n] == 1 else s["run"]: s for n, s in zip(names, summaries, strict=True)}
+    names = [n if names.count(n) == 1 else s["run"] for n, s in zip(names, summaries, strict=True)]
+    names = [n if names.count(n) == 1 else f"{n} ({place})" for place, n in enumerate(names, 1)]
+    return dict(zip(names, summaries, strict=True))
 
 
 def model_rows(summaries: Sequence[Summary]) -> list[dict[str, Any]]:

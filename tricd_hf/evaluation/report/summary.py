@@ -16,13 +16,14 @@ from tricd_hf.evaluation.folder import RunFolder
 from tricd_hf.evaluation.report.cases import changed_questions
 from tricd_hf.evaluation.report.coverage import calibrated, calibration_notes, curves
 from tricd_hf.evaluation.report.descriptions import description_verdict, summarise_descriptions
-from tricd_hf.evaluation.report.groups import group_figures
+from tricd_hf.evaluation.report.tables import largest_groups
 from tricd_hf.evaluation.report.verdict import verdict
 from tricd_hf.evaluation.stored import PLAIN, Replies, Rows, StoredRun, replies_of
 from tricd_hf.evaluation.sweep import sweep
 from tricd_hf.evaluation.validation import open_validation
 from tricd_hf.scoring.bootstrap import by_video
 from tricd_hf.scoring.grader import Grader
+from tricd_hf.scoring.metrics import group
 from tricd_hf.scoring.score import score
 from tricd_hf.text.vocabulary import VocabularySource, load_vocabulary
 
@@ -130,18 +131,13 @@ def scores(
     return result
 
 
-def _score(run: StoredRun, grader: Grader, name: str) -> dict[str, Any]:
-    failed = sum("error" in row for row in run.rows[name].values())
-    return grader.score(run.replies(name)) | {"failed": failed}
-
-
 def _method(
     run: StoredRun, grader: Grader, subsets: Mapping[str, Grader], name: str, offsets: Replies
 ) -> dict[str, Any]:
     rows, replies = run.rows[name], run.replies(name)
     plain = {} if name == PLAIN else run.replies(PLAIN)
     reached = [question for question in run.questions if question.id in rows]
-    scored = _score(run, grader, name)
+    scored = grader.score(replies) | {"failed": sum("error" in row for row in rows.values())}
     betas = [row["beta"] for row in rows.values() if row.get("alpha_positive")]
     return {
         "score": scored,
@@ -154,11 +150,28 @@ def _method(
             subset: part.accuracy(replies) | {"gain": part.gain(plain, replies)}
             for subset, part in subsets.items()
         },
-        **group_figures(run, grader, name),
+        **_groups(run, grader, name),
         "yes_no": yes_figures(run, name, grader),
         "tools": _tools(rows),
         "mean_beta": fmean(betas) if betas else None,
         "text": _text(rows),
+    }
+
+
+def _groups(run: StoredRun, grader: Grader, method: str) -> dict[str, Any]:
+    """`by_rule` and `by_category`: each group's `total`, `accuracy` and `gain` over plain."""
+    rows, rules = run.rows[method], defaultdict(list)
+    for position, question in enumerate(run.questions):
+        if rule := rows.get(question.id, {}).get("rule"):
+            rules[rule].append(position)
+    categories = group(run.questions, "by_type") if method in run.contenders else {}
+    if not grader.by_group:  # Each takes a bootstrap, and only JSON shows them all.
+        kept, _ = largest_groups({name: {"total": len(own)} for name, own in categories.items()})
+        categories = {name: categories[name] for name in kept}
+    groupings = {"by_rule": dict(sorted(rules.items())), "by_category": categories}
+    return {
+        key: grader.in_groups(groups, run.replies(PLAIN), run.replies(method))
+        for key, groups in groupings.items()
     }
 
 

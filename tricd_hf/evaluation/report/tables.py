@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any
 
 from tricd_hf.display import counted, percent, points
@@ -21,19 +21,49 @@ GAIN_NOTE = (
 )
 
 
-@dataclass(frozen=True)
+TERMS = {
+    "s_ynqa": "yes/no questions on one kind of fact",
+    "c_ynqa": "yes/no questions that combine several kinds",
+    "s_mcqa": "multiple-choice questions on one kind of fact",
+    "c_mcqa": "multiple-choice questions that combine several kinds",
+    "crossed": "also asks the opposite question, and on the mirrored or reversed video",
+    "rivals": "compares the stated word or number with others in its place",
+    "options": "checks each option as a statement of its own",
+    "premise": "first checks what the question takes for granted",
+}
+
+
 class Table:
-    header: Sequence[str]
-    sections: Sequence[Sequence[Sequence[str]]]
-    notes: Sequence[str] = field(default_factory=list)
+    """Sections of rows of text. A column with nothing to say is left out, and `TERMS` explained."""
+
+    def __init__(
+        self,
+        header: Sequence[str],
+        sections: Sequence[Sequence[Sequence[str]]],
+        notes: Sequence[str] = (),
+    ) -> None:
+        rows = [row for section in sections for row in section]
+        kept = [n == 0 or any(row[n] not in ("", "-") for row in rows) for n in range(len(header))]
+        self.header = list(compress(header, kept))
+        self.sections = [[list(compress(row, kept)) for row in section] for section in sections]
+        is_grouped = "by " in header[0]
+        self.notes = [*explained([*header, *(row[0] for row in rows)] * is_grouped), *notes]
+
+
+def explained(names: Iterable[str]) -> list[str]:
+    return [f"{name}: {TERMS[name]}." for name in names if name in TERMS]
 
 
 def span(bounds: Iterable[float], form: Callable[[float], str] = points) -> str:
     return " to ".join(map(form, bounds))
 
 
+def share_cells(share: float | None, interval: Iterable[float] | None) -> list[str]:
+    return [percent(share), span(interval or (), lambda x: f"{100 * x:.1f}")]
+
+
 def accuracy_cells(figures: Figures) -> list[str]:
-    return [percent(figures["accuracy"]), span(figures["interval"], lambda x: f"{100 * x:.1f}")]
+    return share_cells(figures["accuracy"], figures["interval"])
 
 
 def gain_cells(gain: Figures | None, form: Callable[[float], str] = points) -> list[str]:
@@ -75,24 +105,33 @@ def heading(summary: Figures) -> str:
 
 def methods_table(summary: Figures) -> Table:
     methods = summary["methods"]
-    compared = any(method["gain"] for method in methods.values())
     rows = []
     for name, method in methods.items():
         gain = method["gain"]
         counts = [f"{gain[key]:,}" if gain else "" for key in ("fixed", "broken")]
-        against_plain = [*gain_cells(gain), *counts] if compared else []
-        rows.append([name, *accuracy_cells(method["score"]), *against_plain])
-    header = [
-        "method",
-        "accuracy",
-        INTERVAL,
-        *([*GAIN, "fixed", "broken"] if compared else []),
-    ]
-    notes = [GAIN_NOTE] if compared else []
+        rows.append([name, *accuracy_cells(method["score"]), *gain_cells(gain), *counts])
+    notes = [GAIN_NOTE] if any(method["gain"] for method in methods.values()) else []
     scores = [method["score"] for method in methods.values()]
     if not all(math.isclose(s["accuracy"], s["correct"] / s["total"]) for s in scores):
         notes.append("The accuracy follows the benchmark's own rule, and is not correct / total.")
-    return Table(header, [rows], notes)
+    return Table(["method", "accuracy", INTERVAL, *GAIN, "fixed", "broken"], [rows], notes)
+
+
+def group_tables(summary: Figures, grouping: str) -> list[Table]:
+    """Each method's gain by the "rule" that it ran, or by "category" of question."""
+    tables = []
+    for name, method in summary["methods"].items():
+        groups, is_rule = method[f"by_{grouping}"], grouping == "rule"
+        if groups and (is_rule or (len(groups) > 1 and method["gain"])):
+            shown, notes = largest_groups(groups if is_rule else method["score"]["by_type"])
+            rows = []
+            for group in shown:
+                own, gain = groups[group], groups[group]["gain"]
+                shares = map(percent, (own["accuracy"], gain and gain["accuracy_a"]))
+                rows.append([group, f"{own['total']:,}", *shares, *gain_cells(gain)])
+            header = [f"{name} by {grouping}", "questions", name, "plain", *GAIN]
+            tables.append(Table(header, [rows], notes))
+    return tables
 
 
 def breakdown_tables(scores: Mapping[str, Figures], groupings: Sequence[str]) -> list[Table]:
@@ -132,10 +171,9 @@ def subset_tables(summary: Figures) -> list[Table]:
     tables = []
     for subset, first in next(iter(methods.values()))["subsets"].items():
         parts = {name: method["subsets"][subset] for name, method in methods.items()}
-        width = 5 if any(part["gain"] for part in parts.values()) else 3
         header = [f"{subset} ({first['total']:,})", "accuracy", INTERVAL, *GAIN]
         rows = [[n, *accuracy_cells(part), *gain_cells(part["gain"])] for n, part in parts.items()]
-        tables.append(Table(header[:width], [[row[:width] for row in rows]]))
+        tables.append(Table(header, [rows]))
     return tables
 
 
@@ -150,10 +188,7 @@ def control_tables(summary: Figures) -> list[Table]:
     notes = [f"{name}: {control['about']}." for name, control in controls.items()]
     notes.append(f"blind rule: it answers {rule['rule']}.")
     notes += [f"Missing ({name}): {how}." for name, how in summary["missing_controls"].items()]
-    width = (
-        5 if any(control["gain_over_it"] for control in controls.values()) else 3 if controls else 2
-    )
-    tables = [Table(header[:width], [[row[:width] for row in rows]], notes)]
+    tables = [Table(header, [rows], notes)]
     gains = {name: m["gain_over_offsets"] for name, m in methods.items() if m["gain_over_offsets"]}
     if gains.keys() - {summary["judged"]}:
         rows = [[name, *gain_cells(gain)] for name, gain in gains.items()]
@@ -177,12 +212,29 @@ def _yes_tables(methods: Mapping[str, Figures]) -> list[Table]:
     ]
     fullest = max(figures.values(), key=lambda f: f["total"])
     note = f"The right answer is yes in {percent(fullest['true_yes_share'])} of these questions."
-    width = 3
     if any(f["auroc"] is not None for f in figures.values()):
-        width = 6 if any(f["auroc_gain"] for f in figures.values()) else 4
         note += " AUROC ranks them by the margin of yes over no, so no shift can change it."
     header = [f"yes/no ({fullest['total']:,})", "says yes", "false yes", "AUROC", *GAIN]
-    return [Table(header[:width], [[row[:width] for row in rows]], [note])]
+    return [Table(header, [rows], [note])]
+
+
+def calibration_tables(figures: Figures | None) -> list[Table]:
+    if figures is None:
+        return []
+    error = share_cells(figures["error"], figures["error_interval"])
+    rows = [
+        ["answering all", percent(1), percent(figures["error_without_abstaining"]), ""],
+        ["abstaining", percent(figures["coverage"]), *error],
+    ]
+    note = (
+        f"It answers {figures['answered']:,} of the {figures['total']:,} yes/no and "
+        "multiple-choice questions, "
+        f'and says "Not sure" below a probability of {percent(figures["threshold"])}. '
+        f"That was chosen for an error under {percent(figures['max_error'])}. All other figures "
+        "are without the calibration."
+    )
+    header = [f"{figures['method']}, calibrated", "coverage", "error", INTERVAL]
+    return [Table(header, [rows], [note])]
 
 
 def reply_tables(summary: Figures) -> list[Table]:

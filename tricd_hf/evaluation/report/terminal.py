@@ -6,11 +6,9 @@ from rich.console import RenderableType
 
 from tricd_hf.display import percent, table
 from tricd_hf.evaluation.report import several, tables
-from tricd_hf.evaluation.report.coverage import calibration_tables
 from tricd_hf.evaluation.report.descriptions import description_tables
-from tricd_hf.evaluation.report.groups import category_tables, rule_tables
 from tricd_hf.evaluation.report.summary import Summary
-from tricd_hf.evaluation.report.tables import Table
+from tricd_hf.evaluation.report.tables import Table, calibration_tables
 from tricd_hf.evaluation.report.verdict import Figures
 
 _WHOLE_NAME = 20
@@ -33,8 +31,8 @@ def _answer_tables(summary: Summary) -> list[Table]:
     scores = {name: method["score"] for name, method in summary["methods"].items()}
     return [
         tables.methods_table(summary),
-        *rule_tables(summary),
-        *category_tables(summary),
+        *tables.group_tables(summary, "rule"),
+        *tables.group_tables(summary, "category"),
         *tables.breakdown_tables(scores, ("task", "domain")),
         *tables.benchmark_tables(scores),
         *tables.subset_tables(summary),
