@@ -3,8 +3,8 @@ from dataclasses import replace
 import pytest
 
 from tricd_hf.authoring.checks import check_draft
-from tricd_hf.authoring.drafts import Order, RejectedError, validated
-from tricd_hf.authoring.plan import Slot
+from tricd_hf.authoring.drafts import DraftRequest, RejectedError, validated
+from tricd_hf.authoring.plan import QuestionSpec
 from tricd_hf.text.language import language_named
 
 CAPTION = (
@@ -14,11 +14,11 @@ CAPTION = (
 
 
 def fault(question, right=None, *wrong, kind="object", language="en"):
-    slot = Slot("id", "s_mcqa" if right else "s_ynqa", (kind,), "A" if right else "yes")
-    order = Order(slot, CAPTION, language_named(language))
+    slot = QuestionSpec("id", "s_mcqa" if right else "s_ynqa", (kind,), "A" if right else "yes")
+    request = DraftRequest(slot, CAPTION, language_named(language))
     fields = {"question": question, "rationale": "Seen.", "right": right, "wrong": list(wrong)}
     try:
-        check_draft(validated(slot, fields), replace(order, asked=["Is the dog brown?"]))
+        check_draft(validated(slot, fields), replace(request, asked=["Is the dog brown?"]))
     except RejectedError as error:
         return error.reason
     return None
@@ -32,7 +32,7 @@ def fault(question, right=None, *wrong, kind="object", language="en"):
         (["Where is the dog?", "In the car", "On the car", "Under the car"], None),
         (["Is the car red, blue or green?", "Red", "Blue", "Green"], None),
         (["How many dogs are there?", 1, 2, 3], None),
-        (["What is the order?", "Walk, then open", "Open, then walk", "Sit, then walk"], None),
+        (["What is the request?", "Walk, then open", "Open, then walk", "Sit, then walk"], None),
         (["The car is red."], "is not one question"),
         (["Is it red? Is it wet?"], "is not one question"),
         (["???"], "is not one question"),

@@ -168,3 +168,11 @@ def test_reviews_of_two_batches_with_the_same_ids_are_not_compared(tmp_path):
     ]
     with pytest.raises(TriCDError, match="share no question"):
         agreement(*files)
+
+
+def test_the_fingerprint_of_format_2_stays_as_it_is(tmp_path):
+    """If it changes, the decisions that users have downloaded no longer apply."""
+    (tmp_path / "a").write_bytes(b"one")
+    assert fingerprints([Question("1", "Is it?", "yes", tmp_path / "a")]) == {
+        "1": "5f4276900444c77f"
+    }

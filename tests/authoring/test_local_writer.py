@@ -6,13 +6,13 @@ import torch
 
 from tests.authoring.footage import captioned
 from tests.tiny_models import frame_size, tiny_model
-from tricd_hf.authoring.drafts import Order, RejectedError
-from tricd_hf.authoring.local_writer import LocalDesk
-from tricd_hf.authoring.plan import Slot
-from tricd_hf.authoring.steering import OneSentence, after_thinking
+from tricd_hf.authoring.drafts import DraftRequest, RejectedError
+from tricd_hf.authoring.local_writer import LocalWriter
+from tricd_hf.authoring.plan import QuestionSpec
+from tricd_hf.authoring.steering import SentenceConstraint
 from tricd_hf.backbones.registry import family_of
 from tricd_hf.backbones.smolvlm import SmolVLM
-from tricd_hf.backends.local.backend import LocalBackend
+from tricd_hf.driver.local_model import LoadedModel
 from tricd_hf.text.language import ENGLISH
 from tricd_hf.video.reading import Video
 
@@ -25,7 +25,7 @@ def tokenizer():
 def steered(tokenizer, wish, prompt="Assistant:", **rules):
     """What a model writes that wants to write `wish`, a byte a token, and else likes "x"."""
     ids, wanted = tokenizer.encode(prompt), tokenizer.encode(wish)
-    steer, reply = OneSentence(tokenizer, tokenizer.eos_token_id, **rules), []
+    steer, reply = SentenceConstraint(tokenizer, tokenizer.eos_token_id, **rules), []
     for token in wanted:
         scores = torch.zeros(1, len(tokenizer))
         scores[0, tokenizer.encode("x")], scores[0, token] = 1, 2
@@ -44,13 +44,15 @@ def test_steering(tokenizer):
     assert steered(tokenizer, " a red car", unlike=["A red car."]) == " a red xar"
     assert steered(tokenizer, " a big car", unlike=["A red car."]) == " a big car"
     reasoning = steered(tokenizer, "Let me see" + "Red. Or", "<think>\n")
-    assert (reasoning[:8], after_thinking(reasoning)) == ("</think>", "Red.")
+    assert reasoning == "</think>\n\nRed."
 
 
 def scripted(task, answer, *replies):
-    desk, remaining = LocalDesk(None, 64), list(replies)
-    desk._write = lambda *unused, **options: (remaining.pop(0), True)
-    return desk.draft(Order(Slot("id", task, ("attribute",), answer), "A red car.", ENGLISH))
+    writer, remaining = LocalWriter(None, None), list(replies)
+    writer._sentence = lambda *unused, **options: (remaining.pop(0), True)
+    return writer.draft(
+        DraftRequest(QuestionSpec("id", task, ("attribute",), answer), "A red car.", ENGLISH)
+    )
 
 
 def test_fields_make_a_draft():
@@ -93,15 +95,16 @@ def test_a_clip_is_encoded_once_and_noise_passes_no_check(tricd, tiny, tmp_path,
         assert outcome.code == 1 and "larger --model" in outcome.err
         assert sum(json.loads(outcome.out)["rejected_drafts"].values()) == 8
         journals.append((tmp_path / f"{name}.work" / "attempts.jsonl").read_text())
-    assert len(encodings) == 4
+    assert len(encodings) == 2, "once a run, since both clips have the same frames"
     assert journals[0] == journals[1], "sampled retries follow the seed"
 
 
 @pytest.mark.parametrize("name", ["qwen3_5", "llava_onevision"])
 def test_other_families_start_with_the_given_words(name):
     video = Video(np.zeros((2, *frame_size(name), 3), np.uint8), (0, 1), 2, 1, 2)
-    desk = LocalDesk(LocalBackend.of_video(family_of(*tiny_model(name)), video), 24)
-    order = Order(Slot("id", "s_mcqa", ("camera",), "A"), "A car.", ENGLISH)
-    with pytest.raises(RejectedError) as raised:
-        desk.draft(order)
+    model = LoadedModel(family_of(*tiny_model(name)))
+    model.settings = model.settings.choosing(max_new_tokens=24)
+    request = DraftRequest(QuestionSpec("id", "s_mcqa", ("camera",), "A"), "A car.", ENGLISH)
+    with model.open(video) as backend, pytest.raises(RejectedError) as raised:
+        LocalWriter(model, backend).draft(request)
     assert raised.value.evidence.startswith("How does the camera")

@@ -9,11 +9,11 @@ from tricd_hf.errors import TriCDError
 from tricd_hf.methods.formula import probabilities
 from tricd_hf.methods.views import Perturbed
 from tricd_hf.policy.config import Grid
-from tricd_hf.training import epochs
 from tricd_hf.training.grid import mixed_on_grid
 from tricd_hf.training.options import TrainingOptions
 from tricd_hf.training.results import results
 from tricd_hf.training.train import learn
+from tricd_hf.training.trainer import Trainer
 
 BASE = {"base_model": "planted", "model_type": "planted"}
 OPTIONS = {
@@ -50,7 +50,7 @@ def test_it_learns_the_planted_task_and_not_shuffled_rewards(objective, shuffled
 @pytest.mark.parametrize("objective", ["expected", "reinforce"])
 def test_training_resumes_with_the_same_result(objective, tmp_path, monkeypatch):
     whole, _, expected = train(Planted(), objective, tmp_path / "whole", epochs=4)
-    run_epoch, numbers = epochs._epoch, itertools.count()
+    run_epoch, numbers = Trainer._epoch, itertools.count()
 
     def dying(*arguments):
         reward = run_epoch(*arguments)
@@ -59,7 +59,7 @@ def test_training_resumes_with_the_same_result(objective, tmp_path, monkeypatch)
         return reward
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(epochs, "_epoch", dying)
+        patch.setattr(Trainer, "_epoch", dying)
         train(Planted(), objective, tmp_path, epochs=4)
     torch.manual_seed(99)
     resumed, _, learned = train(Planted(), objective, tmp_path, epochs=4)

@@ -153,9 +153,9 @@ class Darken(Tool):
 """
 KILL_AFTER_ONE_EPOCH = """
 import os, signal
-from tricd_hf.training import epochs
-save = epochs._save
-epochs._save = lambda *state: (save(*state), os.kill(os.getpid(), signal.SIGKILL))
+from tricd_hf.training.trainer import Trainer
+save = Trainer._save
+Trainer._save = lambda *state: (save(*state), os.kill(os.getpid(), signal.SIGKILL))
 """
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import combinations
 
-from tricd_hf.authoring.drafts import FOCUS, ChoiceDraft, Draft, Order, RejectedError
+from tricd_hf.authoring.drafts import FOCUS, ChoiceDraft, Draft, DraftRequest, RejectedError
 from tricd_hf.data import cells
 from tricd_hf.text.language import ENGLISH, contains, words
 from tricd_hf.text.options import adversarial_option
@@ -24,29 +24,29 @@ COPIED_WORDS = 20
 _BARE_TOPICS = [content(focus) for kind, focus in FOCUS.items() if kind != "camera"]
 
 
-def check_draft(draft: Draft, order: Order) -> None:
-    check_question(draft.question, order)
+def check_draft(draft: Draft, request: DraftRequest) -> None:
+    check_question(draft.question, request)
     texts = [draft.question]
     if isinstance(draft, ChoiceDraft):
         check_options(draft.question, draft.right, draft.wrong)
         texts += [draft.right, *draft.wrong]
-    if order.language == ENGLISH:
-        for kind in order.slot.types:
+    if request.language == ENGLISH:
+        for kind in request.spec.types:
             if not re.search(SIGNS_OF_TYPE.get(kind, ""), " ".join(texts), re.IGNORECASE):
                 raise RejectedError("is not about its type", draft.question)
 
 
-def check_question(question: str, order: Order) -> None:
-    tokens, is_choice = words(question), order.slot.is_choice
-    is_english = order.language == ENGLISH
+def check_question(question: str, request: DraftRequest) -> None:
+    tokens, is_choice = words(question), request.spec.is_choice
+    is_english = request.language == ENGLISH
     is_polar = opens_as_yes_no(question)
-    caption = words(order.caption)
+    caption = words(request.caption)
     faults = {
         "gives away its answer": TELLING.search(question)
         or re.search(r"[?？]\s*[^?？]+$", question),
         "is not one question": len(tokens) < 3
         or not re.fullmatch(r"[^?？؟]+([?？؟]|か。)", question),
-        "is in another language": not order.language.could_be(question),
+        "is in another language": not request.language.could_be(question),
         "copies the prompt": PROMPT_TALK.search(question)
         or content(question) in _BARE_TOPICS
         or any(
@@ -57,7 +57,7 @@ def check_question(question: str, order: Order) -> None:
         "is a yes/no question": is_english and is_choice and is_polar,
         # Otherwise "not" would be the cheap way to a "no", and a sign of it.
         "is worded in the negative": is_english and not is_choice and NEGATION.search(question),
-        "repeats a question": any(content(question) == content(other) for other in order.asked),
+        "repeats a question": any(content(question) == content(other) for other in request.asked),
     }
     for reason, found in faults.items():
         if found:

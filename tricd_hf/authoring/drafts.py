@@ -1,17 +1,13 @@
 """What a writer must hand in, and what it is told about each type."""
 
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Protocol, TypeVar
+from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from tricd_hf.authoring.captions import CaptionedClip
-from tricd_hf.authoring.plan import LETTERS, Slot
+from tricd_hf.authoring.plan import LETTERS, QuestionSpec
 from tricd_hf.text.language import Language
-
-T = TypeVar("T")
-U = TypeVar("U")
 
 FOCUS = {
     "object": "which things are present",
@@ -23,7 +19,6 @@ FOCUS = {
     "temporal": "what comes before or after what",
     "camera": "how the camera moves",
 }
-RETRY_TEMPERATURE = 0.8
 
 _Text = Annotated[str, Field(min_length=1, max_length=400)]
 
@@ -57,18 +52,18 @@ class ChoiceDraft(Draft):
         return (*self.wrong[:position], self.right, *self.wrong[position:])
 
 
-def validated(slot: Slot, fields: Any) -> Draft:
+def validated(spec: QuestionSpec, fields: Any) -> Draft:
     try:
-        return (ChoiceDraft if slot.is_choice else Draft).model_validate(fields)
+        return (ChoiceDraft if spec.is_choice else Draft).model_validate(fields)
     except ValidationError:
         raise RejectedError("does not fit the schema", fields) from None
 
 
 @dataclass(frozen=True)
-class Order:
+class DraftRequest:
     """One attempt at one question."""
 
-    slot: Slot
+    spec: QuestionSpec
     caption: str
     language: Language
     asked: Sequence[str] = ()
@@ -76,24 +71,3 @@ class Order:
     faults: Sequence[str] = ()
     """Why each earlier attempt failed."""
     seed: int = 0
-
-    @property
-    def focus(self) -> str:
-        return ", and ".join(FOCUS[kind] for kind in self.slot.types)
-
-
-class Desk(Protocol):
-    """A writer with one clip before it."""
-
-    def draft(self, order: Order) -> Any:
-        """The fields of a draft, not yet validated."""
-
-    def answer(self, prompt: str) -> str:
-        """A short, greedy reply."""
-
-
-class Writer(Protocol):
-    def open(self, clip: CaptionedClip) -> Desk: ...
-
-    def each(self, work: Callable[[T], U], items: Iterable[T]) -> Generator[U, None, None]:
-        """The results of `work`, done on as many items at once as this writer can serve."""

@@ -13,7 +13,7 @@ LETTERS = ("A", "B", "C")
 
 
 @dataclass(frozen=True)
-class Slot:
+class QuestionSpec:
     id: str
     task: str
     types: tuple[str, ...]
@@ -25,30 +25,32 @@ class Slot:
 
 
 def plan(
-    clips: Sequence[CaptionedClip], per_video: int, seed: int, begun: Mapping[str, Slot]
-) -> list[list[Slot]]:
-    """Slots for each clip. Those in `begun` stay, so a longer or shorter list costs nothing twice.
+    clips: Sequence[CaptionedClip], per_video: int, seed: int, begun: Mapping[str, QuestionSpec]
+) -> list[list[QuestionSpec]]:
+    """For each clip. Those in `begun` stay, so a longer or shorter list costs nothing twice.
 
     Each takes whatever is rarest so far, so any first part of the plan is balanced too.
     """
     tally: Counter[object] = Counter()
-    slots: list[list[Slot]] = [[] for _ in clips]
-    for clip, own in zip(clips, slots, strict=True):
+    specs: list[list[QuestionSpec]] = [[] for _ in clips]
+    for clip, own in zip(clips, specs, strict=True):
         for number in range(1, per_video + 1):
             name = f"{clip.name}-{number}"
-            slot = begun.get(name) or _rarest_slot(name, tally, own, Random(f"{seed} {name}"))
-            own.append(slot)
-            tally.update([slot.task, (slot.task, slot.answer), slot.answer])
-            for kind in slot.types:
-                tally.update([kind, (slot.task, kind), (kind, slot.answer)])
-    return slots
+            spec = begun.get(name) or _rarest_spec(name, tally, own, Random(f"{seed} {name}"))
+            own.append(spec)
+            tally.update([spec.task, (spec.task, spec.answer), spec.answer])
+            for kind in spec.types:
+                tally.update([kind, (spec.task, kind), (kind, spec.answer)])
+    return specs
 
 
-def _rarest_slot(name: str, tally: Counter[object], own: Sequence[Slot], rng: Random) -> Slot:
+def _rarest_spec(
+    name: str, tally: Counter[object], own: Sequence[QuestionSpec], rng: Random
+) -> QuestionSpec:
     def rarest(items: Iterable[str], count: Callable[[str], Any]) -> list[str]:
         return sorted(items, key=lambda item: (count(item), rng.random()))
 
-    on_clip = Counter(kind for slot in own for kind in slot.types)
+    on_clip = Counter(kind for spec in own for kind in spec.types)
     task = rarest(TASKS, lambda task: tally[task])[0]
     types = rarest(TYPES, lambda kind: (tally[task, kind], on_clip[kind], tally[kind]))
     types = types[: 2 if task.startswith("c_") else 1]
@@ -56,4 +58,4 @@ def _rarest_slot(name: str, tally: Counter[object], own: Sequence[Slot], rng: Ra
         LETTERS if task.endswith("mcqa") else ("yes", "no"),
         lambda label: (tally[task, label], sum(tally[kind, label] for kind in types), tally[label]),
     )[0]
-    return Slot(name, task, tuple(sorted(types, key=TYPES.index)), answer)
+    return QuestionSpec(name, task, tuple(sorted(types, key=TYPES.index)), answer)

@@ -9,7 +9,7 @@ from torch import Tensor
 _SENTENCE_ENDS = (".", "?", "。", "？", "؟", "।")
 
 
-class OneSentence:
+class SentenceConstraint:
     """A logits processor for a single reply.
 
     The reply starts with one of `openings`, if there are any, and ends with its first sentence.
@@ -45,7 +45,7 @@ class OneSentence:
         begun = [ids for ids in self._openings if ids[: len(reply)] == reply]
         if begun and reply not in begun:
             return [ids[len(reply)] for ids in begun]
-        text = after_thinking(self._tokenizer.decode(reply))
+        text = self._tokenizer.decode(reply).rpartition("</think>")[2].lstrip()
         # "3." may go on as "3.5".
         ended = "\n" in text or (
             text.rstrip().endswith(_SENTENCE_ENDS) and not text[-2:-1].isdigit()
@@ -73,7 +73,3 @@ class OneSentence:
 
     def _encode(self, text: str) -> list[int]:
         return self._tokenizer.encode(text, add_special_tokens=False)
-
-
-def after_thinking(reply: str) -> str:
-    return reply.rpartition("</think>")[2].lstrip()

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from tricd_hf.files import replacing
-from tricd_hf.training.epochs import History
+from tricd_hf.training.trainer import History
 
 
 def draw_curves(path: Path, history: History, best_epoch: int, plain_accuracy: float) -> None:

@@ -1,9 +1,8 @@
 """Our objective: the exact expected reward over every stored action, and over the reply."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.distributions import Categorical
@@ -11,8 +10,8 @@ from torch.nn.functional import dropout
 
 from tricd_hf.data.question import Question
 from tricd_hf.methods.formula import probabilities
-from tricd_hf.training.epochs import Objective
 from tricd_hf.training.grid import mixed_on_grid
+from tricd_hf.training.trainer import Trainer
 
 WEIGHT_DECAY = 0.05
 CHANNEL_DROPOUT = 0.5
@@ -22,17 +21,16 @@ BRANCH_COST = 0.15
 """Taken from the reward for each branch that runs, so that a near tie leaves the answer alone."""
 
 
-@dataclass
-class ExpectedReward(Objective):
+class ExpectedRewardTrainer(Trainer):
     averaged_epochs = 2
-    _rewards: dict[str, Tensor] = field(default_factory=dict)
 
-    def optimizer(self) -> torch.optim.Optimizer:
+    def __init__(self, *parts: Any) -> None:
+        super().__init__(*parts)
+        self._rewards: dict[str, Tensor] = {}
+
+    def create_optimizer(self) -> torch.optim.Optimizer:
         rate = self.options.learning_rate
         return torch.optim.AdamW(self.policy.parameters(), rate, weight_decay=WEIGHT_DECAY)
-
-    def order(self, questions: Sequence[Question], rng: np.random.Generator) -> list[Question]:
-        return [questions[index] for index in rng.permutation(len(questions))]
 
     def corrupt(self, hidden: Tensor) -> Tensor:
         mean = self.policy.hidden_mean

@@ -1,10 +1,8 @@
 """The paper's Algorithm 3."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import compress
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.distributions import Bernoulli, Normal
@@ -12,22 +10,20 @@ from torch.distributions import Bernoulli, Normal
 from tricd_hf.data.question import Question
 from tricd_hf.evaluation.jobs import by_footage
 from tricd_hf.policy.policy import BETA_DECIMALS
-from tricd_hf.training.epochs import Objective, own_random_numbers
 from tricd_hf.training.grid import reply
+from tricd_hf.training.trainer import Trainer, own_random_numbers
 
 BASELINE_DECAY = 0.95
 BETA_NOISE = 0.1
 
 
-@dataclass
-class Reinforce(Objective):
-    def optimizer(self) -> torch.optim.Optimizer:
+class ReinforceTrainer(Trainer):
+    def create_optimizer(self) -> torch.optim.Optimizer:
         return torch.optim.Adam(self.policy.parameters(), self.options.learning_rate)
 
-    def order(self, questions: Sequence[Question], rng: np.random.Generator) -> list[Question]:
+    def groups(self, questions: Sequence[Question]) -> list[list[Question]]:
         """A video's questions stay together, so that it is encoded once an epoch."""
-        groups = by_footage(questions)
-        return [question for index in rng.permutation(len(groups)) for question in groups[index]]
+        return by_footage(questions)
 
     def loss(
         self, questions: Sequence[Question], negative: Tensor, positive: Tensor

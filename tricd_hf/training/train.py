@@ -12,7 +12,7 @@ from huggingface_hub import cached_assets_path
 from tricd_hf import defaults
 from tricd_hf.devices import first_device
 from tricd_hf.driver.local_model import LocalModel
-from tricd_hf.driver.settings import Settings
+from tricd_hf.driver.settings import SEARCH, Settings
 from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.folder import locked, questions_digest, refuse_changes
 from tricd_hf.evaluation.processes import Processes
@@ -22,16 +22,16 @@ from tricd_hf.policy.config import PolicyConfig, without_paths
 from tricd_hf.policy.policy import TriCDPolicy
 from tricd_hf.training import fixed
 from tricd_hf.training.curves import draw_curves
-from tricd_hf.training.epochs import fit, own_random_numbers
 from tricd_hf.training.examples import TrainingSplits, load_examples
-from tricd_hf.training.expected import ExpectedReward
+from tricd_hf.training.expected import ExpectedRewardTrainer
 from tricd_hf.training.grid import reply
 from tricd_hf.training.options import TrainingOptions
 from tricd_hf.training.outputs import ModelOutputs
 from tricd_hf.training.precompute import fill_store
-from tricd_hf.training.reinforce import Reinforce
+from tricd_hf.training.reinforce import ReinforceTrainer
 from tricd_hf.training.results import PLAIN, results
 from tricd_hf.training.store import Store
+from tricd_hf.training.trainer import own_random_numbers
 
 RECORD, CHECKPOINT, CURVES = "training.json", ".checkpoint.safetensors", "curves.png"
 RECORD_VERSION = 1
@@ -81,6 +81,8 @@ def train_policy(
     shown = {name: options.pop(name) for name in MODEL_SETTINGS if name in options}
     shown["fps"] = defaults.frame_rate(preset, shown.get("frames"), shown.get("fps"))
     settings, chosen = Settings(str(model), **shown), TrainingOptions.create(preset, **options)
+    if settings.sampling == SEARCH:
+        raise TriCDError("A video's questions share its frames here. Leave out --sampling search.")
     processes, out, sources = Processes(), Path(out), _listed(questions)
     examples = processes.on_main(
         lambda: load_examples(
@@ -171,8 +173,7 @@ def learn(
     with own_random_numbers(torch.device(device)):
         torch.manual_seed(options.seed)
         policy = TriCDPolicy(PolicyConfig(**described)).to(device)
-        kind = ExpectedReward if options.objective == "expected" else Reinforce
-        objective = kind(policy, outputs, options)
-        history, best_epoch = fit(objective, examples, checkpoint)
-    learned = {"history": history, "best_epoch": best_epoch}
-    return policy, objective.replies(examples.validation), learned
+        kind = ExpectedRewardTrainer if options.objective == "expected" else ReinforceTrainer
+        trainer = kind(policy, outputs, options)
+        learned = {"best_epoch": trainer.fit(examples, checkpoint), "history": trainer.history}
+    return policy, trainer.replies(examples.validation), learned
