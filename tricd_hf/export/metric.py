@@ -9,7 +9,7 @@ from tricd_hf.export.folders import building
 
 _PACKAGE = Path(__file__).parents[1]
 # evaluate would read a comment after an import as an address, so that is dropped too.
-_OWN_IMPORT = re.compile(r"^from tricd_hf\.(\w+)\.(\w+) (import .*?)(?:  #.*)?$", re.MULTILINE)
+_OWN_IMPORT = re.compile(r"^from tricd_hf\.(?:(\w+)\.)?(\w+) (import .*?)(?:  #.*)?$", re.MULTILINE)
 
 
 def write_metric(target: Path) -> None:

@@ -9,6 +9,7 @@ import evaluate
 
 # An exported copy gets only the files that this one imports by name, so all are named here.
 from tricd_hf.data.question import Question
+from tricd_hf.errors import TriCDError
 from tricd_hf.scoring.labels import Choices  # noqa: F401
 from tricd_hf.scoring.markup import plain
 from tricd_hf.scoring.metrics import grade_reply, report
@@ -72,7 +73,7 @@ class OmnivchallAcc(evaluate.Metric):
         if predictions is not None or references is not None or more:
             self.add_batch(predictions=predictions, references=references, **more)
         if len(self) == 0 and self.num_process == 1:
-            raise ValueError("There is nothing to score. Pass predictions and references.")
+            raise TriCDError("There is nothing to score. Pass predictions and references.")
         return super().compute()
 
     def _compute(self, **columns: Sequence[Any]) -> dict[str, Any]:
@@ -102,19 +103,19 @@ class OmnivchallAcc(evaluate.Metric):
 
 def _columns(predictions: Any, references: Any, more: dict[str, Any]) -> dict[str, list[Any]]:
     if predictions is None or references is None:
-        raise ValueError("Pass both predictions and references.")
+        raise TriCDError("Pass both predictions and references.")
     given = {"predictions": predictions, "references": references}
     given |= {_SINGULAR.get(name, name): value for name, value in more.items() if value is not None}
     for name, values in given.items():
         if name not in _FEATURES:
-            raise ValueError(f"There is no input {name!r}. There are: {', '.join(_FEATURES)}.")
+            raise TriCDError(f"There is no input {name!r}. There are: {', '.join(_FEATURES)}.")
         if isinstance(values, str):
-            raise ValueError(f"{name} must be a list with one entry a question, not one string.")
+            raise TriCDError(f"{name} must be a list with one entry a question, not one string.")
         if len(values) != len(references):
-            raise ValueError(f"There are {len(values)} {name} for {len(references)} references.")
+            raise TriCDError(f"There are {len(values)} {name} for {len(references)} references.")
     columns = {name: list(given.get(name, [None] * len(references))) for name in _FEATURES}
     if not all(reply is None or isinstance(reply, str) for reply in columns["predictions"]):
-        raise ValueError("predictions must be the replies as text. Decode token ids first.")
+        raise TriCDError("predictions must be the replies as text. Decode token ids first.")
     # evaluate refuses None in a column of text.
     columns["missing"] = [reply is None for reply in columns["predictions"]]
     for name in ("predictions", "tasks", "domains"):
@@ -142,5 +143,5 @@ def _reference(reference: Any, options: list[str]) -> str:
     answer = text.upper() if is_letter and not options else parse_reply(text, options)
     if answer is None:
         expected = "one of its options" if options else "yes, no or an option's letter"
-        raise ValueError(f"The reference {reference!r} is not {expected}.")
+        raise TriCDError(f"The reference {reference!r} is not {expected}.")
     return answer
