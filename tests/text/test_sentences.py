@@ -59,6 +59,7 @@ DROPPED = {
     "An [orange] cat sleeps.": "A cat sleeps.",
     "A man in a [red] and white shirt sits.": "A man in a white shirt sits.",
     "A man plays a guitar beside a [piano].": "A man plays a guitar.",
+    "He talks with a [clock] on the wall behind him.": "He talks.",
     "A man stands in front of a [car].": "A man stands.",
     "In the [kitchen], a man cooks.": "A man cooks.",
     "It is a room with a bed, a desk, and a [lamp].": "It is a room with a bed and a desk.",

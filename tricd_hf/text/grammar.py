@@ -212,7 +212,7 @@ def _find_verb(tokens: Tokens, start: int, end: int) -> None:
             )
             if before.word == "and" and has_s and (token.word,) not in load_vocabulary().names:
                 # "He holds a cup and smiles" repeats the form of its first verb.
-                repeats = any(each.tag == "VERB" for each in tokens[max(0, at - 8) : at])
+                repeats = any(each.tag == "VERB" for each in tokens[max(0, at - 20) : at])
                 doubts = (not repeats, concreteness(token.word) > 4.6)
             scores[at] = sum(signs) - sum(doubts) + (concreteness(token.word) < 4.5) / 2
     has_verb = any(token.tag in ("VERB", "AUX") for token in tokens[start + after_do : end])

@@ -202,11 +202,11 @@ def _comparison(tokens: Tokens, at: int, after: int, flip: str | None) -> Sense 
 
 
 def _rank(tokens: Tokens, at: int, after: int, flip: str | None) -> Sense | None:
-    end = tokens.phrase_end(at - 1)
+    end = max(tokens.phrase_end(at - 1), after + (tokens.at(after).word == "one"))
     is_shown = any(token.among("linking") or token.word == "to" for token in tokens[end : end + 2])
     if tokens.at(at - 1).word != "the" or (flip == "reverse" and not is_shown):
         return None
-    return Sense(at - 1, max(end, after), True)
+    return Sense(at - 1, end, True)
 
 
 def _sequence(tokens: Tokens, at: int, after: int, flip: str | None) -> Sense | None:

@@ -149,6 +149,8 @@ def _described_end(tokens: Tokens, end: int) -> int:
 def _prepositional_phrase(tokens: Tokens, at: int) -> tuple[int, int]:
     start = at - (tokens.at(at - 1).word in ("next", "close", "out", "from", "up"))
     before, end = tokens.at(start - 1), _described_end(tokens, tokens.phrase_end(at + 1))
+    while tokens[at].word == "with" and tokens.at(end).word in ("on", "above", "below", "behind"):
+        end = tokens.phrase_end(end + 1)  # "He talks, with a [clock] on the wall."
     # "Is" and "covered" say nothing without their phrase.
     needs_it = before.tag == "PART" and not before.word.endswith("ing")
     needs_it = needs_it and tokens.at(start - 2).tag != "AUX"
