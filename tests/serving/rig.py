@@ -18,8 +18,7 @@ from tricd_hf.cli.model_flags import DecodingFlags, ModelFlags
 from tricd_hf.cli.serve import load
 from tricd_hf.serving.admission import AccessRules
 from tricd_hf.serving.app import create_app
-from tricd_hf.serving.engines import QueuedRequest
-from tricd_hf.serving.output import ReplyBuffer
+from tricd_hf.serving.model_queue import QueuedRequest
 from tricd_hf.serving.running import in_background
 from tricd_hf.video.writing import write_video
 
@@ -96,15 +95,14 @@ class Server:
 
     @property
     def waiting(self):
-        return len(self.service.engine._waiting)
+        return len(self.service.queue.waiting)
 
     @contextmanager
     def paused(self):
         """The model is busy inside the block, so that requests wait."""
         begun, done = threading.Event(), threading.Event()
-        self.service.engine.submit(
-            QueuedRequest(None, None, lambda _: (begun.set(), done.wait()), ReplyBuffer())
-        )
+        busy = QueuedRequest(lambda: (begun.set(), done.wait()))
+        threading.Thread(target=self.service.queue.run, args=(busy,)).start()
         begun.wait()
         try:
             yield

@@ -1,4 +1,5 @@
 import math
+import random
 from collections import Counter
 
 import openai
@@ -8,11 +9,15 @@ import torch
 from transformers import PreTrainedTokenizerFast
 
 from tests.serving.rig import LEFT, captioned, data_url, frames, serving, turn
+from tests.video.colours import use_colour_encoder, write_events
 from tricd_hf.backbones.registry import family_of
 from tricd_hf.decoding.calibration import Calibration
+from tricd_hf.serving import limits
 from tricd_hf.serving.output import ReplyBuffer
 from tricd_hf.serving.sampling import GenerationHooks, token_bytes
 from tricd_hf.serving.schema import ChatRequest
+from tricd_hf.text.reasoning import split_reasoning
+from tricd_hf.video.search import SearchLimits
 
 DESCRIBE = "Describe the video."
 
@@ -96,7 +101,8 @@ def test_a_step_past_the_end_adds_nothing(wrap, end):
     plain = wrap("plain")
     a, b = plain.processor.tokenizer.encode("ab")
     last = plain.processor.tokenizer.eos_token_id if end == "end token" else b
-    output = ReplyBuffer(["b"] if end == "stop" else [])
+    output = ReplyBuffer()
+    output.stop = ["b"] if end == "stop" else []
     request = ChatRequest(messages=[turn("Hi")], logprobs=True)
     family = family_of(plain.model, plain.processor)
     hooks = GenerationHooks(family, request, output, 2 if end == "length" else 9).options()
@@ -104,7 +110,8 @@ def test_a_step_past_the_end_adds_nothing(wrap, end):
     for length in (1, 2, 3):
         hooks["logits_processor"][0](ids[:, :length], torch.zeros(1, max(a, b, last) + 1))
         hooks["stopping_criteria"](ids[:, : length + 1], None)
-    assert (len(output.logprobs), output.text) == (2, "ab" if end == "length" else "a")
+    assert len(output.logprobs) == 2
+    assert output.message["content"] == ("ab" if end == "length" else "a")
 
 
 def test_logprobs_are_mixed_and_cut_off(server, clips):
@@ -141,13 +148,76 @@ def test_a_stop_string_ends_the_reply_before_it(server, wrap):
     assert reply.usage.completion_tokens <= 6
 
 
-def test_nothing_is_sent_that_may_have_to_be_taken_back():
-    sent = []
-    output = ReplyBuffer(["END"], lambda text, logprobs: sent.append(text))
-    for written in (" ", " a ", " a E", " a En\ufffd", " a Ené E", " a Ené END."):
+def streamed(pieces, stop=()):
+    """What a buffer sends of a reply that is written in these pieces."""
+    sent, output = [], ReplyBuffer()
+    output.stop, output.send = stop, lambda delta: sent.append(delta[0])
+    for written in pieces:
         output.update(written)
-    output.finish()
-    assert (sent, output.text, output.met_stop) == (["a", " En", "é"], "a Ené", True)
+        if output.stop_at is not None:
+            break
+    output.finish(*split_reasoning(written))
+    return sent, output.message
+
+
+def test_nothing_is_sent_that_may_have_to_be_taken_back():
+    sent, whole = streamed((" ", " a ", " a E", " a En\ufffd", " a Ené E", " a Ené END."), ["END"])
+    assert ([each["content"] for each in sent], whole["content"]) == (["a", " En", "é"], "a Ené")
+
+
+def test_the_pieces_of_any_reply_add_up_to_its_reasoning_and_its_text():
+    rng = random.Random(0)
+    for _ in range(500):
+        thought, text = ("".join(rng.choices("ab <\n", k=rng.randrange(9))) for _ in range(2))
+        stop, whole = rng.choice(["b\n", "ab", "a<b"]), f"<think>{thought}</think>{text}"
+        sent, message = streamed((whole[: n + 1] for n in range(len(whole))), [stop])
+        expected = {"reasoning": thought.strip(), "content": text.split(stop)[0].strip()}
+        assert {key: "".join(each.get(key, "") for each in sent) for key in expected} == expected
+        assert message == expected
+
+
+def test_a_forced_label_has_the_methods_probabilities(server, clips):
+    reply = server.chat(turn(LEFT, clips[0]), logprobs=True, top_logprobs=5)
+    first, shares = reply.choices[0].logprobs.content[0], reply.tricd["probabilities"]
+    assert {e.token: math.exp(e.logprob) for e in first.top_logprobs} == pytest.approx(shares)
+    assert math.exp(first.logprob) == pytest.approx(max(shares.values()))
+    assert text_of(reply).startswith(max(shares, key=shares.get))
+
+
+def test_the_drivers_options_are_the_servers(server, wrap, clips):
+    given = {"start": 0.25, "end": 0.9, "sampling": "middle", "options": ["A dog", "A cat"]}
+    reply = server.chat(turn("What is it?", clips[0]), tricd=given)
+    own = wrap("auto").ask(clips[0], "What is it?", num_frames=2, **given)
+    assert reply.tricd.keys() == {"method", "frames", *own.to_dict()}
+    assert (text_of(reply), reply.tricd["times"]) == (own.text, [0.25, 0.5])
+    assert reply.tricd["probabilities"] == pytest.approx(own.probabilities)
+    timed = server.chat(captioned("<30.0 seconds>", "<31.5 seconds>"))
+    assert timed.tricd["times"] == [30.0, 31.5]
+
+
+def test_checked_streams_only_its_final_text(server, wrap, clips):
+    own = wrap("checked").ask(clips[0], DESCRIBE, num_frames=2, max_new_tokens=4)
+    *chunks, end = server.chat(turn(DESCRIBE, clips[0]), tricd={"method": "checked"}, stream=True)
+    assert [each.choices[0].delta.content for each in chunks[1:]] == [own.text][: len(own.text)]
+    assert end.tricd["claims"] == own.to_dict()["claims"]
+
+
+def test_a_long_video_is_searched_within_the_servers_limits(server, tmp_path, monkeypatch):
+    use_colour_encoder(monkeypatch)
+    long = write_events(tmp_path / "long.mp4", 100, red=(51, 56))
+
+    def times(**choice):
+        return server.chat(turn("Is there a red ball?", long), tricd=choice).tricd["times"]
+
+    assert any(51 <= time < 56 for time in times())
+    assert not any(51 <= time < 56 for time in times(sampling="ends"))
+    body = {"video_url": data_url(long.read_bytes()), "text": "There is a red ball."}
+    assert 51 <= server.http.post("check", json=body).json()["claims"][0]["time"] < 56
+    assert "16 sentences" in server.http.post("check", json=body | {"text": "A dog. " * 17}).text
+    monkeypatch.setattr(limits, "SEARCH", SearchLimits(seconds=90, disk_bytes=0))
+    with pytest.raises(openai.BadRequestError, match="limit of 90 s"):
+        times()
+    assert any(51 <= time < 56 for time in times(start=20))
 
 
 def test_sampling_follows_the_seed_and_the_settings(server, wrap):
@@ -188,8 +258,8 @@ def test_a_presence_penalty_counts_each_token_once(server, wrap):
         ({"messages": [captioned("<2 seconds>", " ")]}, "before every image"),
         ({"logit_bias": {"-1": 1}, "stream": True}, "token ids below"),
         ({"tricd": {"method": "nope"}}, "Unknown method"),
-        ({"tricd": {"method": "checked"}}, "/v1/check"),
-        ({"tricd": {"alpha_negative": 1}}, "no effect on auto"),
+        ({"tricd": {"method": "checked"}, "logprobs": True}, "no logprobs"),
+        ({"tricd": {"alpha_positive": 1}}, "no effect on auto"),
         ({"tricd": {"saliency_model": "other"}}, "does not support tricd.saliency_model"),
         ({"messages": []}, "messages: "),
         ({"messages": [turn(" ")]}, "empty"),
@@ -233,6 +303,10 @@ def test_check_gives_what_the_command_prints(server, tricd, tiny, clips):
     flags = ["--model", tiny.model, "--dtype", "float32", "--frames", 2, "--json"]
     assert served == tricd("check", clips[0], text, *flags).json and len(served["claims"]) == 2
     assert server.http.post("check", json={"video_url": url, "text": ""}).status_code == 400
+    body = {"video_url": url, "text": text, "vocabulary": {"lute": ["guitar"]}}
+    assert [c["text"] for c in server.http.post("check", json=body).json()["claims"]] == ["guitar"]
+    refusal = server.http.post("check", json=body | {"vocabulary": str(clips[0])})
+    assert refusal.json()["error"]["param"].startswith("vocabulary")
 
 
 @pytest.mark.parametrize("threshold", [0, 1])

@@ -9,6 +9,8 @@ import pytest
 from tests.backends.test_endpoint_backend import LIT_LEFT, RIGHT, fond_of_yes
 from tests.chat_server import Response, chat_server, failure
 from tests.serving.rig import LEFT, data_url, png, serving, turn, until
+from tricd_hf import TriCD
+from tricd_hf.backends.endpoint import client, labels
 from tricd_hf.serving.output import ReplyBuffer
 
 
@@ -24,14 +26,28 @@ def test_a_proxy_corrects_closed_questions_and_says_when_it_does_not():
         assert list(map(text_of, drawn)) == ["No"] * 3
         opened = proxy.chat(turn("Describe the video.", images=[LIT_LEFT]), temperature=0.5, seed=7)
         assert (text_of(opened), opened.tricd["rule"]) == ("Yes, it is.", "plain")
-        assert "answered plainly" in opened.tricd["notes"][0]
+        assert all("sampling did not apply" in each.tricd["notes"][-1] for each in drawn)
         assert [other.requests[-1].body[name] for name in ("temperature", "seed")] == [0.5, 7]
         assert proxy.chat(turn(RIGHT)).tricd["notes"] == []
         body = {"video_url": {"url": data_url(png(LIT_LEFT))}, "text": "There is a dog."}
         (claim,) = proxy.http.post("check", json=body).json()["claims"]
-        assert claim["support"] == pytest.approx(0.6)
+        (own,) = TriCD.from_endpoint(other.url, "served").check(LIT_LEFT, body["text"]).claims
+        assert claim["support"] == pytest.approx(own.support, abs=1e-3)
         with pytest.raises(openai.BadRequestError, match="inside the model"):
             proxy.chat(turn(RIGHT), tricd={"method": "blank"})
+
+
+@pytest.mark.parametrize("written", ["<think>Hm.</think>Fine.", "Hm.</think>Fine."])
+def test_reasoning_is_asked_for_by_a_request_and_has_its_own_field(written):
+    with chat_server(lambda _: written) as other, serving("served", endpoint=other.url) as proxy:
+        whole = proxy.chat(turn("Hi"), reasoning_effort="low").choices[0].message
+        chunks = proxy.chat(turn("Hi"), tricd={"thinking": True}, stream=True)
+        deltas = [chunk.choices[0].delta.model_dump() for chunk in chunks]
+        proxy.chat(turn("Hi"))
+    joined = ["".join(each.get(key) or "" for each in deltas) for key in ("reasoning", "content")]
+    assert [whole.reasoning, whole.content] == joined == ["Hm.", "Fine."]
+    asked = [each.body["chat_template_kwargs"]["enable_thinking"] for each in other.requests]
+    assert asked == [True, True, False]
 
 
 def test_what_would_end_a_run_ends_one_request_of_a_proxy():
@@ -77,6 +93,13 @@ def test_a_refusal_inside_a_stream_keeps_its_status(code, status):
 
 def test_a_proxy_to_our_own_server_applies_the_method_once(server, tiny, wrap, monkeypatch):
     grey = LIT_LEFT // 2  # JPEG keeps flat blocks as they are.
+
+    def as_spelled(top, names):
+        """Random weights may prefer "y" to "Y", and only an endpoint's label counts that."""
+        exact = [e for e in top if any(name.startswith(e["token"]) for name in names)]
+        return labels.label_logits(exact, names)
+
+    monkeypatch.setattr(client, "label_logits", as_spelled)
     with serving(tiny.model, endpoint=server.url) as proxy:
         shares = proxy.chat(turn(LEFT, images=[grey])).tricd["probabilities"]
         own = wrap("auto").ask(grey, LEFT, max_new_tokens=1).probabilities
@@ -100,8 +123,8 @@ def test_a_proxy_to_our_own_server_applies_the_method_once(server, tiny, wrap, m
             {"messages": [turn("Hi")], "max_tokens": 4000, "logit_bias": {letter: 100}}
         ):
             until(lambda: len(outputs) == 2)
-        until(lambda: all(output.left.is_set() for output in outputs))
-        assert max(len(output.text) for output in outputs) < 4000
+        until(lambda: all(output.left.done() for output in outputs))
+        assert max(len(output.message["content"]) for output in outputs) < 4000
 
 
 def test_an_inspect_task(server, wrap, tmp_path, monkeypatch):

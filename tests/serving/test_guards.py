@@ -11,7 +11,7 @@ import pytest
 from tests.chat_server import chat_server
 from tests.serving.rig import LEFT, clip, data_url, frames, png, serving, turn, until
 from tricd_hf.errors import TriCDError
-from tricd_hf.serving import limits, media, running
+from tricd_hf.serving import limits, running
 from tricd_hf.serving.media import MediaFetcher
 from tricd_hf.serving.output import ReplyBuffer
 from tricd_hf.serving.running import bind
@@ -140,7 +140,7 @@ def test_decoding_ends_when_time_is_up_or_the_client_leaves(server, tmp_path, mo
     with monkeypatch.context() as patch:
         patch.setattr(limits, "DECODE_SECONDS", -1)
         assert "took over" in refusal(server.post(**body))[1]
-    monkeypatch.setattr(media, "_DECODERS", threading.Semaphore(1))
+    monkeypatch.setattr("tricd_hf.driver.footage.DECODING", threading.Semaphore(1))
     decoding, finished = threading.Event(), threading.Event()
 
     def endless(*unused):
@@ -196,7 +196,7 @@ def test_a_client_that_leaves_stops_its_generation(server, wrap, monkeypatch, st
     def held_at_the_third(output, *arguments):
         steps.append(output)
         if len(steps) == 3:
-            output.left.wait(60)
+            output.left.result(60)
         update(output, *arguments)
 
     monkeypatch.setattr(ReplyBuffer, "update", held_at_the_third)

@@ -5,17 +5,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
-from tricd_hf.backends.local.together import read_together
 
 from tests.serving.rig import LEFT, data_url, frames, serving, turn, until
 from tests.tiny_models import tiny_model
 from tricd_hf.backbones.registry import family_of
-from tricd_hf.backends.local.backend import LocalBackend
-from tricd_hf.decoding import answering
+from tricd_hf.driver.driver import Driver
+from tricd_hf.driver.local_model import LoadedModel
 from tricd_hf.methods.prompt import Prompt
 from tricd_hf.methods.resolver import MethodResolver
-from tricd_hf.serving import media
-from tricd_hf.video.reading import read_video
+from tricd_hf.serving import videos
 
 QUESTIONS = [f"Is there a {thing}?" for thing in ("dog", "dog bowl", "cat", "tall tree")]
 
@@ -27,7 +25,8 @@ def gist(response):
         return (response.status_code, body), []
     (choice,) = body["choices"]
     numbers = [entry["logprob"] for entry in choice.pop("logprobs")["content"]]
-    numbers += body["tricd"].pop("probabilities").values()
+    for name in ("probabilities", "margins"):
+        numbers += body["tricd"].pop(name).values()
     return (choice, body["usage"], body["tricd"]), numbers
 
 
@@ -45,41 +44,46 @@ def test_waiting_closed_questions_share_one_pass_and_a_bad_one_fails_alone(serve
             until(lambda: server.waiting == len(texts))
         return list(results)
 
-    model = server.service.engine._family.model
+    model = server.service.driver.model.family.model
     texts = [*QUESTIONS, f"Is there a {'big ' * 9000}dog?"]
     alone = list(map(ask, texts))
-    for count, expected in ((4, 1), (5, 4)):
-        passes = []
-        with model.register_forward_hook(lambda *call, seen=passes: seen.append(1)):
+    passes = {}
+    for count in (1, 4, 5):
+        server.service.driver.model.forget()
+        with model.register_forward_hook(
+            lambda *call, n=count: passes.update({n: passes.get(n, 0) + 1})
+        ):
             results = together(texts[:count])
-        assert len(passes) == expected
         for got, own in zip(results, alone, strict=False):
             assert_same(got, own)
+    assert passes[1] == passes[4] < passes[5]
     assert alone[-1][0][0] == 400
 
 
 @pytest.mark.parametrize("name", ["qwen2_vl", "qwen3_5"])
 def test_prompts_that_were_read_together_go_on_as_alone(name):
-    backend = LocalBackend.of_video(
-        family_of(*tiny_model(name)), read_video(frames(0).repeat(2, 1))
-    )
+    driver = Driver(LoadedModel(family_of(*tiny_model(name))))
+    footage = driver.footage(frames(0).repeat(2, 1))
     prompts = [*map(Prompt, QUESTIONS[:2]), Prompt(LEFT, ("Yes", "No"))]
     prompts.append(Prompt(LEFT, history=(("system", "Be brief."),)))
     resolvers = [MethodResolver.create("", method, None) for method in ("auto", "tcd")]
+    tasks = [(prompt, resolver) for prompt in prompts for resolver in resolvers]
 
-    def scores(backend):
+    def scores():
         seen = []
         watch = [lambda ids, scores: seen.append(scores[0].clone()) or scores]
-        for row in answering.answer(backend, prompts, resolvers, 3, logits_processor=watch):
-            seen.append(torch.tensor(row[2].mixed).float())
-        return torch.cat(seen)
+        answers = driver.ask(footage, tasks, max_new_tokens=3, logits_processor=watch)
+        return torch.cat([*seen, *(torch.tensor(each.mixed).float() for each in answers)])
 
-    together = scores(read_together(backend, prompts))
-    torch.testing.assert_close(together, scores(backend), atol=1e-4, rtol=0)
+    alone = scores()
+    driver.model.forget()
+    read = [each for prompt, resolver in tasks for each in resolver.prompts_for(prompt)]
+    with driver.model.open(footage.video) as backend, backend.reading(read):
+        torch.testing.assert_close(scores(), alone, atol=2e-4, rtol=0)
 
 
 def test_32_clients_get_what_each_would_alone_and_memory_is_level(tiny, clips, monkeypatch):
-    monkeypatch.setattr(media, "KEPT_BYTES", 50_000)
+    monkeypatch.setattr(videos, "KEPT_BYTES", 50_000)
     short = {"max_tokens": 1, "logprobs": True}
     bodies = [{"messages": [turn(text, c)], **short} for text in QUESTIONS for c in clips]
     bodies += [

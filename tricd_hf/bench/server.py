@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 import httpx2
 
-from tricd_hf import defaults
 from tricd_hf.bench.workloads import Work, Workloads
-from tricd_hf.driver.settings import Settings
+from tricd_hf.driver.driver import Driver
+from tricd_hf.driver.local_model import LoadedModel
 from tricd_hf.driver.wrapper import TriCD
 from tricd_hf.errors import TriCDError, import_extra
 from tricd_hf.methods.resolver import MethodResolver
@@ -46,7 +46,8 @@ class ServerWorkloads(Workloads):
 
     def served_first(self) -> Work:
         ask = self._ask
-        self._service.forget()
+        self._service.videos.kept.clear()
+        self._service.driver.model.forget()
         return lambda clock: ask(FIRST)
 
     def served_second(self) -> Work:
@@ -73,15 +74,11 @@ class ServerWorkloads(Workloads):
     def _service(self) -> "ChatService":
         for module in ("fastapi", "uvicorn"):
             import_extra(module, "serve")
-        from tricd_hf.serving.engines import LocalScheduler
         from tricd_hf.serving.service import ChatService
 
-        def resolver(name: str) -> MethodResolver:
-            return MethodResolver.create("", name, None)
-
-        settings = Settings(frames=self.frames, max_pixels=self.max_pixels)
-        engine = LocalScheduler(self.family, defaults.CACHE_BYTES)
-        return ChatService(engine, settings, [resolver("auto")], resolver)
+        model, auto = LoadedModel(self.family), MethodResolver.create("", "auto", None)
+        model.settings = model.settings.choosing(frames=self.frames, max_pixels=self.max_pixels)
+        return ChatService(Driver(model), [auto], lambda name: auto)
 
     @cached_property
     def _ask(self) -> Callable[[str], object]:

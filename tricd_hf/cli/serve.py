@@ -90,31 +90,24 @@ def load(
 ) -> "ChatService":
     """The service that the flags describe, with its model loaded."""
     from tricd_hf.decoding.calibration import as_calibration
-    from tricd_hf.evaluation.endpoint import ServedModel
-    from tricd_hf.evaluation.local import LocalModel
-    from tricd_hf.serving.engines import LocalScheduler, ProxyScheduler, Scheduler
+    from tricd_hf.driver.driver import Driver
     from tricd_hf.serving.service import ChatService
+    from tricd_hf.text.grammar import lexicon
 
     settings = model.settings(
-        max_new_tokens=decoding.max_new_tokens, generate=True, endpoint=endpoint
+        max_new_tokens=decoding.max_new_tokens, generate=True, endpoint=endpoint, may_search=True
     )
     names = decoding.methods or ["auto"]
-    resolvers, calibrated = decoding.resolvers(model, names), as_calibration(calibration, names)
-    engine: Scheduler
-    if endpoint:
-        served = ServedModel(settings, resolvers, concurrency)
-        engine, settings = ProxyScheduler(served), served.settings
-    else:
-        local = LocalModel(settings, resolvers, model.device)
-        engine, settings = LocalScheduler(local.family, cache_bytes), local.settings
-    if calibrated:
-        described = resolvers[list(dict.fromkeys(names)).index(calibrated.method)].describe()
-        calibrated.warn({k: v for k, v in vars(settings).items() if k != "prompt"}, described)
-    return ChatService(
-        engine,
+    resolvers = decoding.resolvers(model, names)
+    driver = Driver.load(
         settings,
         resolvers,
-        lambda name: decoding.resolvers(model, [name])[0],
-        media,
-        calibrated,
+        device=model.device,
+        calibration=as_calibration(calibration, names),
+        concurrency=concurrency,
+        cache_bytes=cache_bytes,
     )
+    # The weights and the lexicon are loaded now, so that the first request does not wait for them.
+    driver.model.check_method(resolvers[0])
+    lexicon()
+    return ChatService(driver, resolvers, lambda name: decoding.resolvers(model, [name])[0], media)

@@ -104,15 +104,22 @@ class Driver:
         resolver.check_frames(len(frames.video.frames))
         return frames
 
-    def ask(self, footage: Footage | None, tasks: Sequence[Task], **options: Any) -> list[Answer]:
+    def ask(
+        self,
+        footage: Footage | None,
+        tasks: Sequence[Task],
+        settings: Settings | None = None,
+        **options: Any,
+    ) -> list[Answer]:
         """Answer each prompt by its method. What they have in common is computed once.
 
         Args:
             footage: None for a conversation without a video.
             tasks: Each is a prompt and a method.
+            settings: In place of the footage's or the model's, for all but the choice of frames.
             options: `max_new_tokens`, and those of `write_locally` or `write_remotely`.
         """
-        settings = footage.settings if footage else self.model.settings
+        settings = settings or (footage.settings if footage else self.model.settings)
         options.setdefault("max_new_tokens", settings.max_new_tokens)
         answers = []
         for (frames, event), alike in groupby(tasks, partial(self._route, footage)):

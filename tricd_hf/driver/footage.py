@@ -13,7 +13,7 @@ from tricd_hf.video.search import FrameSearch
 from tricd_hf.video.sources import open_video
 
 # Raw frames are large, so few videos are decoded at a time.
-_DECODING = threading.Semaphore(2)
+DECODING = threading.Semaphore(4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +99,7 @@ class Footage:
         with self._lock:
             key = tuple(queries) if queries and self.is_searched(may_search) else ()
             if key not in self._frames:
-                with _DECODING:
+                with DECODING:
                     frames = self._find(key) if key else self._even()
                 # Each question of a long list may have frames of its own.
                 self._frames = dict(list(self._frames.items())[-3:]) | {key: frames}

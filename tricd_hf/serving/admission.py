@@ -14,8 +14,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from tricd_hf.errors import TriCDError
 from tricd_hf.serving import limits
-from tricd_hf.serving.errors import error_response
-from tricd_hf.serving.limits import ApiError, ClientLeftError
+from tricd_hf.serving.errors import ApiError, ClientLeftError, error_response
 
 # No stranger can register these names. Containers reach their host by the last two.
 LOCAL_NAMES = ("localhost", "host.docker.internal", "host.containers.internal")
@@ -57,6 +56,7 @@ class AdmissionMiddleware:
     """Applies the rules, and gives each POST a place in the queue until its last byte is sent.
 
     `request.state.ending` is an `ExitStack` that closes then, however the request has ended.
+    Whatever a route raises becomes an error in OpenAI's form.
     """
 
     def __init__(self, app: ASGIApp, rules: AccessRules) -> None:
@@ -68,9 +68,9 @@ class AdmissionMiddleware:
             try:
                 if scope["type"] == "http":
                     self._admit(scope, ending)
-            except ApiError as error:
-                return await error_response(error)(scope, receive, send)
-            return await self._app(scope, receive, send)
+                await self._app(scope, receive, send)
+            except Exception as error:
+                await error_response(error)(scope, receive, send)
 
     def _admit(self, scope: Scope, ending: ExitStack) -> None:
         self._rules.check(Headers(scope=scope), needs_key=scope["path"] != "/health")

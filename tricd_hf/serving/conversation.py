@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from tricd_hf.serving import limits
-from tricd_hf.serving.limits import ApiError
+from tricd_hf.serving.errors import ApiError
 from tricd_hf.serving.schema import ChatMessage, ContentPart
 
 _TIME = re.compile(r"\s*[<\[](\d{1,7}(?:\.\d+)?) ?(?:s|sec|seconds?)[>\]]\s*")

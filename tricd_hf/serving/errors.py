@@ -8,12 +8,25 @@ from starlette.responses import JSONResponse
 
 from tricd_hf.backends.endpoint.failures import ServerError
 from tricd_hf.errors import OUT_OF_MEMORY, TriCDError, is_out_of_memory
-from tricd_hf.serving.limits import ApiError
 
 logger = logging.getLogger(__name__)
 
 _TYPES = {401: "authentication_error", 429: "rate_limit_error"}
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}
+
+
+class ApiError(TriCDError):
+    """A refusal, with the fields that OpenAI's errors have."""
+
+    def __init__(
+        self, message: str, status: int = 400, param: str | None = None, code: str | None = None
+    ) -> None:
+        super().__init__(message)
+        self.status, self.param, self.code = status, param, code
+
+
+class ClientLeftError(Exception):
+    """Ends the work for a client that is no longer there."""
 
 
 def error_body(error: BaseException) -> tuple[int, dict[str, Any]]:
@@ -31,6 +44,8 @@ def error_response(error: BaseException) -> JSONResponse:
 def _as_refusal(error: BaseException) -> ApiError:
     if isinstance(error, ApiError):
         return error
+    if isinstance(error, ClientLeftError):
+        return ApiError("The client has left.", 499)  # as nginx logs it
     if isinstance(error, HTTPException):
         return ApiError(f"{error.detail}. The API is under /v1.", error.status_code)
     if isinstance(error, ServerError):

@@ -1,30 +1,18 @@
-"""From the URLs of a request to frames. The reader gets only bytes, so it can open nothing else."""
+"""From the URLs of a request to files. The reader gets only bytes, so it can open nothing else."""
 
 import base64
-import hashlib
 import os
-import threading
-import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 import httpx2
-from cachetools import LRUCache
 
-from tricd_hf.driver.settings import Settings
 from tricd_hf.errors import MissingFileError, TriCDError
 from tricd_hf.serving import limits
-from tricd_hf.serving.limits import ApiError
+from tricd_hf.serving.errors import ApiError
 from tricd_hf.video.download import TooLargeError, download, is_url
-from tricd_hf.video.images import ImageList
-from tricd_hf.video.interruption import interruptible
-from tricd_hf.video.reading import CountCheck, Video
-
-KEPT_BYTES = 256 * 2**20  # of decoded frames, for further requests
-_DECODERS = threading.Semaphore(limits.DECODERS)
 
 
 class MediaFetcher:
@@ -89,71 +77,12 @@ class MediaFetcher:
         raise ApiError(f"{url[:200]!r} is not a file under this server's --media-root.")
 
 
-class FrameCache:
-    """Decodes a video once for all requests that ask for the same frames of it."""
-
-    def __init__(self) -> None:
-        self._videos: LRUCache[object, Video] = LRUCache(KEPT_BYTES, _size)
-        self._lock = threading.Lock()
-
-    def read(
-        self,
-        source: bytes | list[bytes],
-        times: tuple[float, ...] | None,
-        settings: Settings,
-        check: CountCheck,
-        raise_if_left: Callable[[], None],
-    ) -> Video:
-        """`check` may refuse the frames before they are decoded."""
-        files = source if isinstance(source, list) else [source]
-        key = (type(source), *(hashlib.sha256(file).digest() for file in files), times, settings)
-        if (video := self._kept(key)) is None:
-            shown = ImageList(files, "The images", times) if isinstance(source, list) else source
-            with decoding(raise_if_left):
-                video = self._kept(key) or self._keep(key, settings.read_video(shown, check))
-        return video
-
-    def _kept(self, key: object) -> Video | None:
-        with self._lock:
-            return self._videos.get(key)
-
-    def _keep(self, key: object, video: Video) -> Video:
-        with self._lock:
-            return self._videos.setdefault(key, video) if _size(video) <= KEPT_BYTES else video
-
-
-@contextmanager
-def decoding(raise_if_left: Callable[[], None]) -> Iterator[None]:
-    """Wait for a decoder. Reading inside the block ends when time is up or the client has left."""
-    while not _DECODERS.acquire(timeout=0.1):
-        raise_if_left()
-    deadline = time.monotonic() + limits.DECODE_SECONDS
-
-    def check() -> None:
-        raise_if_left()
-        if time.monotonic() > deadline:
-            raise ApiError(
-                f"Reading the video took over {limits.DECODE_SECONDS} seconds. "
-                "Send a shorter or smaller one, or its frames as images."
-            )
-
-    try:
-        with interruptible(check, limits.PIXELS):
-            yield
-    finally:
-        _DECODERS.release()
-
-
 def frames_in(url: str) -> list[str] | None:
     """The frames' URLs, if this is vLLM's form of a video: JPEG files with commas between."""
     prefix = "data:video/jpeg;base64,"
     if url[: len(prefix)].lower() != prefix:
         return None
     return [prefix + frame for frame in url[len(prefix) :].split(",", limits.MESSAGES)]
-
-
-def _size(video: Video) -> int:
-    return video.frames.nbytes + 4096  # Even the smallest picture takes some room.
 
 
 def _decoded(url: str) -> bytes:

@@ -1,61 +1,68 @@
 """A reply as it grows: what of it may be sent already, and where a stop string ends it."""
 
-import threading
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from typing import Any
 
-from tricd_hf.serving.limits import ClientLeftError
+from tricd_hf.serving.errors import ClientLeftError
+from tricd_hf.text.reasoning import OPENINGS, closing_tag, split_reasoning
 
 Logprob = dict[str, Any]
+Delta = tuple[dict[str, str], list[Logprob]]
+_TAGS = (*OPENINGS, *map(closing_tag, OPENINGS))
 
 
 class ReplyBuffer:
-    """The pieces that are sent add up to `text`, which has no space at either end.
+    """The pieces that are sent add up to `message`, whose texts have no space at either end."""
 
-    Args:
-        stop: The reply ends before the first of these.
-        send: Gets each new piece of text, and the log-probabilities of the tokens since the last.
-    """
-
-    def __init__(
-        self, stop: Sequence[str] = (), send: Callable[[str, list[Logprob]], None] | None = None
-    ) -> None:
-        self.text = ""
+    def __init__(self) -> None:
+        self.stop: Sequence[str] = ()
+        self.send: Callable[[Delta], None] = lambda delta: None
+        """Gets each new piece, and the log-probabilities of the tokens since the last."""
+        self.is_draft = False
+        """Whether the text may still be taken back, so that nothing is sent before the end."""
+        self.message = {"reasoning": "", "content": ""}
         self.logprobs: list[Logprob] = []
         self.notes: list[str] = []
-        self.prompt_tokens = 0
-        self.met_stop = False
-        self.met_limit = False
-        """Whether the model's context was full before the reply was."""
-        self.left = threading.Event()
-        """Set when the client has gone."""
-        self._stop, self._send = stop, send
-        self._written = ""
-        self._sent_logprobs = 0
+        self.prompt_tokens = self._sent_logprobs = 0
+        self.stop_at: int | None = None
+        self.met_limit = False  # of the model's context
+        self.left: Future[None] = Future()
+        """Done when the client has gone."""
 
     def raise_if_left(self) -> None:
-        if self.left.is_set():
+        if self.left.done():
             raise ClientLeftError
 
     def update(self, written: str, logprobs: Sequence[Logprob] = ()) -> None:
-        """Take all the text so far, and the log-probabilities of its new tokens."""
+        """Take all that is written so far, and the log-probabilities of its new tokens."""
         self.raise_if_left()
         self.logprobs += logprobs
-        places = [place for stop in self._stop if (place := written.find(stop)) >= 0]
-        self.met_stop = bool(places)
-        self._written = written = written[: min(places, default=None)]
-        # The end may yet become a stop string, or the rest of a character may follow.
-        written = written.rstrip("\ufffd")
-        open_ends = [n for s in self._stop for n in range(len(s)) if written.endswith(s[:n])]
-        self._release(written[: len(written) - max(open_ends, default=0)])
+        # The end may yet become a tag or a stop string, or the rest of a character may follow.
+        settled = _without_start_of(_TAGS, written.rstrip("\ufffd"))
+        reasoning, text = split_reasoning(settled, keep_markers=True)
+        text += settled[len(settled.rstrip()) :] if text else ""  # A stop string may end in space.
+        text = self._before_stop(text)
+        if not self.is_draft and self.stop_at is None:
+            self._release(reasoning, _without_start_of(self.stop, text))
 
-    def finish(self) -> None:
-        self._release(self._written, last=True)
+    def finish(self, reasoning: str, text: str) -> None:
+        self._release(reasoning, self._before_stop(text), last=True)
 
-    def _release(self, text: str, last: bool = False) -> None:
-        piece, logprobs = text.strip()[len(self.text) :], self.logprobs[self._sent_logprobs :]
-        if piece or (last and logprobs):
-            self.text += piece
-            self._sent_logprobs = len(self.logprobs)
-            if self._send:
-                self._send(piece, logprobs)
+    def _before_stop(self, text: str) -> str:
+        places = [place for stop in self.stop if (place := text.find(stop)) >= 0]
+        self.stop_at = min(places, default=self.stop_at)
+        return text[: self.stop_at]
+
+    def _release(self, reasoning: str, text: str, last: bool = False) -> None:
+        now, logprobs = {"reasoning": reasoning, "content": text.strip()}, self.logprobs
+        delta = {key: new for key in now if (new := now[key].removeprefix(self.message[key]))}
+        if delta or (last and len(logprobs) > self._sent_logprobs):
+            self.send((delta or {"content": ""}, logprobs[self._sent_logprobs :]))
+            self._sent_logprobs = len(logprobs)
+        self.message = now
+
+
+def _without_start_of(ends: Sequence[str], text: str) -> str:
+    lengths = [n for end in ends for n in range(len(end)) if text.endswith(end[:n])]
+    return text[: len(text) - max(lengths, default=0)]

@@ -1,8 +1,9 @@
-"""A request's sampling settings and `logprobs`, for a local model's tokens or among labels."""
+"""A request's sampling settings and `logprobs`, for a local model or for an endpoint."""
 
+import math
 import re
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -19,8 +20,11 @@ from transformers.convert_slow_tokenizer import bytes_to_unicode
 
 from tricd_hf.backbones.family import Family, end_tokens
 from tricd_hf.backends.endpoint.labels import CUT_OFF
+from tricd_hf.backends.endpoint.replies import Reply
+from tricd_hf.backends.local import reasoning
 from tricd_hf.backends.local.limits import context_length
-from tricd_hf.serving.limits import ApiError
+from tricd_hf.decoding.answer import Decision
+from tricd_hf.serving.errors import ApiError
 from tricd_hf.serving.output import Logprob, ReplyBuffer
 from tricd_hf.serving.schema import ChatRequest, SamplingParams
 
@@ -59,14 +63,15 @@ class GenerationHooks:
         self._request, self._output, self._longest = request, output, longest
         self._end_tokens, self._ended = end_tokens(family.model, self._tokenizer), False
         self._draw = TokenSampler(request) if request.effective_temperature else None
-        self._logprobs = torch.empty(0)
+        self._logprobs, self._decision = torch.empty(0), Decision()
         size = family.model.config.get_text_config().vocab_size
         if not all(0 <= token < size for token in request.logit_bias):
             raise ApiError(f"logit_bias takes token ids below {size:,}.", param="logit_bias")
 
     def options(self) -> dict[str, Any]:
-        """The arguments for `answering.write`."""
+        """The arguments for `Driver.ask`."""
         return {
+            "on_decision": lambda decision: setattr(self, "_decision", decision),
             "logits_processor": [self._choose],
             "stopping_criteria": StoppingCriteriaList([self._take]),
             "repetition_penalty": float(self._request.repetition_penalty),
@@ -96,13 +101,18 @@ class GenerationHooks:
             output = self._output
             reply = ids[0, output.prompt_tokens :].tolist()
             entries = [self._entry(reply[-1])] if self._request.logprobs else []
-            output.update(self._tokenizer.decode(reply, skip_special_tokens=True), entries)
+            opening = reasoning.opened_by(self._tokenizer, ids[0, : output.prompt_tokens])
+            output.update(opening + reasoning.decode(self._tokenizer, reply), entries)
             output.met_limit = self._context is not None and ids.shape[1] >= self._context
             is_last = reply[-1] in self._end_tokens or len(reply) >= self._longest
-            self._ended = is_last or output.met_stop or output.met_limit
+            self._ended = is_last or output.stop_at is not None or output.met_limit
         return torch.tensor([self._ended], device=ids.device)
 
     def _entry(self, token: int) -> Logprob:
+        # A method forces the label that it has chosen, so the scores show that as certain.
+        if self._decision.probabilities and not self._output.logprobs:
+            first = token_bytes(self._tokenizer, token)
+            return label_entry(first, self._decision, self._request.top_logprobs)
         top = self._logprobs.topk(min(self._request.top_logprobs, len(self._logprobs)))
         ids = [token, *top.indices.tolist()]
         tokens = [token_bytes(self._tokenizer, each) for each in ids]
@@ -119,23 +129,34 @@ def token_bytes(tokenizer: Any, token: int) -> bytes:
     return (piece.replace("\u2581", " ") if piece.startswith("\u2581") else text).encode()
 
 
-def choose_label(
-    label: str, probabilities: Mapping[str, float], request: ChatRequest, draw: bool
-) -> tuple[str, list[Logprob]]:
-    """The reply and its `logprobs`, where it is one of several labels and not generated."""
-    if request.logit_bias or request.repetition_penalty != 1:
-        raise ApiError(
-            "This question is answered by a choice among labels, to which logit_bias and "
-            'repetition_penalty cannot apply. Leave them out, or ask for the method "plain".'
-        )
-    labels = sorted(probabilities, key=probabilities.__getitem__, reverse=True)
-    logs = torch.tensor([probabilities[each] for each in labels], dtype=torch.float64).log()
-    if draw and request.effective_temperature:
-        label = labels[TokenSampler(request)(logs)]
-    values, count = logs.tolist(), request.top_logprobs
-    own = values[labels.index(label)] if label in labels else 0.0
-    entries = [_entry([each.encode() for each in (label, *labels[:count])], [own, *values[:count]])]
-    return label, entries if request.logprobs else []
+def label_entry(token: bytes, decision: Decision, count: int) -> Logprob:
+    """The entry of a `token` that the method chose. The alternatives are the labels."""
+    shares = sorted(decision.probabilities.items(), key=lambda pair: -pair[1])
+    logs = [math.log(share) if share else CUT_OFF for _, share in shares]
+    labels = [label.encode() for label, _ in shares[:count]]
+    return _entry([token, *labels], [max(logs, default=0.0), *logs[:count]])
+
+
+def endpoint_options(request: ChatRequest, output: ReplyBuffer, thinking: bool) -> dict[str, Any]:
+    """The arguments for `Driver.ask` with which another server writes the reply."""
+    thought = text = ""
+
+    def listener(piece: Reply) -> None:
+        nonlocal thought, text
+        thought, text = thought + piece.reasoning, text + piece.text
+        # A server that does not set reasoning apart may show only at its end what it was.
+        output.is_draft |= thinking and bool(text) and not thought
+        output.update(f"<think>{thought}</think>{text}" if thought else text, piece.logprobs)
+
+    names = {"stop", "logprobs", "top_logprobs"}
+    given = request.model_dump(mode="json", include=names, exclude_defaults=True)
+    # Even a neutral value is passed on, since vLLM's defaults are the checkpoint's.
+    given |= request.model_dump(
+        mode="json", include={*SamplingParams.model_fields}, exclude_unset=True
+    )
+    given |= {"temperature": request.effective_temperature, "thinking": thinking}
+    # Only a stream can be broken off when the client leaves, so every reply comes as one.
+    return given | {"listener": listener}
 
 
 def _entry(tokens: Sequence[bytes], values: Sequence[float]) -> Logprob:

@@ -7,11 +7,13 @@ from pydantic import BeforeValidator as Before
 from pydantic_core import from_json
 
 from tricd_hf import defaults
+from tricd_hf.methods.method import SETTINGS
 from tricd_hf.serving import limits
-from tricd_hf.serving.limits import ApiError
+from tricd_hf.serving.errors import ApiError
 
 Penalty = Annotated[float, Field(ge=-2, le=2)]
-StopText = Annotated[str, Field(min_length=1, max_length=1000)]
+ShortText = Annotated[str, Field(min_length=1, max_length=1000)]
+Names = Annotated[list[ShortText], Field(max_length=10_000)]
 
 
 class RequestBody(BaseModel):
@@ -70,10 +72,15 @@ class FrameOptions(RequestBody):
     frames: int | None = Field(default=None, ge=1)
     fps: float | None = Field(default=None, gt=0, le=1000)
     max_pixels: int | None = Field(default=None, ge=1, le=limits.PIXELS)
+    sampling: str | None = Field(default=None, max_length=100)
+    start: float | None = None
+    end: float | None = None
 
 
 class MethodOptions(FrameOptions):
     method: str | None = None
+    options: list[ShortText] = []
+    thinking: bool | None = None
     alpha_positive: float | None = None
     alpha_negative: float | None = None
     tools: list[str] | None = Field(default=None, max_length=8)
@@ -83,7 +90,7 @@ class MethodOptions(FrameOptions):
 
     @property
     def arguments(self) -> dict[str, Any]:
-        return self.model_dump(exclude={"method", *FrameOptions.model_fields}, exclude_none=True)
+        return self.model_dump(include=set(SETTINGS), exclude_none=True)
 
 
 class SamplingParams(RequestBody):
@@ -121,21 +128,23 @@ class ChatRequest(SamplingParams):
     ignored = (
         "tools parallel_tool_calls functions metadata store user safety_identifier service_tier "
         "prompt_cache_key prompt_cache_retention cache_salt cache_prompt prediction verbosity "
-        "priority request_id mm_processor_kwargs chat_template_kwargs reasoning_effort"
+        "priority request_id mm_processor_kwargs"
     )
     messages: list[ChatMessage] = Field(min_length=1, max_length=limits.MESSAGES)
     model: str | None = None
     max_tokens: int | None = Field(default=None, ge=1)
     max_completion_tokens: int | None = Field(default=None, ge=1)
     stop: Annotated[
-        list[StopText], Field(max_length=16), Before(lambda v: [v] if isinstance(v, str) else v)
+        list[ShortText], Field(max_length=16), Before(lambda v: [v] if isinstance(v, str) else v)
     ] = []
     logprobs: bool = False
     top_logprobs: int = Field(default=0, ge=0, le=limits.LOGPROBS)
     stream: bool = False
     stream_options: StreamOptions = StreamOptions()
     media_io_kwargs: dict[Literal["video"], VllmVideoOptions] = {}
-    tricd: MethodOptions = MethodOptions()
+    chat_template_kwargs: dict[Literal["enable_thinking", "thinking"], bool] = {}
+    reasoning_effort: str | None = None
+    tricd: MethodOptions = Field(default_factory=MethodOptions)
     # These may only ask for what happens anyway: one reply, in plain text, with no call of a tool.
     n: Literal[1] = 1
     modalities: list[Literal["text"]] = []
@@ -149,7 +158,10 @@ class ChatRequest(SamplingParams):
             raise ValueError("top_logprobs needs logprobs to be true")
         video = self.media_io_kwargs.get("video")
         if video and video.num_frames > 0 and not (self.tricd.frames or self.tricd.fps):
-            self.tricd = self.tricd.model_copy(update={"frames": video.num_frames})
+            self.tricd.frames = video.num_frames
+        effort = [self.reasoning_effort != "none"] if self.reasoning_effort else []
+        if self.tricd.thinking is None:
+            self.tricd.thinking = next(iter([*self.chat_template_kwargs.values(), *effort]), None)
         return self
 
     def longest(self, default: int, notes: list[str]) -> int:
@@ -165,6 +177,8 @@ class CheckRequest(RequestBody):
     video_url: Url
     text: str
     threshold: float = Field(default=defaults.THRESHOLD, ge=0, le=1)
+    # Never a text, which the driver would take for a path on this machine.
+    vocabulary: Names | Annotated[dict[ShortText, Names], Field(max_length=10_000)] | None = None
     model: str | None = None
     tricd: FrameOptions = FrameOptions()
 

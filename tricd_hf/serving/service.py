@@ -1,128 +1,125 @@
-"""What a request means: its method, its frames and its work. Nothing here knows of HTTP."""
+"""From a request to a call of the driver, and back. Nothing here knows of HTTP."""
 
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from typing import Any
-from weakref import WeakSet
 
-from tricd_hf.decoding import answering, checking
 from tricd_hf.decoding.answer import Answer
-from tricd_hf.decoding.asking import prompts_of
-from tricd_hf.decoding.calibration import Calibration
-from tricd_hf.driver.settings import Settings
-from tricd_hf.methods.checked import Checked
-from tricd_hf.methods.method import PLAIN
-from tricd_hf.methods.resolver import MethodResolver
+from tricd_hf.driver.checking import validate_text
+from tricd_hf.driver.driver import Driver
+from tricd_hf.driver.messages import prompts_of
+from tricd_hf.driver.served_model import ServedModel
+from tricd_hf.methods.resolver import MethodResolver, settings_of
 from tricd_hf.serving import limits
-from tricd_hf.serving.conversation import Conversation, read_conversation
-from tricd_hf.serving.engines import QueuedRequest, Scheduler
-from tricd_hf.serving.limits import ApiError
-from tricd_hf.serving.media import FrameCache, MediaFetcher, frames_in
+from tricd_hf.serving.conversation import read_conversation
+from tricd_hf.serving.errors import ApiError
+from tricd_hf.serving.media import MediaFetcher
+from tricd_hf.serving.model_queue import ModelQueue, QueuedRequest
 from tricd_hf.serving.output import ReplyBuffer
-from tricd_hf.serving.sampling import choose_label
-from tricd_hf.serving.schema import ChatRequest, CheckRequest, FrameOptions, MethodOptions
-from tricd_hf.video.interruption import interruptible
+from tricd_hf.serving.sampling import GenerationHooks, endpoint_options, label_entry
+from tricd_hf.serving.schema import ChatRequest, CheckRequest, MethodOptions
+from tricd_hf.serving.videos import FootageCache, bounded_reading
+from tricd_hf.text.forms import form_of
+from tricd_hf.text.sentences import sentences
 from tricd_hf.video.reading import Video
 
 ALIAS = "tricd"  # a name for the model that every server takes
-_PLAIN_NOTE = "Over an endpoint only closed questions are contrasted. This was answered plainly."
-
-
-@dataclass(frozen=True)
-class ChatResult:
-    """All of a reply but its text and `logprobs`, which are in the job's `ReplyBuffer`."""
-
-    finish_reason: str
-    usage: dict[str, int]
-    tricd: dict[str, Any]
 
 
 class ChatService:
-    """Turns requests into jobs for an engine. Any number of threads may share it.
+    """Answers requests. Each has a thread of its own, which also fetches and decodes its video.
 
     Args:
-        engine: Runs the jobs.
-        settings: The model, and the frames and the length of reply that are the default.
+        driver: Its model's settings are the default of every request.
         resolvers: The methods that are ready. The first is the default.
         make_resolver: Makes another one, for a request that names it.
         media: Which URLs requests may name; by default only data URLs.
-        calibration: Applies to the requests that run its method.
     """
 
     def __init__(
         self,
-        engine: Scheduler,
-        settings: Settings,
+        driver: Driver,
         resolvers: Sequence[MethodResolver],
         make_resolver: Callable[[str], MethodResolver],
         media: MediaFetcher | None = None,
-        calibration: Calibration | None = None,
     ) -> None:
-        self.engine, self.settings = engine, settings
+        self.driver, self.settings = driver, driver.model.settings
         self.default_method = resolvers[0].method.name
-        self._frames = FrameCache()
-        self._resolvers = {each.method.name: self._checked(each) for each in resolvers}
+        self.videos = FootageCache(driver.model, media or MediaFetcher())
+        self.queue = ModelQueue(driver.model)
+        self._resolvers = {each.method.name: each for each in resolvers}
         self._make_resolver = make_resolver
-        self._media = media or MediaFetcher()
-        self._calibration = calibration
-        self._jobs: WeakSet[QueuedRequest] = WeakSet()
+        self._held: list[Video | None] = []
         self._lock = threading.Lock()
 
-    def chat(self, request: ChatRequest, output: ReplyBuffer) -> QueuedRequest:
-        """The job, whose result is a `ChatResult`. The video is fetched and decoded here."""
+    def chat(self, request: ChatRequest, output: ReplyBuffer) -> dict[str, Any]:
+        """Write the reply into `output`, and return its `finish_reason`, `usage` and `tricd`."""
         self.check_model(request.model)
-        longest = request.longest(self.settings.max_new_tokens or 1, output.notes)
-        conversation = read_conversation(request.messages)
-        (prompt,) = prompts_of(conversation.turns)
-        resolver = self._resolver(request.tricd)
-        seen = conversation if resolver.method.sees_video else Conversation([])
-        settings, video = self._video(seen, request.tricd, output)
-        notes, calibration = [*output.notes, *seen.notes], self._calibration
-        if video:
-            resolver.check_frames(len(video.frames))
-        if calibration and calibration.method == resolver.method.name and video:
-            prompt = calibration.prompt_for(prompt)
-            shown = {name: value for name, value in vars(settings).items() if name != "prompt"}
-            notes += calibration.differences(shown, resolver.describe()) if prompt.labels else []
+        choice, resolver = request.tricd, self._resolver(request.tricd)
+        conversation, method = read_conversation(request.messages), resolver.method
+        task = (prompts_of(conversation.turns, choice.options)[0], resolver)
+        if method.revises and request.logprobs:
+            raise ApiError(f"{method.name} edits its text, so it has no logprobs.", 400, "logprobs")
+        output.is_draft = method.revises
+        media, footage = conversation.media if method.sees_video else None, None
+        source = None if media is None else self.videos.fetch(media, output)
+        with bounded_reading(output.raise_if_left):
+            if source is not None:
+                footage = self.videos.open(source, conversation.times, choice, method.searches)
+            frames = self.driver.frames_for(footage, task)
+            video, driver = frames and frames.video, self._driver_for(output)
+            settings = (footage or self).settings.choosing(thinking=choice.thinking)
+            prompt, _ = asked = driver.as_asked(task, frames)
+            longest = request.longest(settings.max_new_tokens or 1, output.notes)
+            if isinstance(driver.model, ServedModel):
+                options = endpoint_options(request, output, settings.thinking)
+            else:
+                options = GenerationHooks(driver.model.family, request, output, longest).options()
 
-        def work(backend: Any) -> ChatResult:
-            options = self.engine.options(backend, request, output, longest)
-            ((answer,),) = answering.answer(backend, [prompt], [resolver], longest, **options)
-            if calibration and prompt.labels:
-                answer = calibration.apply(answer)
-            if not answer.generated:
-                draw = not answer.abstained
-                output.update(*choose_label(answer.text, answer.probabilities, request, draw))
-            output.finish()
-            read = output.prompt_tokens or self.engine.prompt_tokens(backend, prompt)
-            about = self._about(answer, resolver, video, notes)
-            ended = output.met_stop or (answer.stopped and not output.met_limit)
-            return ChatResult("stop" if ended else "length", _usage(read, answer.new_tokens), about)
+            def work() -> Answer:
+                (answer,) = driver.ask(footage, [task], settings, max_new_tokens=longest, **options)
+                if not output.prompt_tokens:
+                    with driver.model.open(video, settings) as backend:
+                        output.prompt_tokens = backend.prompt_tokens(prompt)
+                return answer
 
-        return self._admit(
-            QueuedRequest(video, settings.max_pixels, work, output, prompt, resolver)
-        )
+            is_closed = form_of(prompt.question, prompt.labels).labels
+            queued = QueuedRequest(work, asked, (video, settings) if is_closed else None)
+            answer = self._run(queued, video, output)
+        if request.logprobs and not output.logprobs:
+            output.logprobs.append(label_entry(answer.text.encode(), answer, request.top_logprobs))
+        if answer.probabilities and (request.effective_temperature or request.logit_bias):
+            output.notes.append("The method chose the label, so sampling did not apply to it.")
+        output.finish(answer.reasoning, answer.text)
+        ended = output.stop_at is not None or (answer.stopped and not output.met_limit)
+        usage = {"prompt_tokens": output.prompt_tokens, "completion_tokens": answer.new_tokens}
+        about = {"method": method.name, **answer.to_dict(), "rule": answer.rule or method.name}
+        notes = [*output.notes, *conversation.notes, *answer.notes]
+        return {
+            "finish_reason": "stop" if ended else "length",
+            "usage": usage | {"total_tokens": sum(usage.values())},
+            "tricd": about | {"frames": len(answer.times), "notes": notes},
+        }
 
-    def check(self, request: CheckRequest, output: ReplyBuffer) -> QueuedRequest:
-        """The job, whose result is what `tricd check --json` prints."""
+    def check(self, request: CheckRequest, output: ReplyBuffer) -> dict[str, Any]:
+        """What `tricd check --json` prints."""
         self.check_model(request.model)
-        checking.validate_text(request.text)
-        settings, video = self._video(
-            Conversation([], request.video_url.url), request.tricd, output
-        )
-        assert video is not None
-        count = len(video.frames)
-
-        def work(backend: Any) -> dict[str, Any]:
-            return checking.check(backend, request.text, count, request.threshold).to_dict()
-
-        return self._admit(QueuedRequest(video, settings.max_pixels, work, output))
-
-    def forget(self) -> None:
-        """Drop all that is kept of recent videos."""
-        self._frames = FrameCache()
-        self.engine.forget()
+        validate_text(text := request.text)
+        source = self.videos.fetch(request.video_url.url, output)
+        with bounded_reading(output.raise_if_left):
+            footage = self.videos.open(source, None, request.tricd, may_search=True)
+            check = self._driver_for(output).check
+            work = partial(check, footage, text, request.threshold, request.vocabulary)
+            if not footage.is_searched(may_search=True):
+                return self._run(QueuedRequest(work), footage.video, output).to_dict()
+            if len(sentences(text)) > limits.SEARCHED_SENTENCES:
+                most = limits.SEARCHED_SENTENCES
+                raise ApiError(
+                    f"A long video is searched for {most} sentences at most. Send fewer."
+                )
+            return work().to_dict()  # Its searches must not hold up the model's thread.
 
     def check_model(self, name: str | None) -> None:
         if name not in (None, ALIAS, self.settings.model):
@@ -132,85 +129,35 @@ class ChatService:
     def _resolver(self, choice: MethodOptions) -> MethodResolver:
         name = self.default_method if choice.method is None else choice.method[:200]
         if name not in self._resolvers:
-            self._resolvers[name] = self._checked(self._make_resolver(name))
+            self._resolvers[name] = self._make_resolver(name)
         resolver = self._resolvers[name]
-        if not (given := choice.arguments):
-            return resolver
-        if pinned := given.keys() & resolver.method.pinned:
-            raise ApiError(f"{min(pinned)} has no effect on {name}.", param=f"tricd.{min(pinned)}")
-        arguments = resolver.arguments | given
-        return self._checked(
-            MethodResolver.create(
-                self.settings.model, resolver.method, resolver.policy, **arguments
-            )
-        )
-
-    def _checked(self, resolver: MethodResolver) -> MethodResolver:
-        if isinstance(resolver.method, Checked):
-            raise ApiError(
-                f"{resolver.method.name} takes back what it has written, which a reply cannot. "
-                "Use blank, and send its text to /v1/check."
-            )
-        self.engine.check_method(resolver)
+        if given := choice.arguments:
+            if idle := given.keys() - (settings_of(resolver.method) - set(resolver.method.pinned)):
+                raise ApiError(f"{min(idle)} has no effect on {name}.", param=f"tricd.{min(idle)}")
+            base = (self.settings.model, resolver.method, resolver.policy)
+            resolver = MethodResolver.create(*base, resolver.arguments | given)
+        self.driver.model.check_method(resolver)
         return resolver
 
-    def _video(
-        self, shown: Conversation, choice: FrameOptions, output: ReplyBuffer
-    ) -> tuple[Settings, Video | None]:
-        settings = replace(self.settings, max_pixels=choice.max_pixels or self.settings.max_pixels)
-        if (urls := shown.media) is None:
-            return self.settings, None
-        urls = urls if isinstance(urls, list) else frames_in(urls) or urls
-        most = max(limits.FRAMES, self.settings.frames or 0)
-        if isinstance(urls, list) and len(urls) > most:
-            raise ApiError(f"Too many images: {len(urls)}, and the limit is {most}.")
-        if choice.frames or choice.fps:
-            settings = replace(settings, frames=choice.frames, fps=choice.fps)
-        elif isinstance(urls, list):  # The client has chosen the frames.
-            settings = replace(settings, frames=len(urls), fps=None)
+    def _driver_for(self, output: ReplyBuffer) -> Driver:
+        """Each request has its own client of an endpoint, so that a failure ends only that one."""
+        if not isinstance(self.driver.model, ServedModel):
+            return self.driver
+        model = self.driver.model.fork()
+        output.left.add_done_callback(lambda _: model.client.stop())
+        return replace(self.driver, model=model)
 
-        def check(count: int, size: tuple[int, int]) -> None:
-            if count > most or count * size[0] * size[1] > limits.PIXELS:
-                raise ApiError(
-                    f"{count:,} frames of {size[1]}x{size[0]} are over the limit of {most} frames "
-                    f'or {limits.PIXELS:,} pixels. Set "frames" or "max_pixels" under "tricd".'
-                )
-            self.engine.check_video(settings.max_pixels, count, size)
-
-        with interruptible(output.raise_if_left):
-            files = self._media.fetch(urls if isinstance(urls, list) else [urls])
-        source = files if isinstance(urls, list) else files[0]
-        return settings, self._frames.read(
-            source, shown.times, settings, check, output.raise_if_left
-        )
-
-    def _admit(self, job: QueuedRequest) -> QueuedRequest:
-        """Refuse a job whose frames would be too many beside those that wait already."""
+    def _run(self, request: QueuedRequest, video: Video | None, output: ReplyBuffer) -> Any:
+        """Refuse a request whose frames would be too many beside those that wait, or run it."""
         with self._lock:
-            held = {each.video for each in self._jobs if not each.output.left.is_set()}
-            full = sum(video.frames.nbytes for video in held if video) >= limits.HELD_BYTES
-            if full and job.video and job.video not in held:
+            size = sum(each.frames.nbytes for each in set(self._held) if each)
+            if size >= limits.HELD_BYTES and video and video not in self._held:
                 raise ApiError("Too many frames are waiting. Try again shortly.", 429)
-            self._jobs.add(job)
-        return job
-
-    def _about(
-        self, answer: Answer, resolver: MethodResolver, video: Video | None, notes: list[str]
-    ) -> dict[str, Any]:
-        method = resolver.method.name
-        is_open = answer.generated and not answer.probabilities
-        if self.settings.endpoint and video and is_open and answer.rule == PLAIN.name:
-            notes = [*notes, _PLAIN_NOTE]
-        return {
-            "method": method,
-            "rule": answer.rule or answer.method.name,
-            "abstained": answer.abstained,
-            "probabilities": answer.probabilities,
-            "tools": answer.tools,
-            "frames": len(video.frames) if video else 0,
-            "notes": notes,
-        }
-
-
-def _usage(read: int, written: int) -> dict[str, int]:
-    return {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}
+            self._held.append(video)
+        cancel = request.result.cancel
+        output.left.add_done_callback(lambda _: cancel())
+        try:
+            return request.work() if self.settings.endpoint else self.queue.run(request)
+        finally:
+            with self._lock:
+                self._held.remove(video)

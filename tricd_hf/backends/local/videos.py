@@ -44,11 +44,12 @@ class VideoCache:
             self.clear()
             self._state = state
         key = (video and fingerprint(video), max_pixels, thinking)
-        backend, _ = self._backends.pop(key, (None, 0))
+        backend, size = self._backends.pop(key, (None, 0))
         self._evict(keep=0)
         backend = backend or LocalBackend.of_video(
             family, video, max_pixels, self._shared, thinking
         )
+        self._backends[key] = (backend, size)  # A block inside this one finds the same backend.
         try:
             yield backend
         finally:
