@@ -10,14 +10,14 @@ import transformers as hf
 from PIL import Image
 
 from tests.tiny_models import save_tiny_dino, save_tiny_siglip, tiny_model
-from tests.video.clips import COUNT, encode, numbers_in, remux
+from tests.video.clips import H264, encode, numbers_in
 from tests.video.colours import COLOURS, use_colour_encoder, write_events
 from tricd_hf.errors import TriCDError
 from tricd_hf.video import index
-from tricd_hf.video.container import VideoFile
 from tricd_hf.video.encoder import load_encoder
 from tricd_hf.video.reading import read_video
 from tricd_hf.video.search import FrameSearch, SearchLimits
+from tricd_hf.video.sources import open_video
 
 EVENTS = {"red": (51, 56), "green": (200, 206), "blue": (270, 275)}
 
@@ -160,12 +160,25 @@ def test_the_length_and_even_frames_need_no_torch(film):
     subprocess.run([sys.executable, "-c", program, film], check=True)
 
 
-@pytest.mark.parametrize("suffix", ["mp4", "mkv", "ts"])
-def test_seeking_gives_the_right_frames(tmp_path, suffix, monkeypatch):
-    path = remux(encode(tmp_path / "clip.mp4"), tmp_path / f"long.{suffix}", repeats=30)
-    monkeypatch.delattr(VideoFile, "recount")
-    video = read_video(path, 7)
-    assert numbers_in(video.frames) == [round(time * 24) % COUNT for time in video.timestamps]
+@pytest.mark.parametrize(
+    ("suffix", "codec", "options", "muxer"),
+    [
+        ("mp4", "libx264", H264, None),
+        ("mp4", "libx264", H264, {"movflags": "frag_keyframe+empty_moov"}),
+        ("mp4", "libx264", H264 | {"x264-params": "open-gop=1"}, None),
+        ("mov", "libx264", {"g": "1"}, None),
+        ("mkv", "libx264", H264, None),
+        ("webm", "libvpx", {"g": "12", "threads": "1"}, {"live": "1"}),  # It has no index.
+        ("ts", "libx264", H264, None),
+    ],
+)
+def test_seeking_gives_the_right_frames(tmp_path, suffix, codec, options, muxer):
+    times = range(0, 256 * 40, 40)
+    path = encode(tmp_path / f"clip.{suffix}", codec, options, times=times, muxer=muxer)
+    for source in (path, path.read_bytes()):
+        reader = open_video(source)
+        for numbers in ([0, 127, 255], [131, 254], [143], [240]):
+            assert numbers_in(np.stack(list(reader.pictures(numbers, (128, 96))))) == numbers
 
 
 def test_the_encoder_agrees_with_transformers(film, tmp_path):

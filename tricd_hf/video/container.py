@@ -8,7 +8,7 @@ import errno
 import re
 from array import array
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -214,14 +214,14 @@ class VideoFile:
         def demux() -> Iterator[av.Packet]:
             return (packet for packet in interruptibly(container.demux(stream)) if packet.size)
 
-        stored, upcoming = demux(), 0
+        stored, upcoming, pts = demux(), 0, self.packets.pts
         for position in positions.tolist():
             if self._can_seek and position - upcoming > SEEK_PACKETS:
-                pts = int(self.packets.pts[position])
-                container.seek(pts, stream=stream)
+                # Demuxers can be a few packets off, so aim early, and read on to the right time.
+                with suppress(av.FFmpegError):
+                    container.seek(int(pts[position - SEEK_PACKETS // 4]), stream=stream)
                 stored = demux()
-                # It can land early. If it lands late, the packet is not found, and `recount` helps.
-                packet = next((each for each in stored if each.pts == pts), None)
+                packet = next((each for each in stored if each.pts == pts[position]), None)
             else:
                 packet = next(islice(stored, position - upcoming, None), None)
             if packet is None:

@@ -1,5 +1,6 @@
 """The image-text model that a search compares frames and queries with."""
 
+import logging
 import threading
 from functools import cache
 from typing import Any
@@ -17,6 +18,10 @@ from tricd_hf.hub import explained, load_whole, model_revision
 MODEL_TYPES = ("siglip", "clip")  # SigLIP 2 at a fixed resolution has SigLIP's type.
 
 _loading = threading.Lock()
+# transformers warns of two token ids in its own default SigLIP config, which no checkpoint uses.
+logging.getLogger("transformers.configuration_utils").addFilter(
+    lambda record: "(between 0 and 31999), got 4940" not in record.getMessage()
+)
 
 
 class ImageTextEncoder:

@@ -167,7 +167,6 @@ class Sample(TemporalTool):
 
 
 @register_tool
-@dataclass(frozen=True)
 class Reverse(TemporalTool):
     name = "reverse"
     draws = False
@@ -181,7 +180,6 @@ class Reverse(TemporalTool):
 
 
 @register_tool
-@dataclass(frozen=True)
 class ReversePairs(TemporalTool):
     """Not in the paper: models that encode frames in pairs need no second encoding for it."""
 
@@ -197,7 +195,6 @@ class ReversePairs(TemporalTool):
 
 
 @register_tool
-@dataclass(frozen=True)
 class Shuffle(TemporalTool):
     name = "shuffle"
     description = (
@@ -264,7 +261,6 @@ class Noise(Tool):
 
 
 @register_tool
-@dataclass(frozen=True)
 class Grayscale(Tool):
     name = "grayscale"
     draws = False
@@ -279,7 +275,6 @@ class Grayscale(Tool):
 
 
 @register_tool
-@dataclass(frozen=True)
 class MirrorHorizontal(Tool):
     name = "mirror_horizontal"
     draws = False
@@ -293,7 +288,6 @@ class MirrorHorizontal(Tool):
 
 
 @register_tool
-@dataclass(frozen=True)
 class MirrorVertical(Tool):
     name = "mirror_vertical"
     draws = False
@@ -307,7 +301,6 @@ class MirrorVertical(Tool):
 
 
 @register_tool
-@dataclass(frozen=True)
 class Hue(Tool):
     """Not in the paper: it flips a colour where `grayscale` only hides it."""
 
@@ -323,7 +316,6 @@ class Hue(Tool):
 
 
 @register_tool
-@dataclass(frozen=True)
 class DiffusionNoise(Tool):
     """VCD's negative: step 500 of its forward diffusion."""
 
