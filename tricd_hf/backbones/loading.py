@@ -6,6 +6,7 @@ import torch
 from transformers import AutoModelForImageTextToText, AutoProcessor, PretrainedConfig
 
 from tricd_hf.backbones.adapters import has_processor, load_adapter
+from tricd_hf.backbones.amd_kernels import attention_for
 from tricd_hf.backbones.registry import family_class
 from tricd_hf.devices import choose_device, choose_dtype
 from tricd_hf.errors import TriCDError
@@ -39,6 +40,8 @@ def load_model(
     device_map = options.pop("device_map", None) or choose_device(device)
     older_name = options.pop("torch_dtype", None)  # transformers would let `dtype` win over it
     dtype = choose_dtype(dtype or older_name, device_map if isinstance(device_map, str) else "auto")
+    if attention := attention_for(device_map, dtype):
+        options.setdefault("attn_implementation", attention)
     where = {key: options.pop(key) for key in _HUB_OPTIONS if key in options}
     base, base_where = base_model(name, **where)
     read_config(base, **base_where)

@@ -46,6 +46,8 @@ class Crossed(RuleBased):
         if not facts:
             return Verdict(original)
         each = yield from together(self.log_odds(prompt, fact, form.yes) for fact in facts)
+        if not all(fact.alone for fact in facts):  # The question claims more, which must hold too.
+            each.append(float(original[form.yes] - original[1 - form.yes]))
         return Verdict(with_margin(original, form.yes, 1 - form.yes, min(each)), self.name)
 
     def log_odds(self, prompt: Prompt, fact: Fact, yes: int = 0) -> Inquiry[float]:

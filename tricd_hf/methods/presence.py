@@ -32,7 +32,7 @@ def presence(questions: Sequence[str]) -> Inquiry[list[float]]:
 
 
 def absent(things: Sequence[str]) -> Inquiry[tuple[str, ...]]:
-    """Those of `things` that are not there. The unrelated ones are asked only if they can matter."""
+    """Those of `things` that are not there. Unrelated ones are asked only if they can matter."""
     questions = list(map(presence_question, things))
     found = yield from margins(_asking(questions, "presence"))
     if min(found.values()) - HIGHEST_ZERO - LEAD >= ABSENT:

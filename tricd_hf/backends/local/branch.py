@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 from transformers import DynamicCache
 
+from tricd_hf.backbones import amd_kernels
 from tricd_hf.backbones.family import Family
 from tricd_hf.backbones.hooks import last_hidden_states, own_pass
-from tricd_hf.backends.local import few_rows
 from tricd_hf.backends.local.cache import (
     cut,
     grow_in_place,
@@ -93,7 +93,7 @@ class Branch:
     def takes_trees(self) -> bool:
         """Recurrent and sliding layers, and flash attention, take no mask of our own making."""
         attention = self.family.model.config.get_text_config()._attn_implementation
-        return attention in ("sdpa", "eager") and holds_every_token(self.cache)
+        return attention in ("sdpa", "eager", amd_kernels.BY_HEAD) and holds_every_token(self.cache)
 
     def fork(self, continuations: Sequence[Sequence[int]]) -> list[Fork]:
         """As `peek`, in one pass, and each continuation can go on. It needs `takes_trees`."""
@@ -179,7 +179,7 @@ def _forward(
     **media: Any,
 ) -> Tensor:
     # Positions are always passed: Qwen models otherwise use an offset left by an earlier call.
-    with own_pass(), few_rows.for_tokens(ids):
+    with own_pass(), amd_kernels.for_tokens(ids):
         output = family.model(
             input_ids=ids,
             attention_mask=mask,
