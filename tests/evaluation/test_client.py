@@ -34,8 +34,8 @@ def in_turn(*responses):
     return lambda request: next(remaining)
 
 
-def ask(client, text="Is it?"):
-    return client.reply(text, [], 16).text
+def ask(client, text="Is it?", **fields):
+    return client.complete([{"role": "user", "content": text}], 16, **fields).text
 
 
 def test_passing_failures_are_retried():
@@ -179,7 +179,7 @@ def test_a_retried_draft_does_without_a_refused_temperature():
 
     with chat_server(respond) as server:
         client = Client(server.url, "served")
-        assert [client.reply("Is it?", [], 16, heat).text for heat in (0, 0.7)] == ["Yes"] * 2
+        assert [ask(client, temperature=each) for each in (0, 0.7)] == ["Yes"] * 2
 
 
 def test_echoed_secrets_are_removed():

@@ -177,7 +177,7 @@ def test_transformers_serve_gives_the_models_own_replies(evaluate, questions, tm
             flags += ["--method", "plain", "--method", "blind"]
             outcome, run = evaluate(url, *flags, model=folder)
             with pytest.raises(EndpointError, match="has no model 'other'"):
-                Client(url, "other").reply("Hello", [], 1)
+                Client(url, "other").complete([{"role": "user", "content": "Hello"}], 1)
         finally:
             server.terminate()
     assert outcome.code == 0, outcome.err

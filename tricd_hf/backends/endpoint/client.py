@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from tricd_hf.backends.endpoint.failures import RequestError
 from tricd_hf.backends.endpoint.labels import label_logits
-from tricd_hf.backends.endpoint.messages import Message, Part, image_size, images_in, without_part
+from tricd_hf.backends.endpoint.messages import Message, image_size, images_in, without_part
 from tricd_hf.backends.endpoint.replies import Listener, Reply, read_reply
 from tricd_hf.backends.endpoint.retries import Retries
 from tricd_hf.backends.endpoint.transport import Transport
@@ -65,15 +65,6 @@ class Client(Transport):
 
     def raise_if_stopped(self) -> None:
         self._retries.raise_if_stopped()
-
-    def reply(
-        self, text: str, images: Sequence[Part], max_new_tokens: int, temperature: float = 0
-    ) -> Reply:
-        """The reply to one user turn."""
-        content = [*images, {"type": "text", "text": text}] if images else text
-        messages = [{"role": "user", "content": content}]
-        temperature = 0 if "temperature" in self._refused else temperature
-        return self.complete(messages, max_new_tokens, temperature=temperature)
 
     def complete(
         self,
@@ -139,7 +130,8 @@ class Client(Transport):
         optional = {"max_tokens": max_new_tokens, "chat_template_kwargs": switch}
         if not thinking:
             optional["reasoning_effort"] = "none"
-        if not fields.get("temperature"):  # One that the caller chose is never left out.
+        # A refusal of the caller's own temperature is about its value, unless the model takes none.
+        if not fields.get("temperature") or "temperature" in self._refused:
             fields.pop("temperature", None)
             optional["temperature"] = 0
         if listener:
