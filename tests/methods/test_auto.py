@@ -94,8 +94,15 @@ def test_a_false_premise_is_denied_and_the_reply_ends_there(route):
         text = told.text
     else:
         result = rig.run(route, rig.inputs(prompt), AUTO, max_new_tokens=60)
-        (told,), text = result.trace, rig.processor.decode(result.tokens[0], skip_special_tokens=True)
-    assert (text, told.rule, told.missing) == ("I don't see a dog in this video.", "premise", ("dog",))
+        (told,), text = (
+            result.trace,
+            rig.processor.decode(result.tokens[0], skip_special_tokens=True),
+        )
+    assert (text, told.rule, told.missing) == (
+        "I don't see a dog in this video.",
+        "premise",
+        ("dog",),
+    )
 
 
 @both_routes
@@ -147,7 +154,9 @@ def test_a_new_run_has_auto_and_an_earlier_one_goes_on_without(tricd, tiny, tmp_
     assert (row["rule"], yes - no) == ("crossed", pytest.approx(crossed(row["margins"])))
     assert row["prediction"] == ("Yes" if yes > no else "No")
     left_alone = [name for name, each in auto.items() if each["rule"] == "plain"]
-    assert left_alone and all(auto[n]["mixed"] == plain[n]["logits"]["original"] for n in left_alone)
+    assert left_alone and all(
+        auto[n]["mixed"] == plain[n]["logits"]["original"] for n in left_alone
+    )
 
     assert tricd(*command, tmp_path / "old", "--method", "plain", "--method", "tricd").code == 0
     assert list(tricd(*command, tmp_path / "old").json) == ["plain", "tricd"]

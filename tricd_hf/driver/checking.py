@@ -9,15 +9,20 @@ from tricd_hf.driver.footage import Footage, Frames
 from tricd_hf.driver.model import Model
 from tricd_hf.errors import TriCDError
 from tricd_hf.methods.base import check_range
-from tricd_hf.methods.claims import findings
+from tricd_hf.methods.claims import MOST_WORDS, Finding, findings
+from tricd_hf.methods.inquiry import Inquiry
 from tricd_hf.methods.prompt import Prompt
+from tricd_hf.methods.prompting import sentence_prompt
 from tricd_hf.text.language import is_english
 from tricd_hf.text.questions import about_sound, search_queries
-from tricd_hf.text.sentences import sentences
-from tricd_hf.text.vocabulary import VocabularySource, load_vocabulary
+from tricd_hf.text.sentences import claim_words, is_heard, sentences
+from tricd_hf.text.spacing import Spaced, Span
+from tricd_hf.text.vocabulary import Vocabulary, VocabularySource, load_vocabulary
+from tricd_hf.text.words import as_words
 
 MOST_CHARACTERS = 10_000
 NO_SOUND = "What the text says of speech, music or other sound was not checked."
+TOO_LONG = f"In a sentence of over {MOST_WORDS} claims, colours and actions were not checked."
 
 
 def validate_text(text: str) -> None:
@@ -58,26 +63,35 @@ def check_text(
     by_frames = defaultdict(list)
     for start, end in sentences(text) if english else ():
         frames = seen or footage.frames(search_queries(text[start:end]), may_search=True)
-        by_frames[frames].append((start, text[start:end]))
+        by_frames[frames].append((start, end))
     claims = []
     for frames, own in by_frames.items():
         with model.open(frames.video, footage.settings) as backend:
-            results = run(backend, [(Prompt(""), findings(sentence, known)) for _, sentence in own])
+            results = run(backend, [(Prompt(""), _of_sentence(text, span, known)) for span in own])
         time = round(frames.moments[0], 3) if frames.moments else None
-        for (offset, _), (found, _) in zip(own, results, strict=True):
-            for (start, end), kind, log_odds in found:
-                start, end, support = offset + start, offset + end, _sigmoid(log_odds)
-                flagged = bool(support < threshold)
-                claims.append(Claim(text[start:end], start, end, support, flagged, kind, time))
+        for (start, end), kind, log_odds in (each for found, _ in results for each in found):
+            support = (1 + math.tanh(log_odds / 2)) / 2
+            flagged = bool(support < threshold)
+            claims.append(Claim(text[start:end], start, end, support, flagged, kind, time))
     shown = list(by_frames) or [seen or footage.frames()]
     times = sorted({round(time, 3) for frames in shown for time in frames.video.timestamps})
     notes = {note: None for frames in shown for note in frames.notes}
-    notes |= {NO_SOUND: None} if english and about_sound(text) else {}
+    spans = [span for own in by_frames.values() for span in own]
+    words = [claim_words(text, span) for span in spans]
+    if spans and (about_sound(text) or any(is_heard(text[a:b]) for own in words for a, b in own)):
+        notes[NO_SOUND] = None
+    if any(len(own) > MOST_WORDS for own in words):
+        notes[TOO_LONG] = None
     in_order = tuple(sorted(claims, key=lambda claim: claim.start))
     return CheckedText(
         text, in_order, len(times), float(threshold), english, tuple(times), tuple(notes)
     )
 
 
-def _sigmoid(log_odds: float) -> float:
-    return (1 + math.tanh(log_odds / 2)) / 2
+def _of_sentence(text: str, span: Span, known: Vocabulary) -> Inquiry[list[Finding]]:
+    """The findings on one sentence, at their places in `text`."""
+    spaced = Spaced(text, span)
+    prompt, (start, end) = sentence_prompt(spaced.text)
+    facts = as_words(None).in_auto().facts(prompt.stem, (start, end))
+    found = yield from findings(prompt, (start, end), facts, known)
+    return [f._replace(span=spaced.original(f.span[0] - start, f.span[1] - start)) for f in found]

@@ -7,16 +7,23 @@ from torch import Tensor
 
 from tricd_hf.methods.base import BaseMethod
 from tricd_hf.methods.blank import Blank
+from tricd_hf.methods.claims import DOUBT_SCALE, findings
 from tricd_hf.methods.crossed import Crossed
-from tricd_hf.methods.inquiry import Inquiry, Verdict, together
+from tricd_hf.methods.inquiry import Inquiry, Verdict
 from tricd_hf.methods.options import scored_options
 from tricd_hf.methods.presence import absent, presence
 from tricd_hf.methods.prompt import Prompt
 from tricd_hf.methods.rivals import Rivals
 from tricd_hf.methods.rules import RuleBased, with_margin, yes_no_form
+from tricd_hf.text.forms import Form
+from tricd_hf.text.language import is_english
 from tricd_hf.text.questions import premises
+from tricd_hf.text.sentences import claim_words
 from tricd_hf.text.things import asked_presence, presence_question, with_article
-from tricd_hf.text.words import Words
+from tricd_hf.text.words import Fact, Words
+
+FEWEST_WORDS = 4  # that claim something, in a question of several facts
+TOLERANCE = 1.2  # A claim's log-odds may lie this far below 0 before it turns a yes into a no.
 
 
 @dataclass(frozen=True)
@@ -24,8 +31,8 @@ class Auto(RuleBased):
     """Asks what else the question calls for, and answers from all of it.
 
     Multiple choice gets the rule `options`, and an open question `premise`. A yes/no question gets
-    `presence`, `crossed` or `rivals` where one fits, and is otherwise decoded plainly. Once the
-    rule `describe` is turned on, a request to describe goes to `blank`.
+    `presence`, `crossed` or `rivals` where one fits, and `words` if it joins several facts. Once
+    the rule `describe` is turned on, a request to describe goes to `blank`.
 
     ```python
     TriCD(model, processor, method=Auto(words={"side-zh": {"auto": True}}))
@@ -66,14 +73,11 @@ class Auto(RuleBased):
         if thing := asked_presence(prompt.stem, form.sentence):
             (margin,) = yield from presence([presence_question(thing)])
             return Verdict(with_margin(original, form.yes, 1 - form.yes, margin), "presence")
-        rules = (crossed, Rivals(words=self._words_on, scale=self.rivals_scale))
-        verdicts = yield from together(rule.decide(prompt, original) for rule in rules)
-        # A yes needs every fact, so the least sure of the rules that ran decides.
-        return min(
-            (verdict for verdict in verdicts if verdict.rule),
-            key=lambda verdict: float(verdict.logits.softmax(-1)[form.yes]),
-            default=Verdict(original),
-        )
+        facts = self._words_on.facts(prompt.stem, form.sentence)
+        if len(facts) == 1 and facts[0].alone:
+            rivals = Rivals(words=self._words_on, scale=self.rivals_scale)
+            return (yield from (crossed if facts[0].flip else rivals).decide(prompt, original))
+        return (yield from _of_several_facts(prompt, original, form, facts))
 
     def vet(self, prompt: Prompt) -> Inquiry[Verdict]:
         things = [" ".join(each.text.lower().split()) for each in premises(prompt.question)]
@@ -82,3 +86,20 @@ class Auto(RuleBased):
         missing = yield from absent(things)
         denial = f"I don't see {' or '.join(map(with_article, missing))} in this video."
         return Verdict(rule="premise", missing=missing, reply=denial if missing else None)
+
+
+def _of_several_facts(
+    prompt: Prompt, original: Tensor, form: Form, facts: list[Fact]
+) -> Inquiry[Verdict]:
+    """A yes needs every claim of the question, so it stands only if `check` would doubt none."""
+    assert form.sentence is not None
+    # Where a number is only mentioned, as in "Are two men wrestling?", its rivals do harm.
+    flips = [fact for fact in facts if fact.flip]
+    is_long = len(claim_words(prompt.stem, form.sentence)) >= FEWEST_WORDS
+    if form.yes or not (flips or (is_long and is_english(prompt.stem))):
+        return Verdict(original)
+    margin = float(original[0] - original[1])
+    if margin > 0:
+        found = yield from findings(prompt, form.sentence, flips, doubted=-TOLERANCE)
+        margin = min([margin, *((each.log_odds + TOLERANCE) / DOUBT_SCALE for each in found)])
+    return Verdict(with_margin(original, 0, 1, margin), "crossed" if flips else "words")

@@ -9,6 +9,7 @@ from tricd_hf.data.question import Kind, Question
 from tricd_hf.errors import TriCDError
 from tricd_hf.methods.prompt import Prompt, lettered
 from tricd_hf.text.forms import Form
+from tricd_hf.text.spacing import Span
 
 DEFAULT_TEMPLATE = "{question}\n{options}\n{instruction}"
 
@@ -73,6 +74,16 @@ def closed_prompt(
 def option_prompt(prompt: Prompt, at: int) -> Prompt:
     """A yes/no question on one option of a multiple-choice question."""
     return closed_prompt(f'{prompt.stem} Is the answer "{prompt.options[at]}"?')
+
+
+def sentence_prompt(sentence: str) -> tuple[Prompt, Span]:
+    """A yes/no question on a caption's sentence, and where the sentence stands in its stem."""
+    opening, claim = "Does the video show that ", sentence.rstrip(".!?")
+    # A name in capitals keeps its first.
+    claim = (
+        claim[:1].lower() + claim[1:] if claim[:1].isascii() and not claim[1:2].isupper() else claim
+    )
+    return closed_prompt(f"{opening}{claim}?"), (len(opening), len(opening) + len(claim))
 
 
 def as_evaluated(prompt: Prompt, form: Form, template: str = DEFAULT_TEMPLATE) -> Prompt | None:

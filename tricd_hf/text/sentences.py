@@ -46,6 +46,11 @@ def claim_words(text: str, span: Span) -> list[Span]:
     return found
 
 
+def is_heard(word: str) -> bool:
+    """Whether a word tells of speech or sound, which frames can neither confirm nor refute."""
+    return any(token.among("sound", "saying", "speaking") for token in tokens_of(word))
+
+
 def without_word(text: str, sentence: Span, word: Span) -> str:
     """The sentence without one word, with "a" or "an" to suit the next."""
     tokens = tokens_of(text, sentence)
