@@ -160,3 +160,9 @@ def test_the_random_model_tells_the_questions_words_apart():
     for question in QUESTIONS:
         tokens = processor.tokenizer.tokenize(question)
         assert "".join(tokens) == "".join(question.split())
+
+
+def test_the_reading_cases_need_no_model(tricd):
+    pytest.importorskip("decord")
+    result = tricd("bench", "--case", "read-360p", "--model", "absent", "--repeats", 1, "--json")
+    assert result.json["read-360p"]["against"] == "decord"

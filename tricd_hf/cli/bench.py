@@ -63,7 +63,7 @@ def command(
     plugins: model_flags.Plugins = None,
     as_json: flags.Json = False,
 ) -> None:
-    """Time what each method costs on this machine. All cases take an hour on a small CPU."""
+    """Time what each method costs on this machine. On a small CPU, choose a few cases."""
     has_own = bool(method or tools or policy != "auto")
     names = _chosen(cases, has_own, can_search=bool(search_model) or not random_weights)
     model_flags.load_plugins(plugins)
