@@ -50,7 +50,9 @@ def shared(record: Any, key: str = "") -> Any:
         return {name: shared(value, name) for name, value in record.items()}
     if isinstance(record, list):
         return [shared(value) for value in record]
-    is_path = key in (*MODEL_KEYS, "run", "questions", "video") and isinstance(record, str)
+    is_path = key in (*MODEL_KEYS, "base_model", "run", "questions", "video") and isinstance(
+        record, str
+    )
     return shareable(record) if is_path else record
 
 

@@ -35,7 +35,7 @@ def _share(share: float) -> float:
 
 
 QuestionFile = Annotated[Path, Argument(help="Read the questions from this file.")]
-QuestionsOut = Annotated[Path, Option(help="Write them to this .jsonl file.", callback=_json_lines)]
+QuestionsOut = Annotated[Path, Option(help="Write this .jsonl file.", callback=_json_lines)]
 Decisions = Annotated[Path, Argument(help="Read one reviewer's decisions from this table.")]
 
 
@@ -90,7 +90,7 @@ def inject(
     questions: QuestionFile,
     out: QuestionsOut,
     share: Annotated[
-        float, Option(help="Add an option to this share of the multiple choices.", callback=_share)
+        float, Option(help="Change this share of multiple-choice questions.", callback=_share)
     ] = 0.27,
     language: Annotated[
         str | None, Option(help="Word the option in this language.", show_default="each row's own")

@@ -13,8 +13,8 @@ from tricd_hf.cli.model_flags import ModelFlags
 from tricd_hf.cli.output import show_result
 
 
-def _flag(help: str, default: str, **options: Any) -> Any:
-    return Option(help=help, show_default=default, rich_help_panel="Training", **options)
+def _flag(help: str, default: str, *names: str, **options: Any) -> Any:
+    return Option(*names, help=help, show_default=default, rich_help_panel="Training", **options)
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,9 @@ class TrainingFlags:
     alpha_positive: model_flags.AlphaPositive = None
     alpha_negative: model_flags.AlphaNegative = None
     weighting: model_flags.Weighting = None
-    plausibility: model_flags.Plausibility = None
+    plausibility: Annotated[
+        float | None, _flag("Drop labels below this share of the top one.", "0.1; 0 for reinforce")
+    ] = None
     saliency_model: model_flags.SaliencyModel = None
     seed: flags.Seed = defaults.SEED
 
@@ -62,7 +64,10 @@ def command(
         _flag("Validate on these questions.", "a named set's own split, or a fifth of the videos"),
     ] = None,
     prompt: model_flags.Prompt = None,
-    tools: model_flags.Tools = None,
+    tools: Annotated[
+        list[str] | None,
+        _flag("Choose among these tools, with commas.", "the paper's eight", "--tool", "--tools"),
+    ] = None,
     as_json: flags.Json = False,
     *,
     training: TrainingFlags,

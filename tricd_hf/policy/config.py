@@ -1,13 +1,12 @@
 """A policy's config.json."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
 
 from tricd_hf.errors import TriCDError
-from tricd_hf.files import read_record, shareable
+from tricd_hf.files import read_record
 
 FORMAT_VERSION = 1
 
@@ -92,13 +91,3 @@ def bad_value(source: str, error: ValidationError) -> TriCDError:
     problem = error.errors()[0]
     where = ".".join(map(str, problem["loc"]))
     return TriCDError(f"{source} has a bad value for {where}: {problem['msg']}.")
-
-
-def without_paths(record: Mapping[str, Any]) -> dict[str, Any]:
-    """A config or a training record in which each model's folder is known only by its name."""
-    names = ("model", "base_model", "saliency_model")
-    return {
-        **record,
-        **{key: shareable(record[key]) for key in names if record.get(key)},
-        **{key: without_paths(record[key]) for key in ("settings", "training") if record.get(key)},
-    }

@@ -13,11 +13,11 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from tricd_hf.errors import TriCDError
-from tricd_hf.files import user_path, write_json, write_text
+from tricd_hf.files import shared, user_path, write_json, write_text
 from tricd_hf.hub import model_revision, upload
 from tricd_hf.policy import storage
 from tricd_hf.policy.card import model_card
-from tricd_hf.policy.config import PolicyConfig, without_paths
+from tricd_hf.policy.config import PolicyConfig
 from tricd_hf.policy.network import Controller, Gate
 from tricd_hf.video.tools import as_tools
 
@@ -189,12 +189,12 @@ class TriCDPolicy(nn.Module):
             raise TriCDError(
                 f"A policy already exists in {folder}. Choose another, or pass overwrite=True."
             )
-        shared = PolicyConfig(**without_paths(self.config.model_dump()))
-        if (dino := self.settings.get("saliency_model")) != shared.settings.saliency_model:
-            write_text(storage.saliency_note(shared), str(user_path(dino).resolve()))
+        config = PolicyConfig(**shared(self.config.model_dump()))
+        if (dino := self.settings.get("saliency_model")) != config.settings.saliency_model:
+            write_text(storage.saliency_note(config), str(user_path(dino).resolve()))
         storage.write_tensors(files[0], self.state_dict())
-        write_text(files[1], model_card(shared))
-        write_json(files[2], shared.model_dump())  # It comes last, as it marks a finished policy.
+        write_text(files[1], model_card(config))
+        write_json(files[2], config.model_dump())  # It comes last, as it marks a finished policy.
 
     @classmethod
     def from_pretrained(cls, name: str | PathLike[str], *, revision: str | None = None) -> Self:

@@ -16,9 +16,9 @@ from tricd_hf.driver.settings import SEARCH, Settings
 from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.folder import locked, questions_digest, refuse_changes
 from tricd_hf.evaluation.processes import Processes
-from tricd_hf.files import read_record, write_json
+from tricd_hf.files import read_record, shared, write_json
 from tricd_hf.policy import storage
-from tricd_hf.policy.config import PolicyConfig, without_paths
+from tricd_hf.policy.config import PolicyConfig
 from tricd_hf.policy.policy import TriCDPolicy
 from tricd_hf.training import fixed
 from tricd_hf.training.curves import draw_curves
@@ -90,7 +90,7 @@ def train_policy(
         )
     )
     local = LocalModel(settings, device=processes.device(device))
-    record = without_paths(local.settings.stored(*MODEL_SETTINGS) | chosen.model_dump())
+    record = shared(local.settings.stored(*MODEL_SETTINGS) | chosen.model_dump())
     record["training_questions"] = len(examples.train)
     record["questions_digest"] = questions_digest(examples.train + examples.validation)
     with ExitStack() as held:
@@ -117,7 +117,7 @@ def _claim(out: Path, record: dict[str, Any], held: ExitStack) -> bool:
     others = {name for name in names - {RECORD} if not name.startswith(".")}
     # A record alone binds nobody, so a start that failed can be repeated with its mistake cured.
     if RECORD in names and (others or CHECKPOINT in names):
-        before = without_paths(read_record(out / RECORD, RECORD_VERSION, "Choose another --out."))
+        before = shared(read_record(out / RECORD, RECORD_VERSION, "Choose another --out."))
         if before.get("revision") == record["revision"]:  # A folder may have moved since.
             before["model"] = record["model"]
         refuse_changes(out, before, record)
