@@ -9,6 +9,7 @@ import torch
 from transformers import PreTrainedTokenizerFast
 
 from tests.serving.rig import LEFT, captioned, data_url, frames, serving, turn
+from tests.tiny_models import save_tiny_model
 from tests.video.colours import use_colour_encoder, write_events
 from tricd_hf.backbones.registry import family_of
 from tricd_hf.decoding.calibration import Calibration
@@ -109,7 +110,7 @@ def test_a_step_past_the_end_adds_nothing(wrap, end):
     ids = torch.tensor([[a, a, last, a]])
     for length in (1, 2, 3):
         hooks["logits_processor"][0](ids[:, :length], torch.zeros(1, max(a, b, last) + 1))
-        hooks["stopping_criteria"](ids[:, : length + 1], None)
+        hooks["stopping_criteria"][0](ids[:, : length + 1], None)
     assert len(output.logprobs) == 2
     assert output.message["content"] == ("ab" if end == "length" else "a")
 
@@ -195,6 +196,22 @@ def test_the_drivers_options_are_the_servers(server, wrap, clips):
     assert timed.tricd["times"] == [30.0, 31.5]
 
 
+def test_a_model_that_thinks_by_default_does_so_only_when_asked(tmp_path):
+    opening = [{"role": "system", "content": "Be brief."}, {"role": "developer", "content": "Ok."}]
+    with serving(save_tiny_model("qwen3_5_moe", tmp_path)) as server:
+        asked = [*opening, turn(LEFT, images=frames(0, 2).repeat(2, 1).repeat(2, 2))]
+        direct = server.post(*asked).json()
+        thinking = server.post(*asked, chat_template_kwargs={"enable_thinking": True}).json()
+        chunks = server.chat(turn("Hi"), tricd={"thinking": True}, stream=True)
+        deltas = [chunk.choices[0].delta.model_dump() for chunk in chunks]
+    assert "reasoning" not in direct["choices"][0]["message"]
+    assert (direct["tricd"]["rule"], thinking["tricd"]["rule"]) == ("crossed", "plain")
+    message = thinking["choices"][0]["message"]
+    assert (message["content"], message["reasoning"]) == ("", thinking["tricd"]["reasoning"])
+    assert any(each.get("reasoning") for each in deltas)
+    assert not any(each["content"] for each in deltas)
+
+
 def test_checked_streams_only_its_final_text(server, wrap, clips):
     own = wrap("checked").ask(clips[0], DESCRIBE, num_frames=2, max_new_tokens=4)
     *chunks, end = server.chat(turn(DESCRIBE, clips[0]), tricd={"method": "checked"}, stream=True)
@@ -213,7 +230,10 @@ def test_a_long_video_is_searched_within_the_servers_limits(server, tmp_path, mo
     assert not any(51 <= time < 56 for time in times(sampling="ends"))
     body = {"video_url": data_url(long.read_bytes()), "text": "There is a red ball."}
     assert 51 <= server.http.post("check", json=body).json()["claims"][0]["time"] < 56
-    assert "16 sentences" in server.http.post("check", json=body | {"text": "A dog. " * 17}).text
+    assert (
+        "at most 16 sentences"
+        in server.http.post("check", json=body | {"text": "A dog. " * 17}).text
+    )
     monkeypatch.setattr(limits, "SEARCH", SearchLimits(seconds=90, disk_bytes=0))
     with pytest.raises(openai.BadRequestError, match="limit of 90 s"):
         times()
@@ -299,12 +319,15 @@ def test_other_errors_have_openais_form(server, tiny):
 
 def test_check_gives_what_the_command_prints(server, tricd, tiny, clips):
     text, url = "A man plays a guitar.", data_url(clips[0].read_bytes())
+    server.service.driver.model.forget()  # Scores that are packed otherwise round otherwise.
     served = server.http.post("check", json={"video_url": url, "text": text}).json()
     flags = ["--model", tiny.model, "--dtype", "float32", "--frames", 2, "--json"]
     assert served == tricd("check", clips[0], text, *flags).json and len(served["claims"]) == 2
     assert server.http.post("check", json={"video_url": url, "text": ""}).status_code == 400
-    body = {"video_url": url, "text": text, "vocabulary": {"lute": ["guitar"]}}
-    assert [c["text"] for c in server.http.post("check", json=body).json()["claims"]] == ["guitar"]
+    body = {"video_url": url, "text": "There is a notion."}
+    for vocabulary, claimed in ((None, []), ({"idea": ["notion"]}, ["notion"])):
+        claims = server.http.post("check", json=body | {"vocabulary": vocabulary}).json()["claims"]
+        assert [claim["text"] for claim in claims] == claimed
     refusal = server.http.post("check", json=body | {"vocabulary": str(clips[0])})
     assert refusal.json()["error"]["param"].startswith("vocabulary")
 

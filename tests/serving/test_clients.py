@@ -1,7 +1,6 @@
 """Our own endpoint backend, a server in front of another, and inspect-ai."""
 
 import json
-import math
 
 import openai
 import pytest
@@ -10,7 +9,6 @@ from tests.backends.test_endpoint_backend import LIT_LEFT, RIGHT, fond_of_yes
 from tests.chat_server import Response, chat_server, failure
 from tests.serving.rig import LEFT, data_url, png, serving, turn, until
 from tricd_hf import TriCD
-from tricd_hf.backends.endpoint import client, labels
 from tricd_hf.serving.output import ReplyBuffer
 
 
@@ -93,19 +91,14 @@ def test_a_refusal_inside_a_stream_keeps_its_status(code, status):
 
 def test_a_proxy_to_our_own_server_applies_the_method_once(server, tiny, wrap, monkeypatch):
     grey = LIT_LEFT // 2  # JPEG keeps flat blocks as they are.
-
-    def as_spelled(top, names):
-        """Random weights may prefer "y" to "Y", and only an endpoint's label counts that."""
-        exact = [e for e in top if any(name.startswith(e["token"]) for name in names)]
-        return labels.label_logits(exact, names)
-
-    monkeypatch.setattr(client, "label_logits", as_spelled)
+    asked = turn(f"{LEFT}\nAnswer Yes or No.", images=[grey])
+    plain = server.chat(asked, tricd={"method": "plain"}, logprobs=True, top_logprobs=1000)
+    top = plain.choices[0].logprobs.content[0].top_logprobs
+    yes, no = (max(e.logprob for e in top if e.token in starts) for starts in ({*"Yy"}, {*"Nn"}))
     with serving(tiny.model, endpoint=server.url) as proxy:
-        shares = proxy.chat(turn(LEFT, images=[grey])).tricd["probabilities"]
-        own = wrap("auto").ask(grey, LEFT, max_new_tokens=1).probabilities
-        assert math.log(shares["Yes"] / shares["No"]) == pytest.approx(
-            math.log(own["Yes"] / own["No"]), abs=1e-3
-        )
+        about = proxy.chat(turn(LEFT, images=[grey])).tricd
+        assert about["rule"] == "crossed"
+        assert about["margins"]["original"] == pytest.approx(yes - no, abs=1e-3)
         options = {
             "logprobs": True,
             "top_logprobs": 2,

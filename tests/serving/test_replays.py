@@ -70,11 +70,11 @@ REQUESTS = {
 def test_a_clients_request_gets_the_bare_requests_answer_and_notes(server, client, monkeypatch):
     monkeypatch.setattr(limits, "NEW_TOKENS", 128)
     body, notes = REQUESTS[client]
-    longest = min(body.get("max_tokens", 2), 128)
-    bare = server.post(user(*images(), LEFT), max_tokens=longest).json()["tricd"]
+    bare = server.post(user(*images(), LEFT)).json()["tricd"]
     reply = server.post(**body).json()
     assert reply["tricd"]["probabilities"] == pytest.approx(bare["probabilities"])
-    assert reply["tricd"]["notes"] == notes and reply["usage"]["completion_tokens"] <= 128
+    assert reply["tricd"]["notes"] == notes + bare["notes"]
+    assert reply["usage"]["completion_tokens"] <= 128
 
 
 def test_a_browsers_recording_with_vllms_number_of_frames(server, clips):

@@ -5,7 +5,6 @@ import hmac
 import ipaddress
 import re
 from collections.abc import Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 
 from starlette.datastructures import Headers
@@ -15,6 +14,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from tricd_hf.errors import TriCDError
 from tricd_hf.serving import limits
 from tricd_hf.serving.errors import ApiError, ClientLeftError, error_response
+from tricd_hf.serving.output import ReplyBuffer
 
 # No stranger can register these names. Containers reach their host by the last two.
 LOCAL_NAMES = ("localhost", "host.docker.internal", "host.containers.internal")
@@ -55,36 +55,31 @@ class AccessRules:
 class AdmissionMiddleware:
     """Applies the rules, and gives each POST a place in the queue until its last byte is sent.
 
-    `request.state.ending` is an `ExitStack` that closes then, however the request has ended.
+    A request gets a `ReplyBuffer` as `state.output`, which learns when the request has ended.
     Whatever a route raises becomes an error in OpenAI's form.
     """
 
     def __init__(self, app: ASGIApp, rules: AccessRules) -> None:
         self._app, self._rules = app, rules
-        self._places = 0
+        self._under_way: set[ReplyBuffer] = set()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        with ExitStack() as ending:
-            try:
-                if scope["type"] == "http":
-                    self._admit(scope, ending)
-                await self._app(scope, receive, send)
-            except Exception as error:
-                await error_response(error)(scope, receive, send)
-
-    def _admit(self, scope: Scope, ending: ExitStack) -> None:
-        self._rules.check(Headers(scope=scope), needs_key=scope["path"] != "/health")
-        if scope["method"] != "POST":
-            return
-        if self._places >= limits.QUEUE:
-            message = f"{limits.QUEUE} requests are under way already. Try again shortly."
-            raise ApiError(message, 429, code="rate_limit_exceeded")
-        self._places += 1
-        ending.callback(self._leave)
-        scope.setdefault("state", {})["ending"] = ending
-
-    def _leave(self) -> None:
-        self._places -= 1
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        output = scope.setdefault("state", {})["output"] = ReplyBuffer()
+        try:
+            self._rules.check(Headers(scope=scope), needs_key=scope["path"] != "/health")
+            if scope["method"] == "POST":
+                if len(self._under_way) >= limits.QUEUE:
+                    message = f"{limits.QUEUE} requests are under way already. Try again shortly."
+                    raise ApiError(message, 429, code="rate_limit_exceeded")
+                self._under_way.add(output)
+            await self._app(scope, receive, send)
+        except Exception as error:
+            await error_response(error)(scope, receive, send)
+        finally:
+            self._under_way.discard(output)
+            output.left.set_result(None)
 
 
 async def read_body(request: Request) -> bytearray:

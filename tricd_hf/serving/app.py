@@ -18,7 +18,6 @@ from tricd_hf.backends.endpoint.transport import OWNER
 from tricd_hf.serving import limits
 from tricd_hf.serving.admission import AccessRules, AdmissionMiddleware, read_body
 from tricd_hf.serving.errors import ApiError, ClientLeftError, error_body, error_response
-from tricd_hf.serving.output import ReplyBuffer
 from tricd_hf.serving.schema import ChatRequest, CheckRequest, parse
 from tricd_hf.serving.service import ChatService
 
@@ -50,8 +49,7 @@ def create_app(service: ChatService, rules: AccessRules | None = None) -> FastAP
 
     @app.post("/v1/chat/completions")
     async def chat(request: Request) -> Response:
-        pending, output = _PendingReply(request, threads), ReplyBuffer()
-        request.state.ending.callback(output.left.set_result, None)
+        pending, output = _PendingReply(request, threads), request.state.output
         asked = await pending.run(parse, ChatRequest, await read_body(request), output.notes)
         output.stop, output.send = asked.stop, pending.put if asked.stream else output.send
         # A stream begins with its first piece, so that a refusal still gets its own status.
@@ -67,13 +65,12 @@ def create_app(service: ChatService, rules: AccessRules | None = None) -> FastAP
             "logprobs": {"content": output.logprobs} if asked.logprobs else None,
             "finish_reason": first.pop("finish_reason"),
         }
-        body = {**head, "object": "chat.completion", "choices": [choice], **first}
-        return await pending.run(JSONResponse, body)
+        head |= {"object": "chat.completion", "choices": [choice]}
+        return await pending.run(JSONResponse, head | first)
 
     @app.post("/v1/check")
     async def check(request: Request) -> Response:
-        pending, output = _PendingReply(request, threads), ReplyBuffer()
-        request.state.ending.callback(output.left.set_result, None)
+        pending, output = _PendingReply(request, threads), request.state.output
         asked = await pending.run(parse, CheckRequest, await read_body(request), output.notes)
         return JSONResponse(await pending.run(service.check, asked, output))
 
@@ -118,7 +115,8 @@ async def _events(
     head: dict[str, Any], asked: ChatRequest, pending: _PendingReply, event: Any
 ) -> AsyncIterator[str]:
     def chunk(choices: list[dict[str, Any]], **more: Any) -> str:
-        return _event({**head, "object": "chat.completion.chunk", "choices": choices, **more})
+        body = {**head, "object": "chat.completion.chunk", "choices": choices, **more}
+        return f"data: {json.dumps(body)}\n\n"
 
     def choice(delta: dict[str, str], **more: Any) -> list[dict[str, Any]]:
         return [{"index": 0, "delta": delta, "logprobs": None, "finish_reason": None, **more}]
@@ -130,13 +128,9 @@ async def _events(
             yield chunk(choice(delta, logprobs={"content": entries} if asked.logprobs else None))
             event = await pending.next()
     except Exception as error:
-        yield _event(error_body(error)[1])
+        yield f"data: {json.dumps(error_body(error)[1])}\n\n"
         return
     yield chunk(choice({}, finish_reason=event["finish_reason"]), tricd=event["tricd"])
     if asked.stream_options.include_usage:
         yield chunk([], usage=event["usage"])
     yield "data: [DONE]\n\n"
-
-
-def _event(value: dict[str, Any]) -> str:
-    return f"data: {json.dumps(value)}\n\n"

@@ -20,16 +20,15 @@ class Conversation:
         turns: The `role` and the text `content` of each turn.
         media: A video's URL, or the URLs of its frames.
         times: The second of each frame, if the client wrote them before the frames.
-        notes: What the client should know about this reading.
     """
 
     turns: list[dict[str, str]]
     media: str | list[str] | None = None
     times: tuple[float, ...] | None = None
-    notes: tuple[str, ...] = ()
 
 
-def read_conversation(messages: Sequence[ChatMessage]) -> Conversation:
+def read_conversation(messages: Sequence[ChatMessage], notes: list[str]) -> Conversation:
+    """If the order of the parts has to change, that goes into `notes`."""
     if (length := sum(len(p.text or "") for m in messages for p in m.content)) > limits.CHARACTERS:
         message = f"The messages have {length:,} characters, over the limit of"
         raise ApiError(f"{message} {limits.CHARACTERS:,}.", code="context_length_exceeded")
@@ -57,9 +56,9 @@ def read_conversation(messages: Sequence[ChatMessage]) -> Conversation:
         raise ApiError("Give a time before every image or none, and in order.", param="messages")
     only_text = shown.model_copy(update={"content": rest})
     turns = _turns([only_text if each is shown else each for each in messages])
-    moved = any(part.text for part in rest[: places[0]])
-    notes = ("The video was put before the text of its message.",) if moved else ()
-    return Conversation(turns, images or videos[0], tuple(times) or None, notes)
+    if any(part.text for part in rest[: places[0]]):
+        notes.append("The video was put before the text of its message.")
+    return Conversation(turns, images or videos[0], tuple(times) or None)
 
 
 def _without_times(parts: list[ContentPart]) -> tuple[list[ContentPart], list[float]]:

@@ -3,6 +3,7 @@
 import base64
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
@@ -47,8 +48,6 @@ class MediaFetcher:
         if is_url(url):
             return download(url, most, self._check_host)
         with self._allowed_file(url).open("rb") as file:
-            if os.fstat(file.fileno()).st_size > most:
-                raise TooLargeError
             return file.read(most + 1)
 
     def _check_host(self, url: httpx2.URL) -> None:
@@ -65,14 +64,12 @@ class MediaFetcher:
             raise ApiError(
                 "This server reads no files. Send a data URL, or start it with --media-root."
             )
-        try:
+        with suppress(OSError, RuntimeError, ValueError):
             if url[:5].lower() == "file:" and (parts := urlsplit(url)).netloc in ("", "localhost"):
                 url = url2pathname(parts.path)
             path = (self._root / url).resolve()
             if path.is_relative_to(self._root) and path.is_file() and os.access(path, os.R_OK):
                 return path
-        except (OSError, RuntimeError, ValueError):
-            pass
         # One message for all causes tells nothing of what lies outside.
         raise ApiError(f"{url[:200]!r} is not a file under this server's --media-root.")
 
@@ -88,21 +85,17 @@ def frames_in(url: str) -> list[str] | None:
 def _decoded(url: str) -> bytes:
     # A browser's header can have commas of its own, as in "codecs=vp8,opus;base64,".
     header, _, data = url.rpartition(",")
-    try:
+    with suppress(ValueError):
         if header[-7:].lower() == ";base64":
             return base64.b64decode(data.replace("\n", "").replace("\r", ""), validate=True)
-    except ValueError:
-        pass
     raise ApiError("A data URL must be base64, as in data:video/mp4;base64,AAAA.")
 
 
 def _host_and_port(text: str) -> tuple[str, int | None]:
-    try:
+    with suppress(httpx2.InvalidURL):
         url = httpx2.URL(f"any://{text.strip()}")
         if url.host and url.raw_path == b"/" and not url.userinfo and "*" not in text:
             return url.host, url.port
-    except httpx2.InvalidURL:
-        pass
     raise TriCDError(
         f"--allow-host takes a name such as cdn.example.com or localhost:9000, not {text!r}."
     )

@@ -8,14 +8,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from transformers import (
-    LogitsProcessorList,
-    MinPLogitsWarper,
-    StoppingCriteriaList,
-    TemperatureLogitsWarper,
-    TopKLogitsWarper,
-    TopPLogitsWarper,
-)
+from transformers import MinPLogitsWarper, TopKLogitsWarper, TopPLogitsWarper
 from transformers.convert_slow_tokenizer import bytes_to_unicode
 
 from tricd_hf.backbones.family import Family, end_tokens
@@ -31,25 +24,15 @@ from tricd_hf.serving.schema import ChatRequest, SamplingParams
 _BYTE_OF = {character: byte for byte, character in bytes_to_unicode().items()}
 
 
-class TokenSampler:
-    """Draws from a generator of its own, so that a seed holds whatever else the server does."""
-
-    def __init__(self, settings: SamplingParams) -> None:
-        seed = secrets.randbits(63) if settings.seed is None else settings.seed
-        self._generator = torch.Generator().manual_seed(seed)
-        self._warpers = LogitsProcessorList(
-            [TemperatureLogitsWarper(float(settings.effective_temperature))]
-        )
-        if settings.top_k > 0:
-            self._warpers.append(TopKLogitsWarper(settings.top_k))
-        if settings.top_p < 1:
-            self._warpers.append(TopPLogitsWarper(settings.top_p))
-        if settings.min_p > 0:
-            self._warpers.append(MinPLogitsWarper(settings.min_p))
-
-    def __call__(self, logits: Tensor) -> int:
-        shares = self._warpers(None, logits.cpu()[None]).softmax(-1)
-        return int(torch.multinomial(shares, 1, generator=self._generator))
+def draw_token(logits: Tensor, settings: SamplingParams, generator: torch.Generator) -> int:
+    logits = logits.cpu()[None] / settings.effective_temperature
+    if settings.top_k > 0:
+        logits = TopKLogitsWarper(settings.top_k)(None, logits)
+    if settings.top_p < 1:
+        logits = TopPLogitsWarper(settings.top_p)(None, logits)
+    if settings.min_p > 0:
+        logits = MinPLogitsWarper(settings.min_p)(None, logits)
+    return int(torch.multinomial(logits.softmax(-1), 1, generator=generator))
 
 
 class GenerationHooks:
@@ -62,7 +45,9 @@ class GenerationHooks:
         self._context = context_length(family.model.config)
         self._request, self._output, self._longest = request, output, longest
         self._end_tokens, self._ended = end_tokens(family.model, self._tokenizer), False
-        self._draw = TokenSampler(request) if request.effective_temperature else None
+        # With a generator of its own, a seed holds whatever else the server does.
+        seed = secrets.randbits(63) if request.seed is None else request.seed
+        self._generator = torch.Generator().manual_seed(seed)
         self._logprobs, self._decision = torch.empty(0), Decision()
         size = family.model.config.get_text_config().vocab_size
         if not all(0 <= token < size for token in request.logit_bias):
@@ -73,7 +58,7 @@ class GenerationHooks:
         return {
             "on_decision": lambda decision: setattr(self, "_decision", decision),
             "logits_processor": [self._choose],
-            "stopping_criteria": StoppingCriteriaList([self._take]),
+            "stopping_criteria": [self._take],
             "repetition_penalty": float(self._request.repetition_penalty),
         }
 
@@ -84,14 +69,13 @@ class GenerationHooks:
             self._logprobs = scores[0].log_softmax(-1)
         scores = scores.clone()
         if request.presence_penalty or request.frequency_penalty:
-            generated, counts = (
-                ids[0, output.prompt_tokens :].to(scores.device).unique(return_counts=True)
-            )
+            reply = ids[0, output.prompt_tokens :].to(scores.device)
+            generated, counts = reply.unique(return_counts=True)
             scores[0, generated] -= request.presence_penalty + request.frequency_penalty * counts
         if bias := request.logit_bias:
             scores[0, list(bias)] += scores.new_tensor(list(bias.values()))
-        if self._draw:  # `generate` is greedy, so it takes the one token that is left.
-            drawn = self._draw(scores[0])
+        if request.effective_temperature:  # `generate` is greedy, and takes the one that is left.
+            drawn = draw_token(scores[0], request, self._generator)
             scores.fill_(-torch.inf)[0, drawn] = 0
         return scores
 
@@ -151,9 +135,8 @@ def endpoint_options(request: ChatRequest, output: ReplyBuffer, thinking: bool) 
     names = {"stop", "logprobs", "top_logprobs"}
     given = request.model_dump(mode="json", include=names, exclude_defaults=True)
     # Even a neutral value is passed on, since vLLM's defaults are the checkpoint's.
-    given |= request.model_dump(
-        mode="json", include={*SamplingParams.model_fields}, exclude_unset=True
-    )
+    sampling = set(SamplingParams.model_fields)
+    given |= request.model_dump(mode="json", include=sampling, exclude_unset=True)
     given |= {"temperature": request.effective_temperature, "thinking": thinking}
     # Only a stream can be broken off when the client leaves, so every reply comes as one.
     return given | {"listener": listener}

@@ -13,7 +13,7 @@ from tricd_hf.driver.messages import prompts_of
 from tricd_hf.driver.served_model import ServedModel
 from tricd_hf.methods.resolver import MethodResolver, settings_of
 from tricd_hf.serving import limits
-from tricd_hf.serving.conversation import read_conversation
+from tricd_hf.serving.conversation import Conversation, read_conversation
 from tricd_hf.serving.errors import ApiError
 from tricd_hf.serving.media import MediaFetcher
 from tricd_hf.serving.model_queue import ModelQueue, QueuedRequest
@@ -58,16 +58,14 @@ class ChatService:
         """Write the reply into `output`, and return its `finish_reason`, `usage` and `tricd`."""
         self.check_model(request.model)
         choice, resolver = request.tricd, self._resolver(request.tricd)
-        conversation, method = read_conversation(request.messages), resolver.method
+        conversation, method = read_conversation(request.messages, output.notes), resolver.method
         task = (prompts_of(conversation.turns, choice.options)[0], resolver)
         if method.revises and request.logprobs:
             raise ApiError(f"{method.name} edits its text, so it has no logprobs.", 400, "logprobs")
         output.is_draft = method.revises
-        media, footage = conversation.media if method.sees_video else None, None
-        source = None if media is None else self.videos.fetch(media, output)
         with bounded_reading(output.raise_if_left):
-            if source is not None:
-                footage = self.videos.open(source, conversation.times, choice, method.searches)
+            shown = conversation if method.sees_video else Conversation([])
+            footage = self.videos.open(shown, choice, method.searches)
             frames = self.driver.frames_for(footage, task)
             video, driver = frames and frames.video, self._driver_for(output)
             settings = (footage or self).settings.choosing(thinking=choice.thinking)
@@ -96,29 +94,25 @@ class ChatService:
         ended = output.stop_at is not None or (answer.stopped and not output.met_limit)
         usage = {"prompt_tokens": output.prompt_tokens, "completion_tokens": answer.new_tokens}
         about = {"method": method.name, **answer.to_dict(), "rule": answer.rule or method.name}
-        notes = [*output.notes, *conversation.notes, *answer.notes]
         return {
             "finish_reason": "stop" if ended else "length",
             "usage": usage | {"total_tokens": sum(usage.values())},
-            "tricd": about | {"frames": len(answer.times), "notes": notes},
+            "tricd": about | {"frames": len(answer.times), "notes": [*output.notes, *answer.notes]},
         }
 
     def check(self, request: CheckRequest, output: ReplyBuffer) -> dict[str, Any]:
         """What `tricd check --json` prints."""
         self.check_model(request.model)
         validate_text(text := request.text)
-        source = self.videos.fetch(request.video_url.url, output)
         with bounded_reading(output.raise_if_left):
-            footage = self.videos.open(source, None, request.tricd, may_search=True)
+            footage = self.videos.open(Conversation([], request.video_url.url), request.tricd, True)
+            assert footage is not None
             check = self._driver_for(output).check
             work = partial(check, footage, text, request.threshold, request.vocabulary)
             if not footage.is_searched(may_search=True):
                 return self._run(QueuedRequest(work), footage.video, output).to_dict()
-            if len(sentences(text)) > limits.SEARCHED_SENTENCES:
-                most = limits.SEARCHED_SENTENCES
-                raise ApiError(
-                    f"A long video is searched for {most} sentences at most. Send fewer."
-                )
+            if len(sentences(text)) > (most := limits.SEARCHED_SENTENCES):
+                raise ApiError(f"For a long video, send at most {most} sentences at a time.")
             return work().to_dict()  # Its searches must not hold up the model's thread.
 
     def check_model(self, name: str | None) -> None:
@@ -154,8 +148,8 @@ class ChatService:
             if size >= limits.HELD_BYTES and video and video not in self._held:
                 raise ApiError("Too many frames are waiting. Try again shortly.", 429)
             self._held.append(video)
-        cancel = request.result.cancel
-        output.left.add_done_callback(lambda _: cancel())
+        result = request.result  # The callback must not keep the request's frames alive.
+        output.left.add_done_callback(lambda _: result.cancel())
         try:
             return request.work() if self.settings.endpoint else self.queue.run(request)
         finally:

@@ -1,25 +1,28 @@
 """From a request's media to the driver's footage, within the server's limits."""
 
-import hashlib
+import math
 import threading
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from functools import partial
+from hashlib import sha256
+from typing import Any
 
 from cachetools import LRUCache
 
 from tricd_hf.driver.footage import DECODING, Footage
 from tricd_hf.driver.model import Model
 from tricd_hf.serving import limits
+from tricd_hf.serving.conversation import Conversation
 from tricd_hf.serving.errors import ApiError
 from tricd_hf.serving.media import MediaFetcher, frames_in
-from tricd_hf.serving.output import ReplyBuffer
 from tricd_hf.serving.schema import FrameOptions
 from tricd_hf.video.images import ImageList
 from tricd_hf.video.interruption import interruptible
 from tricd_hf.video.sources import open_video
 
+CHOICES = {"frames", "fps", "max_pixels", "sampling"}
 KEPT_BYTES = 256 * 2**20  # of videos and their frames, for further requests
 LONGEST_STEP = 3  # seconds; a longer pause between two packets is a wait for something else
 
@@ -29,48 +32,39 @@ class FootageCache:
 
     def __init__(self, model: Model, media: MediaFetcher) -> None:
         self._model, self._media, self._lock = model, media, threading.Lock()
-        self.kept: LRUCache[object, tuple[Footage, int]] = LRUCache(KEPT_BYTES, lambda v: v[1])
+        # Each footage is kept with the bytes of its reader, and those of its frames.
+        self.kept: LRUCache[object, Any] = LRUCache(KEPT_BYTES, lambda entry: sum(entry[1:]))
 
-    def fetch(self, media: str | list[str], output: ReplyBuffer) -> bytes | list[bytes]:
-        """The video's file, or the files of its frames."""
-        urls = media if isinstance(media, list) else frames_in(media)
-        if urls and len(urls) > self._most_frames:
-            raise ApiError(f"Too many images: {len(urls)}, and the limit is {self._most_frames}.")
-        with interruptible(output.raise_if_left):
-            return self._media.fetch(urls) if urls else self._media.fetch([str(media)])[0]
-
-    def open(
-        self,
-        source: bytes | list[bytes],
-        times: tuple[float, ...] | None,
-        choice: FrameOptions,
-        may_search: bool,
-    ) -> Footage:
+    def open(self, shown: Conversation, choice: FrameOptions, may_search: bool) -> Footage | None:
         """A footage that is to be searched is the request's own, since each search locks it."""
-        settings, files = self._model.settings, source if isinstance(source, list) else [source]
-        if files is source:  # The client has chosen the frames.
-            settings = settings.choosing("ends", frames=len(files))
-        settings = settings.choosing(
-            **choice.model_dump(include={"frames", "fps", "max_pixels", "sampling"})
-        )
-        part, digests = (choice.start, choice.end), [hashlib.sha256(f).digest() for f in files]
-        key, size = (type(source), *digests, times, settings, part), sum(map(len, files)) + 4096
+        if (media := shown.media) is None:
+            return None
+        settings = self._model.settings
+        if images := media if isinstance(media, list) else frames_in(media):
+            if len(images) > (most := self._most_frames):
+                raise ApiError(f"Too many images: {len(images)}, and the limit is {most}.")
+            settings = settings.choosing("ends", frames=len(images))  # The client has chosen them.
+        files, part = self._media.fetch(images or [str(media)]), (choice.start, choice.end)
+        settings = settings.choosing(**choice.model_dump(include=CHOICES))
+        key = (not images, *(sha256(file).digest() for file in files), shown.times, settings, part)
         with self._lock:
-            footage, _ = self.kept.get(key, (None, 0))
+            footage, size, _ = self.kept.get(key, (None, 0, 0))
         if footage is None or footage.is_searched(may_search):
+            source = ImageList(files, "The images", shown.times) if images else files[0]
             with DECODING:
-                shown = ImageList(files, "The images", times) if files is source else source
-                opened = open_video(shown)
+                opened = open_video(source)
+                # A reader keeps its first frame at full size, however small the file is.
+                size = sum(map(len, files)) + 4096 + (0 if images else 4 * math.prod(opened.size()))
             check = partial(self._check, settings.max_pixels)
             search = {"limits": limits.SEARCH, "progress": False, "device": self._model.device}
             footage = Footage(opened, settings, *part, check, **search)
             if footage.is_searched(may_search):
                 return footage
             with self._lock, suppress(ValueError):  # One that is too large is not kept.
-                footage, _ = self.kept.setdefault(key, (footage, size))
-        size += footage.video.frames.nbytes
+                footage = self.kept.setdefault(key, (footage, size, 0))[0]
+        entry = (footage, size, footage.video.frames.nbytes)
         with self._lock, suppress(ValueError):
-            self.kept[key] = (footage, size)
+            self.kept[key] = entry
         return footage
 
     @property
@@ -87,7 +81,7 @@ class FootageCache:
 
 
 def bounded_reading(raise_if_left: Callable[[], None]) -> AbstractContextManager[None]:
-    """Inside this block, reading videos ends when its time is used up or the client has left."""
+    """In this block, fetching and decoding end when time is up or the client has left."""
     spent, last = 0.0, time.monotonic()
 
     def check() -> None:
