@@ -7,7 +7,7 @@ SAMPLING = "ends"
 UNRECORDED = {"sampling": SAMPLING, "may_search": False, "search_model": None, "thinking": False}
 """Settings that release 0.1.0 lacked. A record without one means this value."""
 MAX_NEW_TOKENS = 128
-THRESHOLD = 0.1  # of support, below which a check flags a claim
+THRESHOLD = 0.08  # of support, below which a check flags a claim
 LONGEST_GAP = 8.0  # seconds for each even frame, beyond which a video is searched
 MOMENT = 4.0  # seconds about a time that the search found, on which the model must confirm it
 DESCRIBE = "Describe this video in detail."

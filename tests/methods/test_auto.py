@@ -41,7 +41,7 @@ def side_margins(rig, prompt):
 def crossed(m):
     zero = min(max(mean(m[name] for name in m if "unrelated" in name), -3), 0)
     difference = m["original"] - m["flipped"] - m["swapped"] + m["flipped_swapped"]
-    return min(4 * difference, m["presence"] - zero - 1)
+    return min(4 * difference, m["presence"] - zero - 1.25)
 
 
 @every_family

@@ -22,8 +22,8 @@ from tricd_hf.text.sentences import claim_words
 from tricd_hf.text.things import asked_presence, presence_question, with_article
 from tricd_hf.text.words import Fact, Words
 
-FEWEST_WORDS = 4  # that claim something, in a question of several facts
-TOLERANCE = 1.2  # A claim's log-odds may lie this far below 0 before it turns a yes into a no.
+FEWEST_WORDS = 3  # that claim something, in a question of several facts
+TOLERANCE = 1.5  # A claim's log-odds may lie this far below 0 before it turns a yes into a no.
 
 
 @dataclass(frozen=True)

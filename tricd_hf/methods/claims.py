@@ -21,8 +21,8 @@ from tricd_hf.text.words import Fact
 
 MOST_WORDS = 40  # that claim something; the work grows with their square
 # On the scale of `presence`, these put the default threshold at a doubt of 1.5 and a D of -0.3.
-UNDOUBTED, DOUBT_SCALE, CROSSED_SCALE = 0.8, 2.0, 7.0
-DOUBTED = -2.2
+UNDOUBTED, DOUBT_SCALE, CROSSED_SCALE = 0.5, 2.0, 8.0
+DOUBTED = -2.5
 
 
 class Finding(NamedTuple):

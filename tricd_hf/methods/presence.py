@@ -17,7 +17,7 @@ UNRELATED = ("toothbrush", "umbrella", "candle")
 # Their mean margin is kept within these bounds, since one of them may be there after all.
 LOWEST_ZERO, HIGHEST_ZERO = -3.0, 0.0
 LEAD = 2.0  # over that mean, at which a thing is as likely there as not
-ABSENT = -1.0
+ABSENT = -0.75
 """The log-odds below which a thing counts as absent, where a user has taken it for granted."""
 
 
