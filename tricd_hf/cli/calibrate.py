@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from tricd_hf.cli import flags
-from tricd_hf.cli.output import show, show_json
+from tricd_hf.cli.output import show_result
 from tricd_hf.display import counted, percent, table
 from tricd_hf.files import refuse_existing
 from tricd_hf.progress import note
@@ -37,15 +37,14 @@ def command(
     calibration = calibrate(stored, method, max_error)
     calibration.save(out)
     figures = calibration.fitted_on
-    if as_json:
-        show_json(calibration.model_dump(exclude={"fitted_on"}) | figures | {"file": str(out)})
-        return
     rows = [
         [rule, f"{c.scale:.2f}", ", ".join(f"{a} {x:+.2f}" for a, x in c.offsets.items())]
         for rule, c in calibration.corrections.items()
     ]
     below = f"below a probability of {percent(calibration.threshold)}"
-    show(
+    show_result(
+        as_json,
+        calibration.model_dump(exclude={"fitted_on"}) | figures | {"file": str(out)},
         f'{method} says "Not sure" {below if calibration.threshold else "to no question"}.',
         f"It then answers {percent(figures['coverage'])} of {counted(figures['total'], 'question')}"
         f" about {counted(figures['videos'], 'video')}, and {percent(figures['error'])} of those "

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-from tricd_hf.cli.output import show, show_json
+from tricd_hf.cli.output import show_result
 from tricd_hf.decoding.calibration import Calibration
 from tricd_hf.display import table
 from tricd_hf.errors import TriCDError
@@ -26,33 +26,23 @@ def show_run(
 ) -> None:
     summary = _write_report(folder, validation, calibration=calibration, vocabulary=vocabulary)
     _require_an_answer([folder])
-    if as_json:
-        show_json(scores(folder, calibration, vocabulary))
-        for caution in _cautions(summary):
-            note(caution)
-    else:
-        show(*run_parts(summary), f"Report: {folder.path / REPORT}")
+    figures = scores(folder, calibration, vocabulary) if as_json else None
+    show_result(as_json, figures, *run_parts(summary), f"Report: {folder.path / REPORT}")
+    for caution in _cautions(summary) if as_json else ():
+        note(caution)
 
 
 def show_replies(folder: RunFolder, as_json: bool) -> None:
     """With --no-answers nothing is scored, so this only says where the replies are."""
-    result: dict[str, dict[str, Any]] = {}
-    reasons: dict[str, None] = {}
+    reason, result = _require_an_answer([folder]), {}
     for method in folder.methods:
-        rows = folder.rows(method).values()
-        errors = [row["error"] for row in rows if "error" in row]
-        reasons |= dict.fromkeys(errors)
-        file = str(folder.path / f"{method}.jsonl")
-        result[method] = {"replies": len(rows) - len(errors), "failed": len(errors), "file": file}
-    if not folder.has_answers(*folder.methods):
-        raise TriCDError(f"Every question failed. The first:\n{next(iter(reasons), '')}")
-    if as_json:
-        show_json(result)
-    else:
-        cells = [[name, *map(str, own.values())] for name, own in result.items()]
-        show(table(["method", "replies", "failed", "file"], [cells]))
-    if reasons:
-        note(f"The same command tries failed questions again. The first: {next(iter(reasons))}")
+        rows, file = folder.rows(method).values(), str(folder.path / f"{method}.jsonl")
+        failed = sum("error" in row for row in rows)
+        result[method] = {"replies": len(rows) - failed, "failed": failed, "file": file}
+    cells = [[name, *map(str, own.values())] for name, own in result.items()]
+    show_result(as_json, result, table(["method", "replies", "failed", "file"], [cells]))
+    if reason:
+        note(f"The same command tries failed questions again. The first: {reason}")
 
 
 def show_suite(folders: Mapping[str, RunFolder], skipped: Mapping[str, str], as_json: bool) -> None:
@@ -61,14 +51,10 @@ def show_suite(folders: Mapping[str, RunFolder], skipped: Mapping[str, str], as_
     for name, folder in folders.items():
         cautions += [f"{name}: {caution}" for caution in _cautions(_write_report(folder))]
     _require_an_answer(folders.values())
-    suite = suite_scores(folders)
-    if as_json:
-        show_json(suite)
-        for caution in cautions:
-            note(caution)
-    else:
-        reports = [f"Report: {folder.path / REPORT}" for folder in folders.values()]
-        show(*rendered([suite_table(suite)]), *cautions, *reports)
+    suite, reports = suite_scores(folders), [f"Report: {f.path / REPORT}" for f in folders.values()]
+    show_result(as_json, suite, *rendered([suite_table(suite)]), *cautions, *reports)
+    for caution in cautions if as_json else ():
+        note(caution)
 
 
 def _write_report(folder: RunFolder, validation: Path | None = None, **options: Any) -> Summary:
@@ -77,15 +63,13 @@ def _write_report(folder: RunFolder, validation: Path | None = None, **options: 
     return summary
 
 
-def _require_an_answer(folders: Collection[RunFolder]) -> None:
-    if any(folder.has_answers(*folder.methods) for folder in folders):
-        return
-    for folder in folders:
-        if first := next(iter(folder.rows(folder.methods[0]).values()), None):
-            raise TriCDError(
-                f"Every question failed, and {folder.path / REPORT} says why. The first:\n"
-                f"{first['error']}"
-            )
+def _require_an_answer(folders: Collection[RunFolder]) -> str:
+    """Stop if every question failed. Returns the reason of the first failure, if there is one."""
+    rows = (row for f in folders for method in f.methods for row in f.rows(method).values())
+    reason = next((row["error"] for row in rows if "error" in row), "")
+    if not any(folder.has_answers(*folder.methods) for folder in folders):
+        raise TriCDError(f"Every question failed. The first:\n{reason}")
+    return reason
 
 
 def _cautions(summary: Summary) -> list[str]:

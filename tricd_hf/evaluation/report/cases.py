@@ -37,11 +37,8 @@ def changed_questions(run: StoredRun, grader: Grader) -> dict[str, Any]:
         videos.setdefault(preview, video)["questions"].append(
             _case(run, position, changes[position])
         )
-    return {
-        "total": len(changes),
-        "shown": min(len(changes), MOST_QUESTIONS),
-        "videos": list(videos.values()),
-    }
+    shown = min(len(changes), MOST_QUESTIONS)
+    return {"total": len(changes), "shown": shown, "videos": list(videos.values())}
 
 
 def _case(run: StoredRun, position: int, changes: dict[str, str]) -> dict[str, Any]:

@@ -29,6 +29,8 @@ TERMS = {
     "crossed": "also asks the opposite question, and on the mirrored or reversed video",
     "rivals": "compares the stated word or number with others in its place",
     "options": "checks each option as a statement of its own",
+    "presence": "weighs whether a thing is there against things that are not",
+    "blank": "contrasts each token with a black video",
     "premise": "first checks what the question takes for granted",
 }
 
@@ -46,7 +48,7 @@ class Table:
         kept = [n == 0 or any(row[n] not in ("", "-") for row in rows) for n in range(len(header))]
         self.header = list(compress(header, kept))
         self.sections = [[list(compress(row, kept)) for row in section] for section in sections]
-        is_grouped = "by " in header[0]
+        is_grouped = header[0].endswith(("by rule", "by task"))
         self.notes = [*explained([*header, *(row[0] for row in rows)] * is_grouped), *notes]
 
 
