@@ -162,7 +162,7 @@ def test_sampling_binds_a_run_and_is_recorded_only_where_it_is_not_the_default(r
     assert "sampling 'ends' (now 'middle')" in run(*middle).err
     assert "sampling 'middle' (now 'ends')" in run(out="middle").err
     # The clip has six frames, three a second.
-    video = Settings(frames=2, sampling="middle").read_video(here / "0.mp4")
+    video = Settings(frames=2, sampling="middle").read_part(here / "0.mp4")
     assert video.timestamps == pytest.approx((1 / 3, 4 / 3))
 
 

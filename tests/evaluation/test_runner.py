@@ -14,7 +14,7 @@ import torch
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
 from tests.question_sets import rows_of, write_set
-from tricd_hf import TriCDPolicy, TriCDProcessor, read_video
+from tricd_hf import TriCDPolicy, TriCDProcessor, files, read_video
 from tricd_hf.backends.local.backend import LocalBackend
 from tricd_hf.decoding import answering
 from tricd_hf.driver import local_model as local
@@ -180,11 +180,11 @@ def test_adding_a_method_computes_only_that_one(tricd, arguments, unbroken, tmp_
     assert tricd(*arguments(tmp_path, methods=["plain"])).code == 0
     asked, choose = [], answering.choose
 
-    def watched(backend, questions, resolvers):
-        asked.extend(resolver.method.name for resolver in resolvers)
-        return choose(backend, questions, resolvers)
+    def watched(backend, tasks):
+        asked.extend({resolver.method.name for _, resolver in tasks})
+        return choose(backend, tasks)
 
-    monkeypatch.setattr(answering, "choose", watched)
+    monkeypatch.setattr("tricd_hf.driver.local_model.choose", watched)
     assert tricd(*arguments(tmp_path)).code == 0
     assert asked == ["tricd"] * 3
     assert_same_answers(tmp_path, unbroken)
@@ -201,7 +201,7 @@ def test_adding_a_method_keeps_the_saliency_pictures(tricd, arguments, tmp_path)
 def test_a_full_disk_and_its_half_written_line_lose_nothing(
     tricd, arguments, unbroken, tmp_path, monkeypatch
 ):
-    append, calls = folder.append_journal, []
+    append, calls = files.append_journal, []
 
     def filling_up(path, rows):
         append(path, rows)
@@ -211,7 +211,7 @@ def test_a_full_disk_and_its_half_written_line_lose_nothing(
             raise OSError(errno.ENOSPC, "No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr(folder, "append_journal", filling_up)
+        patch.setattr(files, "append_journal", filling_up)
         stopped = tricd(*arguments(tmp_path))
     assert stopped.code == 1
     assert "No space left" in stopped.err
@@ -388,7 +388,7 @@ def test_a_run_without_any_answer_fails_and_can_be_cured(
     mistyped = tricd(*arguments(tmp_path, "--saliency-model", tmp_path / "nowhere"))
     assert "There is no folder" in mistyped.err
     with monkeypatch.context() as patch:
-        patch.setattr(answering, "choose", lambda *a: torch.empty(2**50))
+        patch.setattr("tricd_hf.driver.local_model.choose", lambda *a: torch.empty(2**50))
         failed = tricd(*arguments(tmp_path, "--frames", 6, methods=["plain", "vcd"]))
     assert (failed.code, failed.out) == (1, "")
     assert "Every question failed" in failed.err and "fewer frames" in failed.err

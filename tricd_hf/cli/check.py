@@ -66,7 +66,7 @@ def command(
 
 def shown(checked: CheckedText) -> list[RenderableType]:
     """The text with its marks, each claim's support, and the result in a sentence."""
-    from tricd_hf.evaluation.report.tables import Table
+    from tricd_hf.evaluation.report.tables import TextTable
     from tricd_hf.evaluation.report.terminal import rendered
 
     text = Text(checked.marked())
@@ -75,5 +75,5 @@ def shown(checked: CheckedText) -> list[RenderableType]:
         [c.text, c.kind, f"{c.support:.2f}", "" if c.time is None else clock(c.time)]
         for c in checked.claims
     ]
-    claims = rendered([Table(["claim", "kind", "support", "time"], [rows])]) if rows else []
+    claims = rendered([TextTable(["claim", "kind", "support", "time"], [rows])]) if rows else []
     return [text, *claims, "", checked.summary, *checked.notes]

@@ -67,7 +67,7 @@ def _require_an_answer(folders: Collection[RunFolder]) -> str:
     """Stop if every question failed. Returns the reason of the first failure, if there is one."""
     rows = (row for f in folders for method in f.methods for row in f.rows(method).values())
     reason = next((row["error"] for row in rows if "error" in row), "")
-    if not any(folder.has_answers(*folder.methods) for folder in folders):
+    if reason and not any(folder.has_answers(*folder.methods) for folder in folders):
         raise TriCDError(f"Every question failed. The first:\n{reason}")
     return reason
 

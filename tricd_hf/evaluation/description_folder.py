@@ -40,7 +40,7 @@ class DescriptionFolder(ResultFolder):
         both = list(record["settings"].items())
         cut = next((n for n, (key, _) in enumerate(both) if key == "name"), len(both))
         settings, method = dict(both[:cut]), dict(both[cut:])
-        settings["threshold"], method["seed"] = method.get("threshold"), settings.get("seed")
+        method["seed"] = settings.get("seed")
         return {"settings": settings, "method": method, "planned": 0}
 
     def rows(self) -> list[Row]:
@@ -89,7 +89,9 @@ class DescriptionFolder(ResultFolder):
         rows = self.rows() if self.is_started else []
         removed = list(self._journal(REMOVED))
         if any("error" not in row for row in rows):
-            refuse_changes(self.path, self.record["settings"], settings)
+            # The threshold of format 1 was on another scale. Each row has its own.
+            free = {} if self.record["planned"] else {"threshold": settings["threshold"]}
+            refuse_changes(self.path, self.record["settings"] | free, settings)
             self._refuse_other_method(ROWS, self.record["method"], method)
         if settings["prompt"]:
             questions = sorted([*questions, *self._described_earlier(rows, questions)], key=_place)

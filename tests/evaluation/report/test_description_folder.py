@@ -25,7 +25,7 @@ DESCRIPTION = "A dog <b>runs</b>.\n\nA dog --> sits."
 def server(monkeypatch):
     def findings(sentence, *_):
         yield from ()
-        odds = {"dog": 4, "cat": -2, "piano": -5}
+        odds = {"dog": 4, "cat": -3, "piano": -5}
         return [(m.span(), "thing", odds[m[0]]) for m in re.finditer("|".join(odds), sentence)]
 
     def respond(request):
@@ -224,7 +224,7 @@ def test_a_flag_can_be_judged_on_a_phone(run, tab):
     assert run("check", "captions.jsonl", frames=16).code == 0
     tab.set_viewport_size({"width": 390, "height": 800})
     tab.goto(Path("out/report.html").absolute().as_uri())
-    assert tab.locator(".text").all_inner_texts() == ["A piano0.01.", "A cat0.12.", texts[0]]
+    assert tab.locator(".text").all_inner_texts() == ["A piano0.01.", "A cat0.05.", texts[0]]
     first = tab.locator("article").first
     assert first.locator("figcaption").all_inner_texts() == [f"0:{n:02}.0" for n in range(16)]
     greys = first.locator("img").evaluate_all("""(all) => all.map((image) => {

@@ -7,7 +7,7 @@ from typing import Any
 from tricd_hf.data.question import Question
 from tricd_hf.display import percent, points, tally
 from tricd_hf.evaluation.report.cases import shortened
-from tricd_hf.evaluation.report.tables import INTERVAL, Table, share_cells, span
+from tricd_hf.evaluation.report.tables import INTERVAL, TextTable, share_cells, span
 from tricd_hf.evaluation.report.verdict import Figures, gain_in_words
 from tricd_hf.evaluation.stored import PLAIN, StoredRun
 from tricd_hf.scoring.descriptions import compare_descriptions, score_descriptions
@@ -72,7 +72,7 @@ def pieces(text: str, spans: Sequence[Sequence[int]]) -> list[str]:
     return [text[start:end] for start, end in pairwise(cuts)]
 
 
-def description_tables(described: Figures | None) -> list[Table]:
+def description_tables(described: Figures | None) -> list[TextTable]:
     if described is None:
         return []
     methods = described["methods"]
@@ -94,13 +94,13 @@ def description_tables(described: Figures | None) -> list[Table]:
             "built-in one is English; give your own with --vocabulary."
         )
     header = [f"descriptions ({described['total']:,})", "invented", INTERVAL]
-    tables = [Table([*header, "texts with any", "recall", "words"], [rows], notes)]
+    tables = [TextTable([*header, "texts with any", "recall", "words"], [rows], notes)]
     if changes := {name: m["change"] for name, m in methods.items() if m["change"]}:
         tables.append(_changes_table(changes))
     return tables
 
 
-def _changes_table(changes: dict[str, Figures]) -> Table:
+def _changes_table(changes: dict[str, Figures]) -> TextTable:
     def cells(change: Figures, key: str) -> list[str]:
         own, form = change[key], "{:+.1f}".format if key == "words" else points
         mark = "*" if own["established"] else ""
@@ -119,7 +119,7 @@ def _changes_table(changes: dict[str, Figures]) -> Table:
         "Shares change in points, and * marks a change that is established. A shorter text invents "
         "less whatever wrote it, so the control is plain's text cut to the method's length."
     )
-    return Table(["change", "from plain", INTERVAL, "from control", INTERVAL], sections, [note])
+    return TextTable(["change", "from plain", INTERVAL, "from control", INTERVAL], sections, [note])
 
 
 def description_verdict(described: Figures | None) -> list[str]:

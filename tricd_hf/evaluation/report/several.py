@@ -13,7 +13,7 @@ from tricd_hf.evaluation.report.tables import (
     GAIN,
     GAIN_NOTE,
     INTERVAL,
-    Table,
+    TextTable,
     accuracy_cells,
     gain_cells,
 )
@@ -69,12 +69,12 @@ def model_rows(summaries: Sequence[Summary]) -> list[dict[str, Any]]:
     ]
 
 
-def models_table(summaries: Sequence[Summary]) -> Table:
+def models_table(summaries: Sequence[Summary]) -> TextTable:
     sections = [
         [[name, *accuracy_cells(m["score"]), *gain_cells(m["gain"])] for name, m in methods.items()]
         for methods in model_rows(summaries)
     ]
-    return Table(["model", "accuracy", INTERVAL, *GAIN], sections, [GAIN_NOTE])
+    return TextTable(["model", "accuracy", INTERVAL, *GAIN], sections, [GAIN_NOTE])
 
 
 def model_scores(summaries: Sequence[Summary]) -> dict[str, Any]:
@@ -114,7 +114,7 @@ def suite_scores(folders: Mapping[str, RunFolder]) -> dict[str, dict[str, Any]]:
     }
 
 
-def suite_table(suite: Mapping[str, Mapping[str, Any]]) -> Table:
+def suite_table(suite: Mapping[str, Mapping[str, Any]]) -> TextTable:
     results = list(suite.values())
     benchmarks = [
         [name, *(percent(r["benchmarks"].get(name, {}).get("accuracy")) for r in results)]
@@ -137,4 +137,4 @@ def suite_table(suite: Mapping[str, Mapping[str, Any]]) -> Table:
                     f"{method} on {name}: {score['failed']:,} failed and {score['missing']:,} "
                     f"missing of {score['total']:,}, all counted as wrong."
                 )
-    return Table(["benchmark", *suite], [benchmarks, averages], notes)
+    return TextTable(["benchmark", *suite], [benchmarks, averages], notes)

@@ -35,7 +35,7 @@ TERMS = {
 }
 
 
-class Table:
+class TextTable:
     """Sections of rows of text. A column with nothing to say is left out, and `TERMS` explained."""
 
     def __init__(
@@ -83,15 +83,17 @@ def largest_groups(groups: Mapping[str, Figures]) -> tuple[list[str], list[str]]
     return [name for name in groups if name in kept], [note]
 
 
-def matrix(corner: str, cells: Mapping[str, Mapping[str, str]], notes: Sequence[str] = ()) -> Table:
+def matrix(
+    corner: str, cells: Mapping[str, Mapping[str, str]], notes: Sequence[str] = ()
+) -> TextTable:
     """A row for each key of `cells`, or a column where the rows would be too wide."""
     names = list(cells)
     groups = list(dict.fromkeys(group for row in cells.values() for group in row))
     if len(groups) > max(MOST_COLUMNS, len(names)):
         rows = [[group, *(cells[name].get(group, "-") for name in names)] for group in groups]
-        return Table([corner, *names], [rows], notes)
+        return TextTable([corner, *names], [rows], notes)
     rows = [[name, *(cells[name].get(group, "-") for group in groups)] for name in names]
-    return Table([corner, *groups], [rows], notes)
+    return TextTable([corner, *groups], [rows], notes)
 
 
 def heading(summary: Figures) -> str:
@@ -105,7 +107,7 @@ def heading(summary: Figures) -> str:
     return f"{source}{under}: {asked} about {counted(summary['videos'], 'video')}"
 
 
-def methods_table(summary: Figures) -> Table:
+def methods_table(summary: Figures) -> TextTable:
     methods = summary["methods"]
     rows = []
     for name, method in methods.items():
@@ -116,10 +118,10 @@ def methods_table(summary: Figures) -> Table:
     scores = [method["score"] for method in methods.values()]
     if not all(math.isclose(s["accuracy"], s["correct"] / s["total"]) for s in scores):
         notes.append("The accuracy follows the benchmark's own rule, and is not correct / total.")
-    return Table(["method", "accuracy", INTERVAL, *GAIN, "fixed", "broken"], [rows], notes)
+    return TextTable(["method", "accuracy", INTERVAL, *GAIN, "fixed", "broken"], [rows], notes)
 
 
-def group_tables(summary: Figures, grouping: str) -> list[Table]:
+def group_tables(summary: Figures, grouping: str) -> list[TextTable]:
     """Each method's gain by the "rule" that it ran, or by "category" of question."""
     tables = []
     for name, method in summary["methods"].items():
@@ -132,11 +134,11 @@ def group_tables(summary: Figures, grouping: str) -> list[Table]:
                 shares = map(percent, (own["accuracy"], gain and gain["accuracy_a"]))
                 rows.append([group, f"{own['total']:,}", *shares, *gain_cells(gain)])
             header = [f"{name} by {grouping}", "questions", name, "plain", *GAIN]
-            tables.append(Table(header, [rows], notes))
+            tables.append(TextTable(header, [rows], notes))
     return tables
 
 
-def breakdown_tables(scores: Mapping[str, Figures], groupings: Sequence[str]) -> list[Table]:
+def breakdown_tables(scores: Mapping[str, Figures], groupings: Sequence[str]) -> list[TextTable]:
     """Accuracy in each grouping that says more than the whole does."""
     tables = []
     for grouping in groupings:
@@ -150,7 +152,7 @@ def breakdown_tables(scores: Mapping[str, Figures], groupings: Sequence[str]) ->
     return tables
 
 
-def benchmark_tables(scores: Mapping[str, Figures]) -> list[Table]:
+def benchmark_tables(scores: Mapping[str, Figures]) -> list[TextTable]:
     """A table for each grouping of a benchmark's own, and one for its single figures."""
     first = next(iter(scores.values()))
     keys = first.get("benchmark_keys", ())
@@ -168,18 +170,18 @@ def benchmark_tables(scores: Mapping[str, Figures]) -> list[Table]:
     return tables
 
 
-def subset_tables(summary: Figures) -> list[Table]:
+def subset_tables(summary: Figures) -> list[TextTable]:
     methods = summary["methods"]
     tables = []
     for subset, first in next(iter(methods.values()))["subsets"].items():
         parts = {name: method["subsets"][subset] for name, method in methods.items()}
         header = [f"{subset} ({first['total']:,})", "accuracy", INTERVAL, *GAIN]
         rows = [[n, *accuracy_cells(part), *gain_cells(part["gain"])] for n, part in parts.items()]
-        tables.append(Table(header, [rows]))
+        tables.append(TextTable(header, [rows]))
     return tables
 
 
-def control_tables(summary: Figures) -> list[Table]:
+def control_tables(summary: Figures) -> list[TextTable]:
     if not (methods := summary["methods"]):
         return []
     controls = summary["controls"]
@@ -190,15 +192,15 @@ def control_tables(summary: Figures) -> list[Table]:
     notes = [f"{name}: {control['about']}." for name, control in controls.items()]
     notes.append(f"blind rule: it answers {rule['rule']}.")
     notes += [f"Missing ({name}): {how}." for name, how in summary["missing_controls"].items()]
-    tables = [Table(header, [rows], notes)]
+    tables = [TextTable(header, [rows], notes)]
     gains = {name: m["gain_over_offsets"] for name, m in methods.items() if m["gain_over_offsets"]}
     if gains.keys() - {summary["judged"]}:
         rows = [[name, *gain_cells(gain)] for name, gain in gains.items()]
-        tables.append(Table(["over label offsets", *GAIN], [rows]))
+        tables.append(TextTable(["over label offsets", *GAIN], [rows]))
     return tables + _yes_tables(methods)
 
 
-def _yes_tables(methods: Mapping[str, Figures]) -> list[Table]:
+def _yes_tables(methods: Mapping[str, Figures]) -> list[TextTable]:
     figures = {name: method["yes_no"] for name, method in methods.items() if method["yes_no"]}
     if not figures:
         return []
@@ -217,10 +219,10 @@ def _yes_tables(methods: Mapping[str, Figures]) -> list[Table]:
     if any(f["auroc"] is not None for f in figures.values()):
         note += " AUROC ranks them by the margin of yes over no, so no shift can change it."
     header = [f"yes/no ({fullest['total']:,})", "says yes", "false yes", "AUROC", *GAIN]
-    return [Table(header, [rows], [note])]
+    return [TextTable(header, [rows], [note])]
 
 
-def calibration_tables(figures: Figures | None) -> list[Table]:
+def calibration_tables(figures: Figures | None) -> list[TextTable]:
     if figures is None:
         return []
     error = share_cells(figures["error"], figures["error_interval"])
@@ -236,10 +238,10 @@ def calibration_tables(figures: Figures | None) -> list[Table]:
         "are without the calibration."
     )
     header = [f"{figures['method']}, calibrated", "coverage", "error", INTERVAL]
-    return [Table(header, [rows], [note])]
+    return [TextTable(header, [rows], [note])]
 
 
-def reply_tables(summary: Figures) -> list[Table]:
+def reply_tables(summary: Figures) -> list[TextTable]:
     """What became of the replies, in those columns that have something to say."""
     cells = {}
     for name, method in summary["methods"].items():

@@ -8,13 +8,13 @@ from tricd_hf.display import percent, table
 from tricd_hf.evaluation.report import several, tables
 from tricd_hf.evaluation.report.descriptions import description_tables
 from tricd_hf.evaluation.report.summary import Summary
-from tricd_hf.evaluation.report.tables import Table, calibration_tables
+from tricd_hf.evaluation.report.tables import TextTable, calibration_tables
 from tricd_hf.evaluation.report.verdict import Figures
 
 _WHOLE_NAME = 20
 
 
-def rendered(shown: Iterable[Table]) -> list[RenderableType]:
+def rendered(shown: Iterable[TextTable]) -> list[RenderableType]:
     parts: list[RenderableType] = []
     for one in shown:
         drawn = table(one.header, one.sections)
@@ -27,7 +27,7 @@ def rendered(shown: Iterable[Table]) -> list[RenderableType]:
     return parts
 
 
-def _answer_tables(summary: Summary) -> list[Table]:
+def _answer_tables(summary: Summary) -> list[TextTable]:
     scores = {name: method["score"] for name, method in summary["methods"].items()}
     return [
         tables.methods_table(summary),
@@ -75,6 +75,6 @@ def sweep_parts(sweep: Figures) -> list[RenderableType]:
     ]
     return [
         f"Accuracy of {sweep['method']} on {sweep['total']:,} questions, by alpha.",
-        *rendered([Table(header, [rows], tables.sweep_notes(sweep))]),
+        *rendered([TextTable(header, [rows], tables.sweep_notes(sweep))]),
         sweep["warning"],
     ]
