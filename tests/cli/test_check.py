@@ -24,8 +24,8 @@ def test_json_has_each_claim(check):
 
 
 def test_flagged_words_are_marked_and_the_text_stays_text(check):
-    out = check("A [bold]dog[/bold].", "--threshold", 1).out
-    assert "A [bold][dog?][/bold]." in out
+    out = check("A [/]dog.", "--threshold", 1).out
+    assert "A [/][dog?]." in out
     assert "Not seen in the 2 frames checked: dog." in out
 
 
@@ -46,7 +46,8 @@ def test_a_served_model_checks_and_describes(tricd, tmp_path):
     def respond(request):
         if "Describe" in request.text:
             return "A dog beside a piano."
-        return likeliest({"Yes": -0.1, "No": -3} if "dog" in request.text else {"No": -0.1})
+        likely, unlikely = ("No", "Yes") if "piano in" in request.text else ("Yes", "No")
+        return likeliest({likely: -0.01, unlikely: -6})
 
     demo_clip(clip := tmp_path / "clip.mp4")
     with chat_server(respond) as server:
@@ -54,7 +55,7 @@ def test_a_served_model_checks_and_describes(tricd, tmp_path):
         checked = tricd("check", clip, "A dog beside a piano.", *served).json
         plain = ("--method", "plain", "--out", tmp_path / "out")
         assert tricd("describe", clip, *plain, *served).json["flagged"] == 1
-    assert [(c["text"], c["flagged"]) for c in checked["claims"]] == [("dog", 0), ("piano", 1)]
+    assert [claim["text"] for claim in checked["claims"] if claim["flagged"]] == ["piano"]
     row = json.loads((tmp_path / "out" / "descriptions.jsonl").read_text())
     assert checked.items() <= row.items()
 

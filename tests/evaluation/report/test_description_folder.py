@@ -1,9 +1,8 @@
-"""The folder of `describe` and `check FILE`, and its page, with a check that finds only dogs."""
+"""The folder and page of `describe` and `check FILE`, with a model that sees no cat or piano."""
 
 import csv
 import json
 import os
-import re
 from pathlib import Path
 from unittest import mock
 
@@ -12,7 +11,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.chat_server import chat_server
+from tests.chat_server import chat_server, likeliest
 from tests.question_sets import write_noise
 from tests.video.colours import use_colour_encoder, write_events
 from tricd_hf.evaluation import describing, description_folder
@@ -22,17 +21,15 @@ DESCRIPTION = "A dog <b>runs</b>.\n\nA dog --> sits."
 
 
 @pytest.fixture
-def server(monkeypatch):
-    def findings(sentence, *_):
-        yield from ()
-        odds = {"dog": 4, "cat": -3, "piano": -5}
-        return [(m.span(), "thing", odds[m[0]]) for m in re.finditer("|".join(odds), sentence)]
-
+def server():
     def respond(request):
-        respond.described += 1
-        return DESCRIPTION
+        if "Describe" in request.text:
+            respond.described += 1
+            return DESCRIPTION
+        unseen = {"piano in": -6, "cat in": -2}
+        margin = next((value for name, value in unseen.items() if name in request.text), 6)
+        return likeliest({"Yes": -np.logaddexp(0, -margin), "No": -np.logaddexp(0, margin)})
 
-    monkeypatch.setattr("tricd_hf.driver.checking.findings", findings)
     respond.described = 0
     with chat_server(respond) as running:
         respond.url = running.url
@@ -222,9 +219,14 @@ def test_a_flag_can_be_judged_on_a_phone(run, tab):
     texts = ["There is a dog in the <b>park</b>.", "A cat.", "A piano."]
     write_table({"video": "clips/film.webm", "captions": texts})
     assert run("check", "captions.jsonl", frames=16).code == 0
+    _, cat, piano = (row["support"] for row in rows())
     tab.set_viewport_size({"width": 390, "height": 800})
     tab.goto(Path("out/report.html").absolute().as_uri())
-    assert tab.locator(".text").all_inner_texts() == ["A piano0.01.", "A cat0.05.", texts[0]]
+    assert tab.locator(".text").all_inner_texts() == [
+        f"A piano{piano:.2f}.",
+        f"A cat{cat:.2f}.",
+        texts[0],
+    ]
     first = tab.locator("article").first
     assert first.locator("figcaption").all_inner_texts() == [f"0:{n:02}.0" for n in range(16)]
     greys = first.locator("img").evaluate_all("""(all) => all.map((image) => {
@@ -247,6 +249,6 @@ def test_a_searched_caption_is_shown_with_the_frames_that_were_found(run, monkey
     write_table({"video": "clips/long.mp4", "text": "There is a red dog. There is a blue dog."})
     assert run("check", "captions.jsonl", frames=4).json["failed"] == 0
     (row,) = rows()
-    assert [claim["time"] // 30 for claim in row["claims"]] == [1, 3]
+    assert [c["time"] // 30 for c in row["claims"] if c["text"] == "dog"] == [1, 3]
     with Image.open(Path("out", row["preview"])) as picture:
         assert json.loads(picture.info["comment"])["times"] == pytest.approx(row["times"], abs=0.01)
