@@ -32,6 +32,7 @@ TERMS = {
     "presence": "weighs whether a thing is there against things that are not",
     "blank": "contrasts each token with a black video",
     "premise": "first checks what the question takes for granted",
+    "words": "also asks the question without each of its words, to find a false one",
 }
 
 
