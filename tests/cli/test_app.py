@@ -2,6 +2,9 @@ import sys
 
 import pytest
 
+from tricd_hf import __version__
+from tricd_hf.methods.registry import METHODS
+
 
 @pytest.mark.parametrize(
     ("arguments", "cause", "cure"),
@@ -47,3 +50,12 @@ def test_a_plugin_imports_its_neighbours_and_its_fault_is_placed(
     outcome = tricd("ask", "a.mp4", "What?", "--plugin", tmp_path / "mine.py")
     assert (outcome.code, len(outcome.err.splitlines())) == (1, 2)
     assert "mine.py" in outcome.err and named in outcome.err
+
+
+def test_the_version_is_the_packages(tricd):
+    assert tricd("--version").out == f"tricd {__version__}\n"
+
+
+def test_the_help_names_every_method(tricd):
+    shown = " ".join(tricd("ask", "--help").out.replace("│", " ").split())
+    assert all(name.removeprefix("tricd-no") in shown for name in METHODS)

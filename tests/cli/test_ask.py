@@ -6,6 +6,7 @@ import torch
 from PIL import Image
 
 from tests.question_sets import write_noise
+from tests.tiny_models import save_tiny_siglip
 from tricd_hf import TriCD, TriCDPolicy
 from tricd_hf.driver import local_model as local
 from tricd_hf.policy.config import PolicyConfig
@@ -95,11 +96,13 @@ def test_a_missing_video_is_found_without_torch(tmp_path):
 
 
 def test_the_demo_draws_asks_and_overwrites_nothing(tricd, tiny, tmp_path):
-    command = ("demo", "--out", tmp_path, "--max-new-tokens", 2, *tiny.flags)
+    command = ("demo", "--out", tmp_path, "--max-new-tokens", 2, "--frames", 2, *tiny.flags)
+    command += ("--search-model", save_tiny_siglip(tmp_path / "siglip"))
     assert "smudge" in tricd(*command, "--tool", "smudge").err
     result = tricd(*command, "--json").json
     assert result["answer"] in "AB"
-    assert "piano" in [claim["text"] for claim in result["check"]["claims"]]
+    assert "green" in [claim["text"] for claim in result["check"]["claims"]]
+    assert (result["premise"]["rule"], result["when"]["rule"]) == ("premise", "when")
     assert Image.open(result["picture"]).format == "PNG"
     assert "already exists" in tricd(*command).err
 

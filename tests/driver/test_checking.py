@@ -1,62 +1,81 @@
-"""`check`, against a scripted backend and against the model's own forward pass."""
+"""`check` and `checked`, against a scripted server and against the model's own forward pass."""
 
 import json
 import math
+import re
 
+import numpy as np
 import pytest
-import torch
-from tricd_hf.decoding.checking import Checker, check, question_about
 
-from tests.decoding.rig import Rig, as_video
-from tricd_hf import TriCDError
-from tricd_hf.backends.backend import Score
+from tests.chat_server import chat_server, completion, likeliest
+from tests.decoding.rig import Rig, as_video, rig_of
+from tricd_hf import Checked, TriCD, TriCDError
 
-TEXT = "A Man plays a guitar beside a piano. No dog is visible, and the man holds a harmonica."
-
-
-class Sees:
-    """A backend that is 90% sure of these things, and 10% of all others."""
-
-    def __init__(self, *things):
-        self.things, self.calls = things, []
-
-    def score(self, requests):
-        self.calls.append([prompt.question for prompt, _ in requests])
-        seen = [any(thing in question for thing in self.things) for question in self.calls[-1]]
-        return [Score(torch.tensor([math.log(9 if yes else 1 / 9), 0.0])) for yes in seen]
+LIT_LEFT = np.zeros((32, 32, 3), np.uint8)
+LIT_LEFT[:, :16] = 255
+FALSE = r"\b(piano|harmonica|blue|sleeps|toothbrush|umbrella|candle)\b"
 
 
-def test_unseen_things_are_flagged_in_their_places():
-    backend = Sees("man", "guitar")
-    checked = check(backend, TEXT, frames=2)
-    assert [(c.text, round(c.support, 3), c.flagged) for c in checked.claims] == [
-        ("Man", 0.9, False),
-        ("guitar", 0.9, False),
-        ("piano", 0.1, True),
-        ("man", 0.9, False),
-        ("harmonica", 0.1, True),
-    ]
-    assert all(TEXT[claim.start : claim.end] == claim.text for claim in checked.claims)
-    assert checked.marked() == TEXT.replace("piano", "[piano?]").replace(
-        "harmonica", "[harmonica?]"
-    )
-    assert checked.summary == "Not seen in the 2 frames checked: piano, harmonica."
-    assert [len(call) for call in backend.calls] == [4]
+def sees(request):
+    """A model that likes a text less for each false word, and knows of two dogs on the left."""
+    text = request.text
+    if not request.body.get("logprobs"):
+        return completion(text.removeprefix("Say: "), "length")
+    is_mirrored = request.frames[0, 0, 0, 0] < 128
+    margin = 3 - 7 * len(re.findall(FALSE, text)) + 2 * ("two" in text)
+    margin -= ("right" in text or "left" in text) and ("right" in text) != is_mirrored
+    margin -= 4 * bool(re.search("Is there.*(piano|harmonica)", text))
+    return likeliest({"Yes": -math.log1p(math.exp(-margin)), "No": -math.log1p(math.exp(margin))})
+
+
+@pytest.fixture(scope="module")
+def wrapped():
+    with chat_server(sees) as server:
+        yield TriCD.from_endpoint(server.url, "served")
+
+
+@pytest.mark.parametrize(
+    ("marked", "kinds"),
+    [
+        ("A Man plays a guitar beside a [piano?]. No harmonica is visible.", ["thing"]),
+        ("A man in a [blue?] shirt plays a guitar.", ["word"]),
+        ("A man [sleeps?] on a chair.", ["word"]),
+        ("A dog sits to the [right?] of a chair.", ["position"]),
+        ("A dog sits to the left of a chair.", []),
+        ("There are [three?] dogs.", ["count"]),
+        ("There are two dogs.", []),
+    ],
+)
+def test_the_wrong_word_is_marked_whatever_its_kind(wrapped, marked, kinds):
+    checked = wrapped.check(LIT_LEFT, text := re.sub(r"\[|\?]", "", marked))
+    assert (checked.marked(), [claim.kind for claim in checked.flagged]) == (marked, kinds)
+    assert all(text[claim.start : claim.end] == claim.text for claim in checked.claims)
+    assert checked.support == min(claim.support for claim in checked.claims)
     assert json.loads(json.dumps(checked.to_dict())) == checked.to_dict()
 
 
-def test_the_threshold_and_the_vocabulary_can_be_given():
-    assert not check(Sees(), TEXT, 2, threshold=0.05).flagged
-    (claim,) = check(Sees(), "A zorbing ball", 2, vocabulary=["zorbing ball"]).claims
+def test_whitespace_changes_no_claim(wrapped):
+    text = "There is no piano, and a man in a blue shirt eats a hot dog."
+    wrapped_text = text.replace("no ", "no\n").replace("hot ", "hot\u00a0").replace("a b", "a  b")
+    first, second = (wrapped.check(LIT_LEFT, each).claims for each in (text, wrapped_text))
+    assert [(c.text.split(), c.support) for c in first] == [
+        (c.text.split(), c.support) for c in second
+    ]
+
+
+def test_the_threshold_and_the_vocabulary_can_be_given(wrapped):
+    assert not wrapped.check(LIT_LEFT, "A piano.", threshold=0).flagged
+    (claim,) = wrapped.check(LIT_LEFT, "A zorbing ball", vocabulary=["zorbing ball"]).claims
     assert claim.text == "zorbing ball"
     with pytest.raises(TriCDError, match="between 0 and 1"):
-        check(Sees(), TEXT, 2, threshold=50)
+        wrapped.check(LIT_LEFT, "A piano.", threshold=50)
 
 
-def test_a_text_without_things_says_so():
-    checked = check(Sees(), "It is a lovely idea.", 2)
-    assert checked.claims == ()
-    assert "nothing was checked" in checked.summary
+def test_the_result_says_what_was_not_checked(wrapped):
+    checked = wrapped.check(LIT_LEFT, "A man sings about a guitar.")
+    assert "speech" in checked.notes[0] and "sings" not in [claim.text for claim in checked.claims]
+    assert "nothing was checked" in wrapped.check(LIT_LEFT, "This is a video.").summary
+    assert "only English" in wrapped.describe(LIT_LEFT, "Say: 一个男人在弹吉他。").summary
 
 
 @pytest.mark.parametrize(
@@ -70,33 +89,62 @@ def test_a_text_without_things_says_so():
     ],
     ids=range(5),
 )
-def test_a_bad_text_is_refused_before_the_video_is_read(text, message):
+def test_a_bad_text_is_refused_before_the_video_is_read(wrapped, text, message):
     with pytest.raises(TriCDError, match=message):
-        Rig.new("smolvlm").wrapped().check("missing.mp4", text)
+        wrapped.check("missing.mp4", text)
 
 
-def test_a_models_own_text_in_another_language_is_not_passed_as_checked():
-    assert "only English" in Checker(Sees(), 2)("一个男人在弹吉他。").summary
+@pytest.mark.parametrize(
+    ("draft", "final"),
+    [
+        (
+            "A man plays a guitar beside a piano. A dog sits. He is",
+            "A man plays a guitar. A dog sits.",
+        ),
+        ("A dog sits. A harmonica lies on a chair.", "A dog sits."),
+        ("<think>A piano?</think><|begin_of_box|>A dog sits.<|end_of_box|>", "A dog sits."),
+        ("A piano.", "A [piano?]."),
+    ],
+)
+def test_a_description_loses_its_flagged_clauses_and_ends_with_a_sentence(wrapped, draft, final):
+    assert wrapped.describe(LIT_LEFT, f"Say: {draft}").marked() == final
 
 
-@pytest.mark.parametrize(("name", "method"), [("smolvlm", "tricd"), ("qwen3_5", "blank")])
-def test_support_is_the_plain_models_probability_of_yes(name, method):
-    rig = Rig.new(name)
-    checked = rig.wrapped(method=method).check(as_video(rig.prompt().frames), "A dog and cats.")
-    assert (checked.frames, len(checked.claims)) == (4, 2)
-    for claim in checked.claims:
-        prompt = rig.prompt(question=question_about(claim.text).question)
-        gap = " " if rig.text(prompt).endswith(":") else ""
-        yes, no = (rig.inputs(prompt, reply_start=gap + word) for word in ("Yes", "No"))
-        rows = (each["input_ids"][0].tolist() for each in (yes, no))
-        at, pair = next((n, p) for n, p in enumerate(zip(*rows, strict=False)) if p[0] != p[1])
-        with torch.no_grad():
-            logits = rig.model(**yes).logits[0, at - 1, list(pair)]
-        assert claim.support == pytest.approx(float(logits.softmax(-1)[0]), abs=1e-4)
-
-
-def test_a_frame_that_only_fills_a_pair_is_not_counted_as_checked():
-    rig = Rig.new("qwen3_vl")
+@pytest.mark.parametrize("name", ["smolvlm", "qwen3_5"])
+def test_a_things_support_is_autos_probability_that_it_is_there(name):
+    rig = rig_of(name)
     video = as_video(rig.prompt().frames[:3])
-    answer = rig.wrapped(method="checked").ask(video, "Describe it.", max_new_tokens=2)
-    assert answer.checked.frames == 3
+    checked = rig.wrapped(method="tricd").check(video, "A dog.")
+    answer = rig.wrapped(method="auto").ask(video, "Do you see a dog?", max_new_tokens=1)
+    assert (checked.frames, checked.support) == (
+        3,
+        pytest.approx(answer.probabilities["Yes"], abs=1e-4),
+    )
+
+
+def test_describe_writes_with_blank_whatever_the_wrappers_method():
+    rig = Rig.new("smolvlm")
+    video, tokens = as_video(rig.prompt().frames), {}
+    for method in ("plain", "blank", Checked(threshold=0)):
+        own = tokens[getattr(method, "name", method)] = []
+        record = [lambda ids, scores, own=own: own.append(int(scores.argmax())) or scores]
+        options = {"max_new_tokens": 8, "logits_processor": record}
+        answer = rig.wrapped(method=method).ask(video, "What moves?", **options)
+    assert tokens["checked"] == tokens["blank"] != tokens["plain"]
+    described = rig.wrapped(method="plain").describe(video, "What moves?", max_new_tokens=8)
+    assert described.text == answer.text
+
+
+@pytest.mark.parametrize("route", ["processor", "wrapper"])
+def test_generate_says_that_it_cannot_take_words_back(route):
+    rig = rig_of("smolvlm")
+    with pytest.raises(TriCDError, match="takes words back"):
+        rig.run(route, rig.inputs(rig.prompt()), {"method": "checked"})
+
+
+@pytest.mark.parametrize(
+    ("argument", "cure"), [({"frames": 4}, "num_frames="), ({"method": "auto"}, "Choose it once")]
+)
+def test_a_mistaken_argument_names_the_cure(wrapped, argument, cure):
+    with pytest.raises(TypeError, match=cure):
+        wrapped.ask(LIT_LEFT, "Is it day?", **argument)

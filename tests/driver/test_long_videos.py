@@ -1,10 +1,12 @@
 """Five grey minutes with a red and a green moment, before a served model that sees colours."""
 
 import math
+import re
 
 import pytest
 
 from tests.chat_server import chat_server, likeliest
+from tests.decoding.rig import rig_of
 from tests.video.colours import COLOURS, use_colour_encoder, write_events
 from tricd_hf import TriCD, TriCDError, read_video
 from tricd_hf.video import index
@@ -106,3 +108,11 @@ def test_the_commands_search_but_eval_only_when_asked(tricd, film, server, tmp_p
     command = ("eval", tmp_path / "q.csv", *flags, "--method", "auto", "--json", "--out")
     assert tricd(*command, tmp_path / "even").json["auto"]["accuracy"] == 0
     assert tricd(*command, tmp_path / "found", "--sampling", "search").json["auto"]["accuracy"] == 1
+
+
+def test_a_model_that_pairs_frames_is_told_each_found_frames_own_time(film):
+    rig, seen = rig_of("qwen3_vl"), []
+    record = [lambda ids, scores: seen.append(rig.processor.decode(ids[0])) or scores]
+    options = {"num_frames": 3, "sampling": "search", "max_new_tokens": 1}
+    answer = rig.wrapped(method="plain").ask(film, RED, logits_processor=record, **options)
+    assert re.findall(r"<([\d.]+) seconds>", seen[0]) == [f"{time:.1f}" for time in answer.times]

@@ -63,10 +63,11 @@ class MergedPatches(Family):
         rows, columns = _stretch(*video.frames.shape[1:3])
         if rows > 1 or columns > 1:
             video = replace(video, frames=video.frames.repeat(rows, 1).repeat(columns, 2))
-        missing = self._frames_a_step - len(video.frames)  # some processors refuse a lone frame
-        if missing <= 0:
+        if len(video.frames) > 1 and not video.was_searched:
             return video
-        shown = [*range(len(video.frames)), *[-1] * missing]
+        # Each frame gets a step of its own. Some processors refuse a lone frame, and a pair that a
+        # search took minutes apart would be blended, and be given a time between the two.
+        shown = [index for index in range(len(video.frames)) for _ in range(self._frames_a_step)]
         times = tuple(video.timestamps[index] for index in shown)
         return replace(video, frames=video.frames[shown], timestamps=times)
 

@@ -3,18 +3,21 @@
 import errno
 import importlib
 import sys
+from typing import Annotated
 
 import typer
 
+from tricd_hf import __version__
 from tricd_hf.errors import OUT_OF_MEMORY, TriCDError, is_out_of_memory
 from tricd_hf.progress import note
 
 # Each names a module of this package that has a `command`. Those modules import torch only
 # inside their functions, so that `--help` and scoring start at once.
-COMMANDS = (
-    "demo", "ask", "check", "describe", "eval", "report", "calibrate", "sweep", "score",
-    "compare", "train", "build", "export", "bench", "serve",
-)  # fmt: skip
+COMMANDS = {
+    "Use": ("demo", "ask", "check", "describe", "serve"),
+    "Measure": ("eval", "report", "score", "compare", "calibrate", "bench"),
+    "Research": ("sweep", "train", "build", "export"),
+}
 
 _IN_THE_WAY = "a file stands where a folder is needed. Choose another path."
 _FILE_FAULTS = {
@@ -33,12 +36,29 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-for name in COMMANDS:
-    command = importlib.import_module(f"tricd_hf.cli.{name}").command
-    if isinstance(command, typer.Typer):
-        app.add_typer(command, name=name)
-    else:
-        app.command(name)(command)
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"tricd {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
+for group, names in COMMANDS.items():
+    for name in names:
+        command = importlib.import_module(f"tricd_hf.cli.{name}").command
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name, rich_help_panel=group)
+        else:
+            app.command(name, rich_help_panel=group)(command)
 
 
 def main() -> None:

@@ -12,19 +12,21 @@ from tricd_hf.cli.check import shown
 from tricd_hf.cli.groups import with_groups
 from tricd_hf.cli.model_flags import DecodingFlags, ModelFlags
 from tricd_hf.cli.open_video import OpenVideo
-from tricd_hf.cli.output import show, show_json
+from tricd_hf.cli.output import show_result
 from tricd_hf.files import refuse_existing, replacing
 from tricd_hf.methods.prompting import free_question
 from tricd_hf.progress import working
 
-OPEN_QUESTION = "Describe the video in one short sentence."
-TEXT = "A dog plays the piano under a blue sky, with mountains behind it."
+FALSE_PREMISE = "What breed is the dog?"
+TEXT = "A red circle rises beside a green square."
+WHEN = "When does the yellow triangle appear?"
 
 
 @with_groups
 def command(
     out: Annotated[
-        Path | None, Option(help="A folder for the clip and the picture; by default a new one.")
+        Path | None,
+        Option(help="Draw the videos into this folder.", show_default="a temporary one"),
     ] = None,
     overwrite: flags.Overwrite = False,
     as_json: flags.Json = False,
@@ -32,36 +34,40 @@ def command(
     model: ModelFlags,
     decoding: DecodingFlags,
 ) -> None:
-    """Draw a clip, ask about it plainly, with TriCD and with auto, and check a text about it."""
-    from tricd_hf.data.probes import demo_clip
+    """Draw two videos; deny a false premise, mark a wrong word and find a moment in them."""
+    from tricd_hf.data.probes import demo_clip, demo_film
 
     folder = out or Path(tempfile.mkdtemp(prefix="tricd-demo-"))
-    clip, picture = folder / "clip.mp4", folder / "picture.png"
-    for path in (clip, picture):
+    clip, film, picture = (folder / name for name in ("clip.mp4", "film.mp4", "picture.png"))
+    for path in (clip, film, picture):
         refuse_existing(path, overwrite)
     methods = ["plain", *(decoding.methods or ["auto"])]
-    with replacing(clip) as scratch:  # a mistaken flag leaves no clip in the next try's way
+    with replacing(clip) as scratch:  # A mistaken flag leaves no clip in the next try's way.
         question = demo_clip(scratch)
         opened = OpenVideo(scratch.read_bytes(), model, decoding, methods=methods)
+    with replacing(film) as scratch:
+        start, end = demo_film(scratch)
 
     with working("Answering"):
         prompt = free_question(question.question, question.options)
-        chosen = opened.ask(prompt)
-        described = opened.ask(free_question(OPEN_QUESTION))
+        chosen, denied = opened.ask(prompt), opened.ask(free_question(FALSE_PREMISE))
         checked = opened.driver.check(opened.footage, TEXT)
         opened.draw(prompt, chosen, picture)
-    if as_json:
-        files = {"clip": str(clip), "picture": str(picture)}
-        more = {"description": as_dict(described), "check": checked.to_dict()}
-        show_json(as_dict(chosen) | files | more)
-        return
-    show(
+    opened.footage = opened.driver.footage(film)
+    found = opened.ask(free_question(WHEN))
+    files = {"clip": str(clip), "film": str(film), "picture": str(picture)}
+    more = {"premise": as_dict(denied), "check": checked.to_dict(), "when": as_dict(found)}
+    show_result(
+        as_json,
+        as_dict(chosen) | files | more,
         f"{question.question} (The true answer is {question.answer}.)",
         as_table(chosen, question.options),
         *explanations(chosen),
-        OPEN_QUESTION,
-        as_table(described, ()),
-        "A check of a text. (The clip has no dog and no piano.)",
+        f"\n{FALSE_PREMISE} (There is none.)",
+        as_table(denied, ()),
+        "A check of a caption. (The square is blue.)",
         *shown(checked),
-        f"The clip is {clip}, and {picture} shows what each branch saw.",
+        f"\n{WHEN} (It is there from second {start:.0f} to second {end:.0f} of {film.name}.)",
+        as_table(found, ()),
+        f"The videos are in {folder}, and {picture.name} shows the frames that were compared.",
     )

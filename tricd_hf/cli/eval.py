@@ -16,11 +16,13 @@ from tricd_hf.evaluation.folder import RECORD, RunFolder
 
 @with_groups
 def command(
-    out: Annotated[Path, Option(help="The run folder. The same command resumes it.")],
+    out: Annotated[
+        Path, Option(help="The run is written to this folder. The same command resumes it.")
+    ],
     questions: Annotated[
         str,
         Argument(
-            help="probes, omnivchall, a benchmark, video-toc for all seven, or your own file."
+            help="Name your own file, probes, omnivchall, a benchmark, or video-toc for all seven."
         ),
     ] = "probes",
     split: flags.Split = "test",
@@ -30,10 +32,10 @@ def command(
         bool, Option("--generate", help="Generate text and parse it, as reasoning models need.")
     ] = False,
     protocol: Annotated[
-        str | None, Option(help="video-toc: that paper's prompt, frames and scoring.")
+        str | None, Option(help="Give video-toc for that paper's prompt, frames and scoring.")
     ] = None,
     validation: Annotated[
-        Path | None, Option(help="A run on validation questions, to fit the report's controls on.")
+        Path | None, Option(help="Fit the report's controls on this run of validation questions.")
     ] = None,
     allow_missing: Annotated[
         bool, Option("--allow-missing", help="Count questions without their video as wrong.")

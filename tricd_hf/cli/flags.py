@@ -20,7 +20,7 @@ Limit = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace output that already exists.")]
-Seed = Annotated[int, Option(min=0, help="Fixes every random choice.")]
+Seed = Annotated[int, Option(min=0, help="Fix every random choice with this number.")]
 Protocol = Annotated[
     str | None,
     Option(
@@ -35,13 +35,17 @@ Vocabulary = Annotated[
     ),
 ]
 Calibration = Annotated[
-    Path | None, Option(help='What `tricd calibrate` wrote: its method then may say "Not sure".')
+    Path | None,
+    Option(help='Apply this file from `tricd calibrate`; its method may then say "Not sure".'),
 ]
 References = Annotated[
     Path | None,
     Option(help="Read the right answers from this file.", show_default="the question file"),
 ]
 Endpoint = Annotated[
-    str | None, Option(help="An OpenAI-compatible server's URL; the key is TRICD_ENDPOINT_KEY.")
+    str | None,
+    Option(help="Use the OpenAI-compatible server at this URL. Its key is TRICD_ENDPOINT_KEY."),
 ]
-Concurrency = Annotated[int, Option(min=1, max=256, help="Requests to it at a time.")]
+Concurrency = Annotated[
+    int, Option(min=1, max=256, help="Send the endpoint this many requests at a time.")
+]

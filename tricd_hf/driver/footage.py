@@ -129,7 +129,7 @@ class Footage:
         settings = self.settings
         count = settings.frames or max(1, round(self.seconds * (settings.fps or 0)))
         found = self._search.find(queries, count, settings.max_pixels, self._check)
-        return Frames(found.video, tuple(found.best))
+        return Frames(replace(found.video, was_searched=True), tuple(found.best))
 
     @cached_property
     def _opened(self) -> Any:

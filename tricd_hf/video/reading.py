@@ -38,6 +38,7 @@ class Video:
         fps: The mean frame rate of the part that `frames` were taken from.
         total_frames: The number of frames in that part.
         backend: The reader that decoded it.
+        was_searched: Whether a search chose the frames, so that neighbours may be unrelated.
     """
 
     frames: np.ndarray = field(repr=False)
@@ -46,6 +47,7 @@ class Video:
     fps: float
     total_frames: int
     backend: str = "pyav"
+    was_searched: bool = False
 
     @property
     def metadata(self) -> "VideoMetadata":

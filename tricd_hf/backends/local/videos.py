@@ -72,6 +72,6 @@ class VideoCache:
 def fingerprint(video: Video) -> str:
     """Equal for videos that give a model the same input."""
     digest = hashlib.sha256(video.frames.tobytes())
-    timing = (video.timestamps, video.duration, video.fps, video.total_frames)
+    timing = (video.timestamps, video.duration, video.fps, video.total_frames, video.was_searched)
     digest.update(repr((video.frames.shape, timing)).encode())
     return digest.hexdigest()

@@ -1,16 +1,19 @@
 """The built-in question set: clips drawn from a seed, with answers true by construction."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
-from tricd_hf.data.probes.scenes import STILL, Scene, Thing
+from tricd_hf.data.probes.scenes import PLACES, STILL, Scene, Thing
 from tricd_hf.data.probes.splits import BLOCKS, DEFAULT_SEED, VERSION, Probe, make_split
 from tricd_hf.data.question import Question
 from tricd_hf.errors import TriCDError
 from tricd_hf.files import refuse_existing
 from tricd_hf.progress import track
 
-__all__ = ["DEFAULT_SEED", "demo_clip", "load", "write_probes"]
+__all__ = ["DEFAULT_SEED", "demo_clip", "demo_film", "load", "write_probes"]
 
 
 def load(
@@ -72,6 +75,22 @@ def demo_clip(path: Path) -> Question:
         task="s_mcqa",
         types=("relation",),
     )
+
+
+def demo_film(path: Path) -> tuple[float, float]:
+    """Draw three minutes at `path`, and return the seconds between which a triangle is seen."""
+    from tricd_hf.data.probes.drawing import draw_frames
+    from tricd_hf.video.writing import write_video
+
+    def frames() -> Iterator[Any]:
+        for number in range(30):
+            shape, colour = ("triangle", "yellow") if number == 14 else ("square", "blue")
+            things = (Thing(shape, colour, colour), Thing("circle", "red", "red"))
+            scene = Scene(things, False, STILL, PLACES[number % 3], False, False, number)
+            yield from islice(draw_frames(scene), 6)
+
+    write_video(path, frames(), 1)
+    return 14 * 6, 15 * 6
 
 
 def _with_videos(clips: list[Probe], folder: Path, redraw: bool = False) -> list[Question]:
