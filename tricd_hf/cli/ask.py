@@ -51,7 +51,7 @@ def command(
         if picture.suffix.lower() not in PICTURE_SUFFIXES:
             raise TriCDError(f"--picture {picture} must end in {', '.join(PICTURE_SUFFIXES)}.")
         refuse_existing(picture, overwrite)
-    methods = ["plain", *(decoding.methods or ["tricd" if model.preset else "auto"])]
+    methods = decoding.beside_plain(model)
     opened = OpenVideo(video, model, decoding, part, methods, endpoint, calibration)
     with working("Answering"):
         answers = opened.ask(prompt)

@@ -41,7 +41,7 @@ def command(
     clip, film, picture = (folder / name for name in ("clip.mp4", "film.mp4", "picture.png"))
     for path in (clip, film, picture):
         refuse_existing(path, overwrite)
-    methods = ["plain", *(decoding.methods or ["auto"])]
+    methods = decoding.beside_plain(model)
     with replacing(clip) as scratch:  # A mistaken flag leaves no clip in the next try's way.
         question = demo_clip(scratch)
         opened = OpenVideo(scratch.read_bytes(), model, decoding, methods=methods)

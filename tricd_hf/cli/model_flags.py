@@ -249,6 +249,12 @@ class DecodingFlags:
     seed: DecodingSeed = None
     words: WordsFile = None
 
+    def beside_plain(self, model: ModelFlags) -> list[str]:
+        """Plain and the named methods; else auto, or tricd if a flag gives one of its settings."""
+        own = (self.alpha_positive, self.alpha_negative, self.tools, self.beta, self.weighting)
+        is_paper = model.preset or self.policy != "auto" or any(each is not None for each in own)
+        return ["plain", *(self.methods or ["tricd" if is_paper else "auto"])]
+
     def resolvers(self, model: ModelFlags, names: Sequence[str]) -> list["MethodResolver"]:
         """One for each method. No flag changes what makes a method itself, like vcd's alphas."""
         from tricd_hf.methods.method import SETTINGS
