@@ -145,7 +145,9 @@ def test_ask_runs_plain_and_auto_and_explains_auto(tricd, tiny, tmp_path):
 
 def test_a_new_run_has_auto_and_an_earlier_one_goes_on_without(tricd, tiny, tmp_path):
     source = write_set(tmp_path, videos=2)
-    source.write_text(source.read_text().replace("Is thing 0 red?", SIDE).replace("thing 2", "it"))
+    source.write_text(
+        source.read_text().replace("Is thing 0 red?", SIDE).replace("thing 2 ", "it ")
+    )
     command = ("eval", source, *tiny.flags, "--frames", 2, "--json", "--out")
     assert list(tricd(*command, tmp_path / "new").json) == ["plain", "tricd", "auto"]
     plain, auto = (rows_of(tmp_path / "new" / f"{name}.jsonl") for name in ("plain", "auto"))

@@ -45,7 +45,7 @@ def as_table(answers: Mapping[str, "Answer"], options: Sequence[str]) -> Table:
         )
         table.add_row(f"{label}. {names[label]}" if names else label, *shares)
     # Only the paper's methods have tools and a beta of their own.
-    rows = {
+    rows: dict[str, list[Any]] = {
         "rule": [answer.rule for answer in given],
         "tools": [not answer.rule and ", ".join(answer.tools) for answer in given],
         "beta": [_is_weighted(answer) and f"{answer.beta:.2f}" for answer in given],

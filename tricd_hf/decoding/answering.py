@@ -137,5 +137,5 @@ def _written(
 ) -> Answer:
     if thought and not text and not stopped:
         decision = replace(decision, notes=(*decision.notes, STILL_REASONING))
-    about = {"reasoning": thought, "new_tokens": new_tokens, "stopped": stopped}
+    about: dict[str, Any] = {"reasoning": thought, "new_tokens": new_tokens, "stopped": stopped}
     return Answer(text, method, generated=True, **about, **vars(decision))

@@ -101,11 +101,11 @@ def decision_of(plan: Plan, verdict: Verdict | None = None, log: Log | None = No
     edits = {name: (each.applied_to(prompt), each) for name, each in plan.variants.items()}
     edits |= {name: entry[:2] for name, entry in log.items() if name != ORIGINAL}
     views = {name: variant.view for name, (_, variant) in edits.items()}
-    found: dict[str, Any] = {}
+    found: dict[str, Any] = dict(plan.method.formula())
     notes = [NO_SOUND] if plan.rule and about_sound(prompt.stem or prompt.question) else []
     if (mixed := verdict.logits) is not None:
         shares = mixed.softmax(-1)
-        found = {"probabilities": dict(zip(prompt.labels, shares.tolist(), strict=True))}
+        found["probabilities"] = dict(zip(prompt.labels, shares.tolist(), strict=True))
         found["mixed"] = mixed.tolist()
         first, second = (prompt.labels[n] for n in mixed.topk(2).indices.tolist())
         if found["probabilities"][first] - found["probabilities"][second] < CLEAR_LEAD:
@@ -119,7 +119,6 @@ def decision_of(plan: Plan, verdict: Verdict | None = None, log: Log | None = No
         logits={name: logits.tolist() for name, (_, _, logits) in log.items()},
         views={name: view for name, view in views.items() if view != Original()},
         tools=tool_names(views.values()),
-        **plan.method.formula(),
         **found,
     )
 

@@ -127,7 +127,7 @@ class Driver:
             if footage and frames and event:
                 answers += [self._when(footage, frames, event, resolver) for _, resolver in group]
                 continue
-            with self.model.open(frames and frames.video, settings) as backend:
+            with self.model.open(frames.video if frames else None, settings) as backend:
                 drafts = self.model.answer(backend, group, **options)
             answers += [
                 self._finished(answer, resolver, footage, frames)

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 from tricd_hf import defaults
@@ -137,5 +137,5 @@ class Footage:
 
     @cached_property
     def _search(self) -> FrameSearch:
-        search = partial(FrameSearch, model=self.settings.search_model, **self._search_options)
-        return search(self._opened, self._start, self._end)
+        model = self.settings.search_model
+        return FrameSearch(self._opened, self._start, self._end, model, **self._search_options)

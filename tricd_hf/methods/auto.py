@@ -14,8 +14,7 @@ from tricd_hf.methods.options import scored_options
 from tricd_hf.methods.presence import absent, presence
 from tricd_hf.methods.prompt import Prompt
 from tricd_hf.methods.rivals import Rivals
-from tricd_hf.methods.rules import RuleBased, with_margin, yes_no_form
-from tricd_hf.text.forms import Form
+from tricd_hf.methods.rules import RuleBased, YesNo, with_margin, yes_no_form
 from tricd_hf.text.language import is_english
 from tricd_hf.text.questions import premises
 from tricd_hf.text.sentences import claim_words
@@ -89,10 +88,9 @@ class Auto(RuleBased):
 
 
 def _of_several_facts(
-    prompt: Prompt, original: Tensor, form: Form, facts: list[Fact]
+    prompt: Prompt, original: Tensor, form: YesNo, facts: list[Fact]
 ) -> Inquiry[Verdict]:
     """A yes needs every claim of the question, so it stands only if `check` would doubt none."""
-    assert form.sentence is not None
     # Where a number is only mentioned, as in "Are two men wrestling?", its rivals do harm.
     flips = [fact for fact in facts if fact.flip]
     is_long = len(claim_words(prompt.stem, form.sentence)) >= FEWEST_WORDS

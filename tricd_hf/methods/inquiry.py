@@ -40,11 +40,11 @@ class Verdict:
     reply: str | None = None
 
 
-def together(inquiries: Iterable[Inquiry[T]]) -> Inquiry[list[T]]:
+def together(inquiries: Iterable[Inquiry[Any]]) -> Inquiry[list[Any]]:
     """Run inquiries side by side. A variant's name becomes its inquiry's number and that name."""
     running = dict(enumerate(inquiries))
     answers: dict[int, Any] = dict.fromkeys(running)
-    results: dict[int, T] = {}
+    results: dict[int, Any] = {}
     while True:
         asked: dict[tuple[int, Hashable], Variant] = {}
         for number, inquiry in list(running.items()):

@@ -1,6 +1,7 @@
 """What the methods that choose a rule by the question's words share."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -8,7 +9,8 @@ from torch import Tensor
 from tricd_hf.methods.base import BaseMethod
 from tricd_hf.methods.prompt import Prompt
 from tricd_hf.methods.prompting import as_evaluated
-from tricd_hf.text.forms import Form, form_of
+from tricd_hf.text.forms import form_of
+from tricd_hf.text.spacing import Span
 from tricd_hf.text.words import Words, WordsLike, as_words
 
 
@@ -37,10 +39,17 @@ class RuleBased(BaseMethod):
         return as_evaluated(prompt, self.vocabulary.form_of(prompt.question, prompt.labels))
 
 
-def yes_no_form(prompt: Prompt) -> Form | None:
-    """Where the question stands in `prompt.stem`, if it is one yes/no question."""
+class YesNo(NamedTuple):
+    sentence: Span
+    """Where the question stands in the prompt's stem."""
+    yes: int
+    """Which of the two labels affirms it."""
+
+
+def yes_no_form(prompt: Prompt) -> YesNo | None:
+    """None unless the prompt is one yes/no question."""
     form = form_of(prompt.stem, prompt.options or prompt.labels)
-    return form if form.sentence else None
+    return YesNo(form.sentence, form.yes) if form.sentence else None
 
 
 def with_margin(logits: Tensor, first: int, second: int, margin: float) -> Tensor:
