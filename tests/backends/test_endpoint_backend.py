@@ -133,3 +133,9 @@ def test_ask_and_eval_correct_a_served_model(tricd, tmp_path):
     four = [margins[name] for name in ("original", "flipped", "swapped", "flipped_swapped")]
     assert four == pytest.approx(np.log([1.5, 9, 9, 1.5]))
     assert len(server.requests) == 1 + len(margins)  # `crossed` shares all of `auto`'s.
+
+
+def test_a_server_without_log_probabilities_still_answers_an_open_question():
+    with chat_server(lambda request: "A collie.") as server:
+        answer = ask(server, "What breed is the dog?")
+    assert answer.text == "A collie." and "No premise was checked" in answer.notes[-1]

@@ -40,6 +40,7 @@ def wrapped():
         ("A Man plays a guitar beside a [piano?]. No harmonica is visible.", ["thing"]),
         ("A man in a [blue?] shirt plays a guitar.", ["word"]),
         ("A man [sleeps?] on a chair.", ["word"]),
+        ("Someone [sleeps?].", ["word"]),
         ("A dog sits to the [right?] of a chair.", ["position"]),
         ("A dog sits to the left of a chair.", []),
         ("There are [three?] dogs.", ["count"]),

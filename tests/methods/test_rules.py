@@ -5,11 +5,13 @@ import re
 import pytest
 import torch
 
+from tricd_hf import Auto, Prompt
 from tricd_hf.backends.backend import Score
 from tricd_hf.decoding.answering import choose
 from tricd_hf.methods.prompting import closed_prompt
 from tricd_hf.methods.resolver import MethodResolver
 from tricd_hf.methods.views import Original
+from tricd_hf.text.questions import asks_when, premises
 
 ANIMALS = ["a cat", "a dog", "a cow"]
 
@@ -139,3 +141,67 @@ def test_a_place_inside_a_longer_question_can_only_lower_its_odds(hat, side, exp
 def test_an_answer_says_when_not_to_trust_it(question, margin, noted):
     notes = Scripted(lambda text, flipped: margin).ask(question).notes
     assert len(notes) == bool(noted) and noted in "".join(notes)
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "Is the tall man missing a hat?",
+        "Does the white cloud look like a rabbit?",
+        "Would a dog eat the food on the plate?",
+        "Is the man talking about a horse?",
+        "Does the man hold " + "a cup, " * 50 + "and a pen?",
+    ],
+    ids=range(5),
+)
+def test_a_yes_stands_where_a_thing_need_not_be_seen(question):
+    answer = Scripted(lambda text, flipped: -9 if "Is there" in text else 3).ask(question)
+    assert (answer.text, answer.rule) == ("Yes", "plain")
+
+
+@pytest.mark.parametrize(
+    ("typed", "stem", "options"),
+    [
+        (
+            "Is it day?\nA. yes\nB. no\nAnswer with the option's letter.",
+            "Is it day?",
+            ("yes", "no"),
+        ),
+        ("Lamp? (A) off (B) on. Answer with the letter.", "Lamp?", ("off", "on.")),
+        ("Who?\nA. He comes.\nHe sits.\nB. She", "Who?", ("He comes. He sits.", "She")),
+        ("Describe the video. Cover: (A) the setting, (B) the people.", None, None),
+        ("Who is there? Select all that apply.\nA. he\nB. she", None, None),
+        ("Can I get a summary of this video?", None, None),
+        ("Can anyone tell me what is happening here?", None, None),
+    ],
+)
+def test_a_typed_question_is_closed_only_if_one_label_answers_it(typed, stem, options):
+    assert Auto().as_closed(Prompt(typed)) == (stem and closed_prompt(stem, options))
+
+
+@pytest.mark.parametrize(
+    ("question", "things"),
+    [
+        ("What is the title of the song?", []),
+        ("Who is the target audience of this video?", []),
+        ("Why do cats purr?", []),
+        ("How many dogs are there?", []),
+        ("What happens in this video? Who is the speaker?", []),
+        ("What is the man saying about the dog?", ["man"]),
+    ],
+)
+def test_only_what_must_be_seen_is_a_premise(question, things):
+    assert [thing.text for thing in premises(question)] == things
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "What time of day is it?",
+        "What point is the man making?",
+        "What time is shown on the clock?",
+        "When the man enters what does he hold?",
+    ],
+)
+def test_other_questions_get_no_moment(question):
+    assert asks_when(question) is None

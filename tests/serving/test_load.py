@@ -78,7 +78,7 @@ def test_prompts_that_were_read_together_go_on_as_alone(name):
     alone = scores()
     driver.model.forget()
     read = [each for prompt, resolver in tasks for each in resolver.prompts_for(prompt)]
-    with driver.model.open(footage.video) as backend, backend.reading(read):
+    with driver.model.open(footage.video) as backend, backend.prefilled(read):
         torch.testing.assert_close(scores(), alone, atol=2e-4, rtol=0)
 
 

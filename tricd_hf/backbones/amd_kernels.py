@@ -58,8 +58,12 @@ def for_tokens(ids: Tensor) -> AbstractContextManager[Any]:
     return BlockedLinear() if helps else nullcontext()
 
 
-def attention_for(device: Any, dtype: torch.dtype) -> str | None:
+def attention_for(model_type: str, device: Any, dtype: torch.dtype) -> str | None:
     """The `attn_implementation` to load a model with, where transformers' default is slow."""
+    # Like eager attention, it rounds scores to bfloat16. That is known to harm Qwen2, whose scores
+    # are large, so it serves only the family on whose real weights it was compared with float32.
+    if model_type != "smolvlm":
+        return None
     is_native = dtype == torch.bfloat16 and torch.cpu.get_capabilities().get("avx512_bf16")
     return BY_HEAD if device == "cpu" and is_native and _mkl_on_amd() else None
 

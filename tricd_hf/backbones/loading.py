@@ -40,11 +40,10 @@ def load_model(
     device_map = options.pop("device_map", None) or choose_device(device)
     older_name = options.pop("torch_dtype", None)  # transformers would let `dtype` win over it
     dtype = choose_dtype(dtype or older_name, device_map if isinstance(device_map, str) else "auto")
-    if attention := attention_for(device_map, dtype):
-        options.setdefault("attn_implementation", attention)
     where = {key: options.pop(key) for key in _HUB_OPTIONS if key in options}
     base, base_where = base_model(name, **where)
-    read_config(base, **base_where)
+    if attention := attention_for(read_config(base, **base_where)["model_type"], device_map, dtype):
+        options.setdefault("attn_implementation", attention)
     lacks_processor = base != name and not has_processor(name, **where)
     owner, place = (base, base_where) if lacks_processor else (name, where)
     with explained(owner, ValueError):

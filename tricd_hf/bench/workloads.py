@@ -59,8 +59,8 @@ class _CostlyAuto(Auto):
     def decide(self, prompt: Prompt, original: Tensor) -> Inquiry[Verdict]:
         return super().decide(prompt, original.sort(descending=True).values)
 
-    def vet(self, prompt: Prompt) -> Inquiry[Verdict]:
-        return replace((yield from super().vet(prompt)), reply=None)
+    def check_premises(self, prompt: Prompt) -> Inquiry[Verdict]:
+        return replace((yield from super().check_premises(prompt)), reply=None)
 
 
 @dataclass

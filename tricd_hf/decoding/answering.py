@@ -10,6 +10,7 @@ from transformers import GenerationConfig
 from tricd_hf.backbones.family import end_tokens
 from tricd_hf.backends.backend import Backend
 from tricd_hf.backends.endpoint.backend import EndpointBackend
+from tricd_hf.backends.endpoint.failures import EndpointError
 from tricd_hf.backends.endpoint.labels import NoLabelError
 from tricd_hf.backends.local import reasoning
 from tricd_hf.backends.local.backend import LocalBackend
@@ -67,7 +68,7 @@ def write_locally(
     model, tokenizer = backend.family.model, backend.family.processor.tokenizer
     if options.get("stop_strings"):
         options.setdefault("tokenizer", tokenizer)
-    with backend.reading(resolver.prompts_for(prompt)):
+    with backend.prefilled(resolver.prompts_for(prompt)):
         original, states = backend.start(prompt, Variant())
         assert states is not None
         # Without a video there is nothing to contrast.
@@ -114,8 +115,9 @@ def write_remotely(
         )
     plain = decision_of(resolver.plain(prompt))
     try:
-        opening = opening_of(backend, plan)
-    except NoLabelError as error:
+        # A server without log-probabilities can still answer an open question.
+        opening = opening_of(backend if plan.closed else backend.fork(), plan)
+    except (NoLabelError, EndpointError) as error:
         if plan.closed:
             raise
         opening = Opening(replace(plain, notes=(*plain.notes, f"No premise was checked. {error}")))

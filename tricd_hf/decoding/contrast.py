@@ -26,8 +26,8 @@ logger = logging.getLogger(__name__)
 StartTogether = Callable[[Sequence[tuple[int, View]]], Branch]
 """Starts one branch with a row for each pair of a sample and a view."""
 
-FORCING = 1000.0
-"""How far other tokens fall where one is due. It is finite, so that a caller's bans still win."""
+FORCING = 1e5
+"""How far other tokens fall where one is due. It is finite, so that a later ban still wins."""
 IN_REASONING = (
     "The model reasons first, so no rule could act, and the reply is its own. Turn thinking off: "
     "leave out thinking=True, or pass enable_thinking=False to apply_chat_template."
@@ -96,7 +96,9 @@ class Contrast:
         if original is not None:
             self._originals = self._group([(s, ORIGINAL) for s in range(len(plans))], original)
         self._variants: list[_Group] | None = None
-        self._throughout = [sample for sample, plan in enumerate(plans) if plan.mixes_every_token]
+        self._mixed_samples = [
+            sample for sample, plan in enumerate(plans) if plan.mixes_every_token
+        ]
         """The samples whose every token is mixed."""
         ends = end_tokens(model, backends[0].family.processor.tokenizer)
         self._forced = {
@@ -129,12 +131,12 @@ class Contrast:
         Both are [rows, vocabulary]. Penalties and bans that `scores` have passed stay in force.
         """
         original = original.to(scores.device, torch.float32)
-        changes, inputs = self._mix_throughout(original, scores)
+        changes, inputs = self._mix_every_token(original, scores)
         # The one wait for the device in a step. Which logits are at fault is found only then.
         tops = [each.amax(-1) for each in (original, *inputs, *changes.values())]
         if not torch.cat(tops).isfinite().all():
             refusals.check_finite(torch.cat([original, *inputs]))
-            raise not_finite(self._plans[self._throughout[0]].method)
+            raise not_finite(self._plans[self._mixed_samples[0]].method)
         mixed = scores.clone() if changes or self._forced else scores
         for sample, logits in changes.items():
             rows = self._rows_of(sample)
@@ -150,17 +152,20 @@ class Contrast:
             if step < len(tokens):
                 rows, tokens = self._rows_of(sample), tokens.to(scores.device)
                 follows = (self._generated[rows].to(scores.device) == tokens[:step]).all(-1, True)
+                follows &= scores[rows].index_select(1, tokens[step, None]).isfinite()
                 others = torch.arange(scores.shape[1], device=scores.device) != tokens[step]
                 scores[rows] -= FORCING * (follows & others)
 
-    def _mix_throughout(
+    def _mix_every_token(
         self, original: Tensor, scores: Tensor
     ) -> tuple[dict[int, Tensor], list[Tensor]]:
         """The mixed logits by sample, and those of the variants."""
-        if not self._throughout:
+        if not self._mixed_samples:
             return {}, []
         allowed = original.masked_fill(scores.isneginf(), -torch.inf)
-        methods = {s: (self._plans[s].method, allowed[self._rows_of(s)]) for s in self._throughout}
+        methods = {
+            s: (self._plans[s].method, allowed[self._rows_of(s)]) for s in self._mixed_samples
+        }
         logits = {sample: {ORIGINAL: original[self._rows_of(sample)]} for sample in methods}
         # Until the variants start, a step waits to learn whether they must. Then they keep pace.
         needed = (method.needs_variants(own) for method, own in methods.values())
@@ -182,7 +187,7 @@ class Contrast:
     def _start_variants(self) -> list[_Group]:
         """Those that keep the original's tokens come first. Padding would be inexact for others."""
         together, apart = {}, []
-        for sample in self._throughout:
+        for sample in self._mixed_samples:
             backend, plan = self._backends[sample], self._plans[sample]
             for name, variant in plan.variants.items():
                 if (view := variant.view) is not None and variant.keeps_tokens:

@@ -85,7 +85,7 @@ def decide(
 def opening_of(backend: Backend, plan: Plan) -> Opening:
     """What the method settles before a reply is generated: its label, or that it is a denial."""
     if plan.closed is None:
-        ((verdict, log),) = run(backend, [(plan.prompt, plan.method.vet(plan.prompt))])
+        ((verdict, log),) = run(backend, [(plan.prompt, plan.method.check_premises(plan.prompt))])
         return Opening(decision_of(plan, verdict, log), verdict.reply or "", bool(verdict.reply))
     (score,) = backend.score([(plan.closed, Variant())])
     ((label, decision),) = decide(backend, [replace(plan, prompt=plan.closed)], [score.logits])

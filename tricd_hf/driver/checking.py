@@ -1,7 +1,7 @@
 """Checking a text, sentence by sentence, against the frames that each is about."""
 
 import math
-from collections import defaultdict
+from itertools import groupby
 
 from tricd_hf.decoding.checked_text import ENGLISH_ONLY, CheckedText, Claim
 from tricd_hf.decoding.deciding import run
@@ -60,12 +60,20 @@ def check_text(
         seen: The frames that the text was written from. Without them a long video is searched.
     """
     known, english = load_vocabulary(vocabulary), is_english(text)
-    by_frames = defaultdict(list)
-    for start, end in sentences(text) if english else ():
-        frames = seen or footage.frames(search_queries(text[start:end]), may_search=True)
-        by_frames[frames].append((start, end))
-    claims = []
-    for frames, own in by_frames.items():
+    spans = sentences(text) if english else []
+    claims: list[Claim] = []
+    times: set[float] = set()
+    notes: dict[str, None] = {}
+
+    def frames_of(span: Span) -> Frames:
+        return seen or footage.frames(search_queries(text[slice(*span)]), may_search=True)
+
+    # Each sentence of a long video has frames of its own, which are held only while it is checked.
+    for frames, own in (
+        groupby(spans, frames_of) if spans else [(seen or footage.frames(), iter(()))]
+    ):
+        times |= {round(time, 3) for time in frames.video.timestamps}
+        notes |= dict.fromkeys(frames.notes)
         with model.open(frames.video, footage.settings) as backend:
             results = run(backend, [(Prompt(""), _of_sentence(text, span, known)) for span in own])
         time = round(frames.moments[0], 3) if frames.moments else None
@@ -73,18 +81,14 @@ def check_text(
             support = (1 + math.tanh(log_odds / 2)) / 2
             flagged = bool(support < threshold)
             claims.append(Claim(text[start:end], start, end, support, flagged, kind, time))
-    shown = list(by_frames) or [seen or footage.frames()]
-    times = sorted({round(time, 3) for frames in shown for time in frames.video.timestamps})
-    notes = {note: None for frames in shown for note in frames.notes}
-    spans = [span for own in by_frames.values() for span in own]
     words = [claim_words(text, span) for span in spans]
     if spans and (about_sound(text) or any(is_heard(text[a:b]) for own in words for a, b in own)):
         notes[NO_SOUND] = None
     if any(len(own) > MOST_WORDS for own in words):
         notes[TOO_LONG] = None
-    in_order = tuple(sorted(claims, key=lambda claim: claim.start))
+    shown = tuple(sorted(times))
     return CheckedText(
-        text, in_order, len(times), float(threshold), english, tuple(times), tuple(notes)
+        text, tuple(claims), len(shown), float(threshold), english, shown, tuple(notes)
     )
 
 

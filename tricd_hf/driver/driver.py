@@ -126,6 +126,8 @@ class Driver:
             group = [self.as_asked(task, frames) for task in alike]
             if footage and frames and event:
                 answers += [self._when(footage, frames, event, resolver) for _, resolver in group]
+                if streamer := options.get("streamer"):  # Its reader would wait for ever.
+                    streamer.on_finalized_text(answers[-1].text, stream_end=True)
                 continue
             with self.model.open(frames.video if frames else None, settings) as backend:
                 drafts = self.model.answer(backend, group, **options)

@@ -41,7 +41,7 @@ class LoadedModel:
         self.settings = Settings(family.model.name_or_path, generate=True)
         self.device: str | None = str(device_of(family.model))
         self._videos = VideoCache(cache_bytes)
-        self._turn = threading.RLock()
+        self._lock = threading.RLock()
 
     def check_method(self, resolver: MethodResolver) -> None:
         resolver.check(self.family.model)
@@ -53,7 +53,7 @@ class LoadedModel:
     def open(self, video: Video | None, settings: Settings | None = None) -> Iterator[LocalBackend]:
         settings = settings or self.settings
         with (
-            self._turn,
+            self._lock,
             self._videos.open(
                 self.family, video, settings.max_pixels, settings.thinking
             ) as backend,
@@ -73,7 +73,7 @@ class LoadedModel:
         ]
 
     def forget(self) -> None:
-        with self._turn:
+        with self._lock:
             self._videos.clear()
             forget_black(self.family.model)
 
@@ -103,7 +103,7 @@ class LocalModel(LoadedModel):
         revision = model_revision(settings.model, settings.revision)
         self.settings = replace(settings, dtype=dtype, revision=revision)
         self._revision_asked, self._resolvers = settings.revision, resolvers
-        self._videos, self._turn = VideoCache(cache_bytes), threading.RLock()
+        self._videos, self._lock = VideoCache(cache_bytes), threading.RLock()
         policies = [resolver.policy for resolver in resolvers if resolver.policy is not None]
         for policy in {policy.fingerprint(): policy for policy in policies}.values():
             policy.check_architecture(AutoConfig.for_model(**config))

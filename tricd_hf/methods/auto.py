@@ -7,7 +7,7 @@ from torch import Tensor
 
 from tricd_hf.methods.base import BaseMethod
 from tricd_hf.methods.blank import Blank
-from tricd_hf.methods.claims import DOUBT_SCALE, findings
+from tricd_hf.methods.claims import DOUBT_SCALE, MOST_WORDS, findings
 from tricd_hf.methods.crossed import Crossed
 from tricd_hf.methods.inquiry import Inquiry, Verdict
 from tricd_hf.methods.options import scored_options
@@ -16,7 +16,7 @@ from tricd_hf.methods.prompt import Prompt
 from tricd_hf.methods.rivals import Rivals
 from tricd_hf.methods.rules import RuleBased, YesNo, with_margin, yes_no_form
 from tricd_hf.text.language import is_english
-from tricd_hf.text.questions import premises
+from tricd_hf.text.questions import claims_all_it_names, premises
 from tricd_hf.text.sentences import claim_words
 from tricd_hf.text.things import asked_presence, presence_question, with_article
 from tricd_hf.text.words import Fact, Words
@@ -54,10 +54,10 @@ class Auto(RuleBased):
 
     @cached_property
     def _words_on(self) -> Words:
-        return self.vocabulary.in_auto()
+        return self.rules.in_auto()
 
     def for_question(self, prompt: Prompt) -> BaseMethod:
-        if self._words_on.is_request(prompt.question) and not self.closed(prompt):
+        if self._words_on.is_request(prompt.question) and not self.as_closed(prompt):
             return Blank(alpha_negative=self.alpha_negative, plausibility=self.plausibility)
         return self
 
@@ -78,7 +78,7 @@ class Auto(RuleBased):
             return (yield from (crossed if facts[0].flip else rivals).decide(prompt, original))
         return (yield from _of_several_facts(prompt, original, form, facts))
 
-    def vet(self, prompt: Prompt) -> Inquiry[Verdict]:
+    def check_premises(self, prompt: Prompt) -> Inquiry[Verdict]:
         things = [" ".join(each.text.lower().split()) for each in premises(prompt.question)]
         if not things or prompt.is_sparse:
             return Verdict()
@@ -93,8 +93,12 @@ def _of_several_facts(
     """A yes needs every claim of the question, so it stands only if `check` would doubt none."""
     # Where a number is only mentioned, as in "Are two men wrestling?", its rivals do harm.
     flips = [fact for fact in facts if fact.flip]
-    is_long = len(claim_words(prompt.stem, form.sentence)) >= FEWEST_WORDS
-    if form.yes or not (flips or (is_long and is_english(prompt.stem))):
+    count, sentence = (
+        len(claim_words(prompt.stem, form.sentence)),
+        prompt.stem[slice(*form.sentence)],
+    )
+    joins_facts = flips or (count >= FEWEST_WORDS and is_english(sentence))
+    if form.yes or count > MOST_WORDS or not (joins_facts and claims_all_it_names(sentence)):
         return Verdict(original)
     margin = float(original[0] - original[1])
     if margin > 0:

@@ -32,7 +32,7 @@ class BaseMethod:
     """A way to decode. As it is, it decodes plainly.
 
     A method that mixes logits gives `variants` and `mix`. One that asks further questions, in any
-    number of rounds, gives `decide` for closed questions and `vet` for open ones.
+    number of rounds, gives `decide` for closed questions and `check_premises` for open ones.
 
     Args:
         name: For `method=` and `--method`, once the method is registered.
@@ -95,7 +95,7 @@ class BaseMethod:
         """
         return self
 
-    def closed(self, prompt: Prompt) -> Prompt | None:
+    def as_closed(self, prompt: Prompt) -> Prompt | None:
         """The prompt whose labels decide how a generated reply opens; None if it has none.
 
         Args:
@@ -143,7 +143,7 @@ class BaseMethod:
             raise not_finite(self)
         return Verdict(mixed)
 
-    def vet(self, prompt: Prompt) -> Inquiry[Verdict]:
+    def check_premises(self, prompt: Prompt) -> Inquiry[Verdict]:
         """Look at an open question before the model answers it.
 
         Args:

@@ -15,7 +15,7 @@ class Checked(Blank):
     `generate`. Another server's model writes plainly.
 
     ```python
-    TriCD(model, processor, method=Checked(threshold=0.7)).describe("clip.mp4")
+    TriCD(model, processor, method=Checked(threshold=0.2)).describe("clip.mp4")
     ```
 
     Args:

@@ -51,8 +51,11 @@ def findings(
     named = find_things(text[slice(*span)], vocabulary)
     things = [(offset + thing.start, offset + thing.end) for thing in named]
     words = claim_words(text, span)
+    questions = [presence_question(thing.text) for thing in named]
+    # Without its only claim a sentence says nothing, so "It is raining" is asked about as it is.
+    lone = words if len(words) == 1 and not (named or is_heard(text[slice(*words[0])])) else []
     words = words if 1 < len(words) <= MOST_WORDS else []
-    asked = presence([presence_question(thing.text) for thing in named])
+    asked = presence([text] if lone else questions)
     present, gains, *of_facts = yield from together(
         [asked, _gains(prompt, words), *(_of_fact(prompt, fact) for fact in facts)]
     )
@@ -61,6 +64,7 @@ def findings(
         for fact, value in zip(facts, of_facts, strict=True)
         for place in fact.others
     ]
+    found += [Finding(word, "word", present.pop()) for word in lone]
     for thing, value in zip(things, present, strict=True):
         # A thing can be there, and still be the wrong word in this sentence.
         own = [_word_odds(word, gains, value) for word in words if _overlap(word, thing)]

@@ -42,7 +42,7 @@ class Crossed(RuleBased):
     def decide(self, prompt: Prompt, original: Tensor) -> Inquiry[Verdict]:
         if (form := yes_no_form(prompt)) is None:
             return (yield from self.among_options(prompt, original))
-        facts = [fact for fact in self.vocabulary.facts(prompt.stem, form.sentence) if fact.flip]
+        facts = [fact for fact in self.rules.facts(prompt.stem, form.sentence) if fact.flip]
         if not facts:
             return Verdict(original)
         each = yield from together(self.log_odds(prompt, fact, form.yes) for fact in facts)
@@ -70,7 +70,7 @@ class Crossed(RuleBased):
             scores: What its options have scored so far.
         """
         best = int(scores.argmax())
-        for flip, pairs in self.vocabulary.opposite_options(prompt.stem, prompt.options):
+        for flip, pairs in self.rules.opposite_options(prompt.stem, prompt.options):
             for first, second in (pair for pair in pairs if best in pair):
                 order = list(range(len(scores)))
                 order[first], order[second] = second, first

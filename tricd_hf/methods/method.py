@@ -96,7 +96,7 @@ class Method(BaseMethod):
         """
         return ()
 
-    def closed(self, prompt: Prompt) -> Prompt | None:
+    def as_closed(self, prompt: Prompt) -> Prompt | None:
         labels = tuple(self.answer_labels(prompt))
         return replace(prompt, labels=labels) if labels else None
 
@@ -144,7 +144,7 @@ class Method(BaseMethod):
             method = self.for_question(unread)
             keeps_tokens = all(each.keeps_tokens for each in variants_of(method, unread).values())
             return method is not self or not keeps_tokens or bool(self.answer_labels(unread))
-        except _PromptWasReadError:
+        except (_PromptWasRead, Exception):  # Any other fault shows again on the real prompt.
             return True
 
     def views(self) -> list[View]:
@@ -161,13 +161,13 @@ class Method(BaseMethod):
         return super().definition() | {"tools": [tool.to_dict() for tool in as_tools(self.tools)]}
 
 
-class _PromptWasReadError(Exception):
-    pass
+class _PromptWasRead(BaseException):
+    """No `except Exception` in a user's method catches it."""
 
 
 class _UnreadPrompt:
     def __getattr__(self, name: str) -> Any:
-        raise _PromptWasReadError
+        raise _PromptWasRead
 
 
 PLAIN = Method("plain", alpha_positive=0, alpha_negative=0, plausibility=0.0, pinned=MIXING)

@@ -26,7 +26,9 @@ class Plan:
     def of(cls, prompt: Prompt, method: BaseMethod, report_rule: bool) -> Self:
         variants = variants_of(method, prompt)
         rule = method.name if variants else PLAIN.name
-        return cls(prompt, method, variants, method.closed(prompt), rule if report_rule else None)
+        return cls(
+            prompt, method, variants, method.as_closed(prompt), rule if report_rule else None
+        )
 
     @property
     def mixes_every_token(self) -> bool:

@@ -9,6 +9,7 @@ from tricd_hf.data.question import Kind, Question
 from tricd_hf.errors import TriCDError
 from tricd_hf.methods.prompt import Prompt, lettered
 from tricd_hf.text.forms import Form
+from tricd_hf.text.questions import without_how_to_answer
 from tricd_hf.text.spacing import Span
 
 DEFAULT_TEMPLATE = "{question}\n{options}\n{instruction}"
@@ -98,9 +99,9 @@ def as_evaluated(prompt: Prompt, form: Form, template: str = DEFAULT_TEMPLATE) -
     if prompt.stem:
         text = prompt.stem
     elif form.options:
-        options = tuple(text[slice(*span)].strip() for span in form.options)
+        options = tuple(" ".join(text[slice(*span)].split()) for span in form.options)
         before = re.sub(r"\(?A[.):]$", "", text[: form.options[0][0]].rstrip())
-        text = before.rstrip() + text[form.options[-1][1] :]
+        text = without_how_to_answer(before.rstrip() + text[form.options[-1][1] :])
     elif form.labels != ("Yes", "No"):  # No instruction of ours names these labels.
         return replace(prompt, labels=form.labels, stem=text)
     closed = closed_prompt(without_instruction(text), options, template)

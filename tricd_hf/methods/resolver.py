@@ -78,6 +78,9 @@ class MethodResolver:
             free = settings_of(base) - set(pinned)
             return {k: v for k, v in (settings or {}).items() if v is not None and k in free}
 
+        for name in set(MIXING) - settings_of(base):
+            if arguments.get(name) is not None:
+                logger.warning("%s has no effect on %s.", name, base.name)
         arguments = given(flags, base.pinned) | given(arguments, ())
         method = replace(
             base, **given(preset if base.takes_policy else {}, base.pinned) | arguments
@@ -101,7 +104,7 @@ class MethodResolver:
 
     def prompts_for(self, prompt: Prompt) -> list[Prompt]:
         """`prompt`, and the closed question that it is asked as, so that one pass reads both."""
-        return [prompt, *filter(None, [self.method.closed(prompt)])]
+        return [prompt, *filter(None, [self.method.as_closed(prompt)])]
 
     def plain(self, prompt: Prompt) -> Plan:
         """The plan where the method cannot apply."""

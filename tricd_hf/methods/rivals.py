@@ -38,7 +38,7 @@ class Rivals(RuleBased):
                 return Verdict(original)
             return Verdict((yield from rotated(prompt)), self.name)
         # Where a number is only mentioned, as in "Are two men wrestling?", rivals do harm.
-        found = self.vocabulary.facts(prompt.stem, form.sentence)
+        found = self.rules.facts(prompt.stem, form.sentence)
         if len(facts := [fact for fact in found if fact.alone and not fact.flip]) != 1:
             return Verdict(original)
         margin = float(original[form.yes] - original[1 - form.yes])

@@ -30,13 +30,13 @@ class RuleBased(BaseMethod):
         object.__setattr__(self, "words", as_words(self.words))
 
     @property
-    def vocabulary(self) -> Words:
+    def rules(self) -> Words:
         return as_words(self.words)
 
-    def closed(self, prompt: Prompt) -> Prompt | None:
+    def as_closed(self, prompt: Prompt) -> Prompt | None:
         if prompt.labels and prompt.stem:
             return prompt
-        return as_evaluated(prompt, self.vocabulary.form_of(prompt.question, prompt.labels))
+        return as_evaluated(prompt, self.rules.form_of(prompt.question, prompt.labels))
 
 
 class YesNo(NamedTuple):

@@ -54,7 +54,7 @@ class ModelQueue:
                 with suppress(Exception):
                     backend = stack.enter_context(self._model.open(*shown))
                     backend.prepare(resolver for _, resolver in tasks)
-                    stack.enter_context(backend.reading([prompt for prompt, _ in tasks]))
+                    stack.enter_context(backend.prefilled([prompt for prompt, _ in tasks]))
                     # The backend remembers the scores of all that the methods ask.
                     choose(backend, [task for task in tasks if task[0].labels])
             for request in group:

@@ -32,7 +32,9 @@ _INDIRECT = re.compile(
 )
 _DIRECT = re.compile(
     rf"{_OPENING}(?:tell me )?(?={_AUXILIARY}\b"
-    r"(?!['’]| you (?!(?:see|spot|notice|hear)\b(?! wh| how))))",  # It asks for more.
+    # "Can you describe it?" and "Could I get a summary?" ask for more than a yes.
+    r"(?!['’]| you (?!(?:see|spot|notice|hear)\b(?! wh| how))| (?:i|we) (?:get|have|ask)\b"
+    r"| (?:any|some)(?:one|body) (?:please )?(?:tell|explain|help|give)\b))",
     re.IGNORECASE,
 )
 # People leave out the question mark, but "Do not guess." and "Have a look" are no questions.
@@ -41,8 +43,9 @@ _UNMARKED = re.compile(
     re.IGNORECASE,
 )
 _ORDER = re.compile(r"(?:do|have)\b", re.IGNORECASE)
-# The "A." of "John A. Smith" opens no options.
-_OPENS_OPTIONS = re.compile(r"(?:[\n?？:：.。] ?A|\()\Z")
+_AFTER_OPTIONS = re.compile(
+    r"(?i)[\r\n]|\s(?:please )?(?:answer|reply|respond) (?:with|only|using)\b"
+)
 _CHINESE_YES_NO = re.compile("是否|是不是|有没有|吗[?？]?$")
 _ALTERNATIVE = re.compile(r"\bor\b(?! +(?:not?|false)\b)|还是", re.IGNORECASE)
 
@@ -64,17 +67,10 @@ class Form:
 
 def form_of(text: str, labels: tuple[str, ...] = ()) -> Form:
     """Read a prompt. `labels` are its answers, where the caller knows them."""
-    spaced = Spaced(text)
-    form = _form(spaced.text, labels)
-    options = tuple(spaced.original(*span) for span in form.options)
-    return Form(form.labels, form.sentence and spaced.original(*form.sentence), options, form.yes)
-
-
-def _form(text: str, labels: tuple[str, ...]) -> Form:
     if options := _options(text, is_closed=bool(labels)):
         letters = tuple(ascii_uppercase[: len(options)])
         fits = not labels or tuple(label.upper() for label in labels) == letters
-        answers = [text[slice(*span)].lower().rstrip(".") for span in options]
+        answers = [text[slice(*span)].lower().strip().rstrip(".") for span in options]
         if fits and sorted(answers) == ["no", "yes"]:  # The letters stand for yes and no.
             sentence = _yes_no_sentence(text[: options[0][0]])
             return Form(labels or letters, sentence, options, answers.index("yes"))
@@ -84,7 +80,7 @@ def _form(text: str, labels: tuple[str, ...]) -> Form:
         return Form(labels)
     # A Chinese question is answered in Chinese, unless its instruction names the English words.
     in_chinese = _CHINESE_YES_NO.search(text[slice(*sentence)]) and "yes" not in text.lower()
-    usual = ("True", "False") if "true or false" in text.lower() else ("Yes", "No")
+    usual = ("True", "False") if re.search(r"(?i)true\s+or\s+false", text) else ("Yes", "No")
     labels = labels or (("是", "不") if in_chinese else usual)
     affirms = [label.lower() in ("yes", "true", "是") for label in labels]
     if len(labels) != 2 or sum(affirms) != 1:
@@ -96,30 +92,35 @@ def _options(text: str, is_closed: bool) -> tuple[Span, ...]:
     """The texts after "A.", "(B)" and so on, on lines of their own or in one line."""
     markers: list[re.Match[str]] = []
     for letter in ascii_uppercase:
-        marker = re.compile(rf"(?<!\S)\(?{letter}[.):] ").search(
+        marker = re.compile(rf"(?<!\S)\(?{letter}[.):]\s").search(
             text, markers[-1].end() if markers else 0
         )
         if marker is None:
             break
         markers.append(marker)
-    if len(markers) < 2 or not (
-        is_closed or _OPENS_OPTIONS.search(text, 0, markers[0].start() + 1)
-    ):
+    if len(markers) < 2:
         return ()
-    ends = [marker.start() for marker in markers[1:]] + [len(text)]
+    # The "A." of "John A. Smith" opens no options.
+    before = text[: markers[0].start()].rstrip(" \t\u00a0")
+    if not (is_closed or markers[0][0][0] == "(" or before.endswith(tuple("\n?？:：.。"))):
+        return ()
+    last = text[markers[-1].end() :]
+    after = _AFTER_OPTIONS.search(text, len(text) - len(last.lstrip()))
+    ends = [marker.start() for marker in markers[1:]] + [after.start() if after else len(text)]
     return tuple(
-        (marker.end(), marker.end() + len(text[marker.end() : end].partition("\n")[0].rstrip()))
+        (marker.end(), marker.end() + len(text[marker.end() : end].rstrip()))
         for marker, end in zip(markers, ends, strict=True)
     )
 
 
-def _yes_no_sentence(text: str) -> Span | None:
-    spans = sentences(text)
+def _yes_no_sentence(original: str) -> Span | None:
+    spaced = Spaced(original)
+    text, spans = spaced.text, sentences(spaced.text)
     asking = [span for span in spans if text[span[1] - 1] in "?？"]
     if len(asking) > 1:
         return None
     found = [each for span in asking or spans if (each := _asked(text, *span, span == spans[0]))]
-    return found[0] if len(found) == 1 else None
+    return spaced.original(*found[0]) if len(found) == 1 else None
 
 
 def _asked(text: str, start: int, end: int, is_first: bool) -> Span | None:

@@ -9,18 +9,22 @@ from tricd_hf.text.language import is_english
 from tricd_hf.text.mentions import Mention
 from tricd_hf.text.options import special_options
 from tricd_hf.text.sentences import claim_words, sentences
-from tricd_hf.text.spacing import Spaced, Span
+from tricd_hf.text.spacing import Spaced, Span, with_replaced
 from tricd_hf.text.things import GIVEN, find_things
 from tricd_hf.text.words import as_words
 
+MOST_PREMISES = 8
 _LEAD = re.compile(rf"(?i){POLITE}(?:(?:tell me|(?:do you )?know|i wonder|explain|say),? )?")
 _WHEN = re.compile(
-    r"(?i)^(?:when|(?:at )?(?:what|which) (?:time|point|moment|second|timestamp))"
+    r"(?i)^(?:when|(?:at )?what time(?:stamp)?|at (?:what|which) (?:time|point|moment|second))"
     r"(?: exactly| in th(?:e|is) (?:video|clip))* (?=\w)"
 )
 # "When was this filmed?" and "What time does the clock show?" ask for no moment of the video.
-_NO_EVENT = re.compile(r"(?i)^(?:is|was) (?:it|this)\b|\b(?:born|made|built|show|say|display)$")
+_NO_EVENT = re.compile(
+    r"(?i)^(?:is|was) (?:it|this|shown|on)\b|\b(?:born|made|built|show|say|display)$"
+)
 _INSTRUCTION = re.compile(r"(?i)(?:please )?(?:answer|reply|respond|be brief|select|choose|pick)\b")
+_HOW = re.compile(r"(?i)(?:please )?(?:answer|reply|respond)\b")
 _OF_VIDEO = re.compile(r"(?i)\b(?:(?:in|of|during) )?th(?:e|is) (?:video|clip)\b")
 _BETWEEN_EVENTS = ("before", "after", "then", "followed", "afterwards", "earlier", "later")
 _CHINESE_SOUND = re.compile("声音|音乐|说了|说的|歌词|旁白|听到|口音")
@@ -32,7 +36,8 @@ def premises(question: str) -> list[Mention]:
     What it asks for ("Which animal"), supposes, denies or offers as a choice is no premise, and
     neither is anything in an instruction to write or describe.
     """
-    if _is_task(question) or form_of(question).labels:
+    # A denial would be the whole reply, so it must not take the place of a second answer.
+    if _is_task(question) or form_of(question).labels or question.count("?") > 1:
         return []
     found: dict[str, Mention] = {}
     for start, end in _asking(question):
@@ -42,12 +47,16 @@ def premises(question: str) -> list[Mention]:
         asks = any(token.among("question_word") for token in tokens)
         if not asks or any(token.among("denial") for token in tokens):
             continue
+        # What is only spoken of need not be seen.
+        if about_sound(question[start:end]):
+            topic = (at for at, token in enumerate(tokens) if token.word == "about")
+            tokens = type(tokens)(tokens[: next(topic, len(tokens))])
         ends = {token.end: at for at, token in enumerate(tokens)}
         for thing in find_things(question[start:end], concrete=GIVEN):
             if (at := ends.get(start + thing.end)) is not None and _is_given(tokens, at):
                 placed = Mention(thing.text, start + thing.start, start + thing.end, thing.thing)
                 found.setdefault(thing.thing, placed)
-    return list(found.values()) if found and is_english(question) else []
+    return list(found.values())[:MOST_PREMISES] if found and is_english(question) else []
 
 
 def about_sound(text: str) -> bool:
@@ -64,6 +73,19 @@ def about_sound(text: str) -> bool:
     return speaks or any(t.among(*heard) for t in tokens) or bool(_CHINESE_SOUND.search(text))
 
 
+def claims_all_it_names(text: str) -> bool:
+    """False if a yes leaves open whether a thing is seen: "Does the cloud look like a rabbit?"."""
+    tokens = tokens_of(text)
+    is_unseen = any(t.among("unseen", "supposing") and t.word not in ("i", "we") for t in tokens)
+    return not (is_unseen or about_sound(text))
+
+
+def without_how_to_answer(text: str) -> str:
+    """The text less its sentences such as "Answer with the option's letter.", if any is left."""
+    told = [(a, b) for a, b in sentences(text) if _HOW.match(text, a) and text[b - 1] != "?"]
+    return with_replaced(text, dict.fromkeys(told, "")).strip() or text
+
+
 def asks_when(question: str) -> str | None:
     """For "When does the girl aim the bow?", the event as "Does the girl aim the bow?"."""
     spans = _asking(question)
@@ -73,7 +95,9 @@ def asks_when(question: str) -> str | None:
     event = sentence[opening.end() :]
     tokens = tokens_of(event)
     has_event = claim_words(event, (0, len(event))) and all(t.word != "," for t in tokens)
-    if not has_event or _NO_EVENT.search(event):
+    # "When the man enters what does he hold?" and "What time of day is it?" ask something else.
+    asks_more = any(t.among("question_word") and t.word not in ("who", "which") for t in tokens)
+    if not has_event or asks_more or tokens[0].tag == "PREP" or _NO_EVENT.search(event):
         return None
     return (
         f"{event[0].upper()}{event[1:]}?" if tokens[0].tag == "AUX" else f"Is it true that {event}?"
@@ -132,8 +156,12 @@ def _is_given(tokens: Tokens, at: int) -> bool:
     is_asked_for = before.word in ("what", "which") and not tokens[start].among("attribute")
     is_choice = "or" in (tokens.at(at + 1).word, before.word, tokens.at(start - 2).word)
     is_general = before.among("article") and tokens.at(start - 2).word in ("is", "'s", "like", "as")
+    # "How many dogs" may be none, and "Why do cats purr?" is about no cat in particular.
+    is_general |= "many" in (before.word, tokens[start].word) or (
+        start == 2 and before.word == "do"
+    )
     is_thing = not tokens[at].among(
-        "body_part", "frame", "footage", "region", "written", "attribute"
+        "body_part", "frame", "footage", "region", "written", "attribute", "sound", "whole_video"
     )
     return is_thing and not (is_asked_for or is_choice or is_general)
 

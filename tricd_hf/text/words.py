@@ -147,9 +147,11 @@ class Words:
     def form_of(self, text: str, labels: tuple[str, ...] = ()) -> Form:
         """A request to describe stays open, also where a question follows it or wraps it."""
         form = form_of(text, labels)
-        if form.sentence and not labels:
-            return Form() if self.is_request(text[: form.sentence[1]]) else form
-        return form
+        if labels or not form.labels:
+            return form
+        end = form.sentence[1] if form.sentence else form.options[0][0]
+        wants_several = re.search(r"(?i)\ball\s+that\s+apply", text)
+        return Form() if wants_several or self.is_request(text[:end]) else form
 
     def facts(self, text: str, span: Span) -> list[Fact]:
         """One fact for each rule that applies to the yes/no question or the statement at `span`."""

@@ -1,5 +1,6 @@
 """A served model with one video in front of it. Every variant of a prompt is one request."""
 
+import copy
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Executor
@@ -44,6 +45,12 @@ class EndpointBackend:
         self._images: dict[View, list[dict[str, Any]]] = {}
         self._scores: dict[Request, Score] = {}
         self._lock = threading.Lock()
+
+    def fork(self) -> "EndpointBackend":
+        """The same video with a client of its own, so that its failures stop no other request."""
+        forked = copy.copy(self)
+        forked.client = self.client.fork()
+        return forked
 
     def score(self, requests: Sequence[Request]) -> list[Score]:
         """The log-probabilities of each prompt's labels, as its variant edits it."""

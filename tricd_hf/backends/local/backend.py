@@ -172,7 +172,7 @@ class LocalBackend:
         return [scores[number] for number in range(len(requests))]
 
     @contextmanager
-    def reading(self, prompts: Sequence[Prompt]) -> Iterator[None]:
+    def prefilled(self, prompts: Sequence[Prompt]) -> Iterator[None]:
         """Read several prompts in one pass, for `start` and `score` to go on from in this block."""
         before = self._read
         if len(prompts) > 1 and not before:

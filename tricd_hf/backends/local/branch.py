@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from os.path import commonprefix
 from typing import Any, NamedTuple, Self
 
 import torch
@@ -82,7 +83,8 @@ class Branch:
         """
         longest = max(map(len, continuations))
         if self.takes_trees:
-            run, count = self._peek_as_tree, TREE_TOKENS // longest
+            shared = len(commonprefix(continuations))  # noqa: RUF071 - such as a chat's history
+            run, count = self._peek_as_tree, TREE_TOKENS // max(longest - shared, 1)
         else:
             run, count = self._peek_as_rows, ROW_TOKENS // (self.cache.get_seq_length() + longest)
         count = max(count, 1)

@@ -70,7 +70,7 @@ class Chat:
         if reasoning.opening_at_end(prompt):
             raise reasoning.ReasonsFirstError
         # "Assistant:" is followed by " Yes", and "assistant\n" by "Yes".
-        gap = "" if prompt[-1].isspace() or prompt.endswith(">") else " "
+        gap = "" if prompt[-1].isspace() or prompt.endswith(tuple('>(["*')) else " "
         start = len(self.encode(prompt))
         return [self.encode(prompt + gap + self.escaped(reply))[start:] for reply in replies]
 
