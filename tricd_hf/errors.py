@@ -1,6 +1,8 @@
 """Mistakes that the user can cure. The command line prints them without a traceback."""
 
 import importlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import ModuleType
 
 OUT_OF_MEMORY = "Out of memory. Use fewer frames (--frames) or smaller ones (--max-pixels)."
@@ -16,6 +18,19 @@ class MissingFileError(TriCDError, FileNotFoundError):
 
 class MissingExtraError(TriCDError, ImportError):
     """An optional dependency is not installed."""
+
+
+def row_error(file: object, number: int, problem: object) -> TriCDError:
+    return TriCDError(f"{file}, row {number}: {problem}")
+
+
+@contextmanager
+def in_row(file: object, number: int) -> Iterator[None]:
+    """A mistake that is found in the block gets the file's name and the row's number."""
+    try:
+        yield
+    except TriCDError as error:
+        raise row_error(file, number, error) from None
 
 
 def is_out_of_memory(error: BaseException) -> bool:

@@ -16,12 +16,13 @@ from typing import Any
 
 import psutil
 
-from tricd_hf.errors import TriCDError
+from tricd_hf.errors import TriCDError, row_error
 from tricd_hf.progress import note
 
 _HOST = f"{zlib.crc32(platform.node().encode()):08x}"
 _SCRATCH = re.compile(r"\.((?P<host>[0-9a-f]{8})-(?P<pid>\d{1,9})-)?[0-9a-f]{32}\.partial")
 MODEL_KEYS = ("model", "saliency_model")
+_PATH_KEYS = (*MODEL_KEYS, "base_model", "run", "questions", "video")
 _DAY = 24 * 3600
 _CLOCK_TICK = 0.05  # Seconds within which two changes of a file may get the same time.
 _digests: dict[str, str] = {}
@@ -50,10 +51,7 @@ def shared(record: Any, key: str = "") -> Any:
         return {name: shared(value, name) for name, value in record.items()}
     if isinstance(record, list):
         return [shared(value) for value in record]
-    is_path = key in (*MODEL_KEYS, "base_model", "run", "questions", "video") and isinstance(
-        record, str
-    )
-    return shareable(record) if is_path else record
+    return shareable(record) if key in _PATH_KEYS and isinstance(record, str) else record
 
 
 def same_model_name(stored: str, given: str) -> bool:
@@ -249,3 +247,23 @@ def read_journal(path: Path) -> Iterator[dict[str, Any]]:
                 raise TriCDError(
                     f"{path}, line {number}, is damaged. Delete that line and run again."
                 ) from error
+
+
+def read_text(path: Path) -> str:
+    """The text of a file in UTF-8 or UTF-16."""
+    data = path.read_bytes()
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        problem = 'the text is not UTF-8. Save the file as UTF-8 (in Excel, "CSV UTF-8").'
+        raise row_error(path, line, problem) from error
+
+
+def distinct(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """`dict(pairs)`, but a repeated name is a ValueError, where its first value would be lost."""
+    row = dict(pairs)
+    if len(row) < len(pairs):
+        names = [name for name, _ in pairs]
+        raise ValueError(f"the name {max(names, key=names.count)!r} is used twice")
+    return row

@@ -9,6 +9,8 @@ from huggingface_hub import ModelCard
 from tests import hub_server
 from tests.tiny_models import WIDTH, tiny_model
 from tricd_hf import TriCDError, TriCDPolicy
+from tricd_hf.backbones.loading import load_model
+from tricd_hf.hub import model_revision
 from tricd_hf.methods.prompt import Prompt
 from tricd_hf.methods.resolver import MethodResolver, PromptStates
 from tricd_hf.policy.config import PAPER_SIZES, PolicyConfig
@@ -193,6 +195,22 @@ def test_an_adapter_and_other_frames_are_warned_of_once(caplog):
         "Check its gain with `tricd eval`.",
         "This policy was trained on 2 frames, and may do worse on 8.",
     ]
+
+
+@pytest.mark.parametrize("on_hub", [False, True])
+def test_only_another_adapter_than_that_of_training_is_warned_of(tiny, tmp_path, caplog, on_hub):
+    base, _ = load_model(str(tiny.model))
+    peft.get_peft_model(base, peft.LoraConfig(target_modules=["q_proj"])).save_pretrained(tmp_path)
+    model, _ = load_model(name := str(tmp_path))
+    own, other = {"base_model": name, "base_revision": model_revision(name)}, "files-0+files-0"
+    if on_hub:
+        model.name_or_path, own = "me/lora", {"base_model": "me/lora", "base_revision": "a+b"}
+    caplog.clear()
+    with caplog.at_level(logging.WARNING):
+        new_policy(training={}, **own).check_model(model)
+        assert not caplog.text
+        new_policy(training={}, base_model="me/other", base_revision=other).check_model(model)
+    assert "trained for me/other" in caplog.text
 
 
 def test_the_shipped_policy_of_format_1_opens_unchanged(tmp_path, monkeypatch):

@@ -161,16 +161,24 @@ def test_a_description_folder_is_reported_far_from_its_videos(tricd):
     assert Path("described/descriptions.jsonl").read_bytes() == before
 
 
-def test_a_description_folder_resumes_as_format_2(tricd, where_it_was_made, no_model):
+def test_a_description_folder_resumes_with_its_texts_checked_again(tricd, where_it_was_made):
     old = lines_of("described/descriptions.jsonl")[:2]
     command = ("describe", "0.mp4", "1.mp4", "--method", "plain", "--out", "described", *MODEL)
-    for _ in range(2):
-        assert tricd(*command, "--json").json["flagged"] == 2
-        new = lines_of("described/descriptions.jsonl")
-        assert [row["video"] for row in new] == ["../0.mp4", "../1.mp4"]
-        for row, was in zip(new, old, strict=True):
-            assert (row["text"], row["support"]) == (was["text"], was["claims"][0]["support"])
-            assert Path("described", row["preview"]).is_file()
+    with mock.patch.object(local, "load_model", side_effect=OSError("It is interrupted.")):
+        assert "It is interrupted" in tricd(*command).err
+        assert "other settings" in tricd(*command, "--max-new-tokens", 9).err
+    assert [row["support"] for row in lines_of("described/descriptions.jsonl")] == [None, None]
+    assert tricd(*command).code == 0
+    with mock.patch.object(local, "load_model", side_effect=OSError("Nothing is left to do.")):
+        assert tricd(*command).code == 0
+    new = lines_of("described/descriptions.jsonl")
+    assert [row["video"] for row in new] == ["../0.mp4", "../1.mp4"]
+    for row, was in zip(new, old, strict=True):
+        today = tricd("check", Path(row["video"]).name, was["text"], *MODEL, "--json").json
+        assert (row["text"], row["stopped"]) == (was["text"], was["stopped"])
+        assert (row["support"], row["threshold"]) == (today["support"], today["threshold"])
+        assert row["support"] != was["claims"][0]["support"]
+        assert Path("described", row["preview"]).is_file()
     assert json.loads(Path("described/describe.json").read_text())["format_version"] == 2
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from tricd_hf.data import cells
 from tricd_hf.data.question import Question
 from tricd_hf.data.question_file import video_path
-from tricd_hf.data.tables import read_rows, row_error
-from tricd_hf.errors import TriCDError
+from tricd_hf.data.tables import read_rows
+from tricd_hf.errors import TriCDError, in_row
 
 MAX_CAPTION_LENGTH = 20_000
 
@@ -35,7 +35,7 @@ def read_captions(path: Path) -> list[CaptionedClip]:
     """Rows about the same part of the same video are joined into one caption."""
     clips: dict[tuple, tuple[Question, str, dict[str, None]]] = {}
     for number, row in read_rows(path, ("video", "caption")):
-        try:
+        with in_row(path, number):
             video, listed = cells.text(row["video"]).replace("\\", "/"), row["caption"]
             texts = [
                 cells.text(text) for text in (listed if isinstance(listed, list) else [listed])
@@ -61,8 +61,6 @@ def read_captions(path: Path) -> list[CaptionedClip]:
             parts.update(dict.fromkeys(" ".join(text.split()) for text in texts if text))
             if sum(map(len, parts)) > MAX_CAPTION_LENGTH:
                 raise TriCDError(f"the caption is over {MAX_CAPTION_LENGTH:,} characters. Cut it.")
-        except TriCDError as error:
-            raise row_error(path, number, error) from None
     if not clips:
         raise TriCDError(f"{path} holds no captions. Add rows with video and caption.")
     return [CaptionedClip(blank, " ".join(parts), file) for blank, file, parts in clips.values()]

@@ -11,8 +11,8 @@ from typing import Any
 from tricd_hf.authoring import marks
 from tricd_hf.data import cells
 from tricd_hf.data.question import TASKS, Question
-from tricd_hf.data.tables import read_rows, row_error
-from tricd_hf.errors import TriCDError
+from tricd_hf.data.tables import read_rows
+from tricd_hf.errors import TriCDError, in_row
 from tricd_hf.evaluation.jobs import by_footage, require_videos
 from tricd_hf.files import content_digest, text_digest
 from tricd_hf.progress import note
@@ -65,7 +65,7 @@ def read_decisions(path: Path) -> dict[str, ReviewDecision]:
     """By id. A row with neither `valid` nor a correction is undecided, and is left out."""
     decisions: dict[str, ReviewDecision] = {}
     for number, row in read_rows(path, ("id", "valid")):
-        try:
+        with in_row(path, number):
             name, valid = cells.filled(row, "id"), cells.text(row["valid"])
             if name in decisions:
                 first = decisions[name].number
@@ -86,8 +86,6 @@ def read_decisions(path: Path) -> dict[str, ReviewDecision]:
                 # pandas writes 1.0 in a column with gaps.
                 is_valid = cells.flag(valid.removesuffix(".0") or "yes")
                 decisions[name] = ReviewDecision(is_valid, row, number, changes, fingerprint)
-        except TriCDError as error:
-            raise row_error(path, number, error) from None
     if not decisions:
         raise TriCDError(f"{path} holds no decisions. Add rows with an id, and yes or no as valid.")
     return decisions
@@ -101,14 +99,12 @@ def apply_decisions(
     outcomes: dict[str, Question | None] = {}
     for path in files:
         for name, decision in _fitting(path, questions).items():
-            try:
+            with in_row(path, decision.number):
                 if name not in originals:
                     raise TriCDError(f"no question has the id {name!r}. Give the reviewed file.")
                 outcome = _outcome(originals[name], decision)
                 if outcomes.setdefault(name, outcome) != outcome:
                     raise TriCDError(f"an earlier file decides otherwise on {name!r}. Keep one.")
-            except TriCDError as error:
-                raise row_error(path, decision.number, error) from None
     counts = Counter(accepted=0, corrected=0, rejected=0, undecided=len(originals) - len(outcomes))
     for name, outcome in outcomes.items():
         as_written = outcome and replace(outcome, extra=originals[name].extra) == originals[name]

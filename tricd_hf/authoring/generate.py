@@ -51,7 +51,7 @@ def generate(
     tongue, clips = language_named(language), read_captions(captions)
     require_videos(clip.blank for clip in clips)
     driver = Driver.load(replace(settings, generate=True), device=device, concurrency=concurrency)
-    model, errors = driver.model, {}
+    model, errors = driver.model, dict[str, str]()
 
     def write(job: tuple[CaptionedClip, Sequence[QuestionSpec]]) -> None:
         """An error uses up no attempt, so the next run tries again."""
@@ -111,7 +111,7 @@ def _run(model: Model, work: Callable[[Any], None], jobs: Sequence[Any]) -> None
         done = as_finished(work, jobs, model.concurrency, model.client)
     else:
         with model.open(None):  # A model that cannot load is no fault of one clip.
-            done = (work(job) for job in jobs)
+            done = (result for result in map(work, jobs))
     with closing(done):
         list(track(done, "Videos", len(jobs)))
 

@@ -79,7 +79,7 @@ def _is_fit(question: Question) -> bool:
         for label, option in zip(question.labels, question.options, strict=True)
         if label != question.answer
     )
-    return not has_two_answers and can_lose_an_option(question)
+    return not has_two_answers and can_lose_an_option(question.question, question.options)
 
 
 def _listed_spares(question: Question) -> dict[tuple[str, ...], str]:

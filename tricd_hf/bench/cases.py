@@ -85,7 +85,7 @@ def _ask(description: str, **arguments: Any) -> Case:
     return Case(Workload(description, "ask", **arguments), plain)
 
 
-def _reading(description: str, **clip: int) -> Case:
+def _reading(description: str, **clip: Any) -> Case:
     return Case(
         Workload(description, "pyav", **clip), Workload("decord", "decord", **clip), needs="decord"
     )

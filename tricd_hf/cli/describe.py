@@ -59,7 +59,8 @@ def command(
     if threshold is None:
         threshold = getattr(resolver.method, "threshold", defaults.THRESHOLD)
     elif resolver.method.revises:
-        resolver = replace(resolver, method=replace(resolver.method, threshold=threshold))
+        method: Any = resolver.method  # Each that revises has a threshold.
+        resolver = replace(resolver, method=replace(method, threshold=threshold))
     longest, task = decoding.max_new_tokens, (request, resolver)
     settings = model.settings(endpoint=endpoint, max_new_tokens=longest, generate=True)
     fill_folder(out, found, settings, model, as_json, threshold=threshold, task=task, every=every)

@@ -9,8 +9,8 @@ from typing import Any
 
 from tricd_hf.data import cells
 from tricd_hf.data.question import Question
-from tricd_hf.data.tables import claim_id, read_rows, row_error
-from tricd_hf.errors import TriCDError
+from tricd_hf.data.tables import claim_id, read_rows
+from tricd_hf.errors import TriCDError, in_row
 
 _REQUIRED = ("id|doc_id|index", "prediction|filtered_resps")
 _BELONG = "Check that these answers belong to this question set and --split."
@@ -35,7 +35,7 @@ def read_answers(path: str | Path, questions: Sequence[Question]) -> dict[str, s
     replies: dict[str, str] = {}
     seen: dict[str, int] = {}
     for number, row in read_rows(path, _REQUIRED):
-        try:
+        with in_row(path, number):
             if "id" in row:
                 name = cells.filled(row, "id")
                 question = known.get(name) or known.get(_composed(name))
@@ -47,8 +47,6 @@ def read_answers(path: str | Path, questions: Sequence[Question]) -> dict[str, s
             else:
                 question = _logged_question(row, questions, known, indexed)
             claim_id(seen, question.id, number)
-        except TriCDError as error:
-            raise row_error(path, number, error) from None
         reply = row["prediction"] if "prediction" in row else row["filtered_resps"]
         replies[question.id] = "" if _is_error(row.get("error")) else _reply(reply)
     return replies

@@ -7,8 +7,8 @@ from pathlib import Path
 from tricd_hf.data import cells
 from tricd_hf.data.question import Question
 from tricd_hf.data.question_file import video_path
-from tricd_hf.data.tables import claim_id, read_rows, row_error
-from tricd_hf.errors import TriCDError
+from tricd_hf.data.tables import claim_id, read_rows
+from tricd_hf.errors import TriCDError, in_row
 
 _VIDEO = ("video", "video_name", "image", "video_id")
 _CAPTION = re.compile(r"(text|caption)(s|_?\d+)?")
@@ -24,11 +24,11 @@ def read_captions(path: Path, start: float | None, end: float | None) -> list[Qu
     locate = cache(lambda cell: video_path(path.absolute().parent, cell))
     rows = read_rows(path, ("|".join(_VIDEO), "text|caption|texts|captions|caption_1|caption1"))
     for count, (number, row) in enumerate(rows, start=1):
-        try:
+        with in_row(path, number):
             column = next(name for name in _VIDEO if name in row)
             if isinstance(row[column], dict):  # A `Video` column that datasets saved.
                 row[column] = row[column].get("path")
-            video, texts = locate(cells.filled(row, column)), []
+            video, texts = locate(cells.filled(row, column)), list[str]()
             for cell in (row[name] for name in row if _CAPTION.fullmatch(name)):
                 listed = cells.structure(cell)
                 texts += filter(None, map(cells.text, listed if type(listed) is list else [cell]))
@@ -38,8 +38,6 @@ def read_captions(path: Path, start: float | None, end: float | None) -> list[Qu
                 name = (cells.text(row.get("id")) or str(count)) + f"#{place}" * (len(texts) > 1)
                 claim_id(seen, name, number)
                 captions.append(Question(name, text, "", video, start=first, end=last))
-        except TriCDError as error:
-            raise row_error(path, number, error) from None
     if not captions:
         raise TriCDError(f"{path} holds no captions. Add rows with video and text.")
     return captions

@@ -12,8 +12,8 @@ from typing import Any
 from tricd_hf.data import cells
 from tricd_hf.data.layouts import answers_beside, to_own_layout
 from tricd_hf.data.question import TASKS, Question
-from tricd_hf.data.tables import MissingColumnsError, Rows, claim_id, read_rows, row_error
-from tricd_hf.errors import TriCDError
+from tricd_hf.data.tables import MissingColumnsError, Rows, claim_id, read_rows
+from tricd_hf.errors import TriCDError, in_row, row_error
 from tricd_hf.files import json_lines, user_path, write_text
 from tricd_hf.text.options import adversarial_option
 
@@ -38,7 +38,7 @@ def read_questions(
     seen: dict[str, int] = {}
     spellings: dict[tuple[str, str], str] = {}
     for number, row in _rows(Path(path), require_answers, references):
-        try:
+        with in_row(path, number):
             to_own_layout(row)
             row.setdefault("id", row.get("question_id", row.get("qid", len(questions) + 1)))
             claim_id(seen, cells.filled(row, "id"), number)
@@ -47,8 +47,6 @@ def read_questions(
                 problem = "the answer is empty" if "answer" in row else "it has no answer"
                 raise TriCDError(f"{problem}. {_NO_ANSWER}")
             questions.append(_respelled(question, spellings))
-        except TriCDError as error:
-            raise row_error(path, number, error) from None
     if not questions:
         raise TriCDError(f"{path} holds no questions. Add rows with video, question, answer.")
     return questions
@@ -86,10 +84,8 @@ def _joined(path: Path, references: str | Path) -> Rows:
     right: dict[str, dict[str, Any]] = {}
     seen: dict[str, int] = {}
     for number, row in read_rows(references, ("id|question_id", "answer")):
-        try:
+        with in_row(references, number):
             claim_id(seen, name_of(row), number)
-        except TriCDError as error:
-            raise row_error(references, number, error) from None
         right[name_of(row)] = row
     for number, row in read_rows(path, ("id|question_id", *REQUIRED[:-1])):
         if (found := right.get(name_of(row))) is None:

@@ -12,7 +12,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from tricd_hf.errors import MissingFileError, TriCDError
+from tricd_hf.errors import MissingFileError, TriCDError, row_error
+from tricd_hf.files import distinct, read_text
 
 MAX_BYTES = 2**30
 MAX_ROWS = 2_000_000
@@ -65,10 +66,6 @@ def _absent(required: tuple[str, ...], titles: tuple[str, ...]) -> tuple[str, ..
     return tuple(name.split("|")[0] for name in required if given.isdisjoint(name.split("|")))
 
 
-def row_error(path: str | Path, number: int, problem: object) -> TriCDError:
-    return TriCDError(f"{path}, row {number}: {problem}")
-
-
 def claim_id(seen: dict[str, int], name: str, number: int) -> None:
     """Note in `seen` that this row has the id, which no earlier row may have."""
     if name in seen:
@@ -79,26 +76,6 @@ def claim_id(seen: dict[str, int], name: str, number: int) -> None:
 @lru_cache(maxsize=1024)
 def column_name(title: str) -> str:
     return re.sub(r"[\s-]+", "_", title.lstrip("\ufeff").strip().lower())
-
-
-def read_text(path: Path) -> str:
-    """The text of a file in UTF-8 or UTF-16."""
-    data = path.read_bytes()
-    try:
-        return data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        problem = 'the text is not UTF-8. Save the file as UTF-8 (in Excel, "CSV UTF-8").'
-        raise row_error(path, line, problem) from error
-
-
-def distinct(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """`dict(pairs)`, but a repeated name is a ValueError, where its first value would be lost."""
-    row = dict(pairs)
-    if len(row) < len(pairs):
-        names = [name for name, _ in pairs]
-        raise ValueError(f"the name {max(names, key=names.count)!r} is used twice")
-    return row
 
 
 # pandas writes an empty cell as NaN.

@@ -16,9 +16,16 @@ from numpy.typing import ArrayLike
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from tricd_hf import defaults
-from tricd_hf.data.tables import distinct
 from tricd_hf.errors import MissingFileError, TriCDError
-from tricd_hf.files import MODEL_KEYS, check_format, same_model_name, shared, user_path, write_json
+from tricd_hf.files import (
+    MODEL_KEYS,
+    check_format,
+    distinct,
+    same_model_name,
+    shared,
+    user_path,
+    write_json,
+)
 from tricd_hf.methods.formula import probabilities
 from tricd_hf.methods.prompt import Prompt
 from tricd_hf.methods.prompting import DEFAULT_TEMPLATE, as_evaluated, check_template

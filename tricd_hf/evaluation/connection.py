@@ -1,6 +1,6 @@
 """Keeping an OpenAI-compatible server busy."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from itertools import islice
 from typing import TypeVar
@@ -13,7 +13,7 @@ U = TypeVar("U")
 
 def as_finished(
     work: Callable[[T], U], items: Iterable[T], concurrency: int, client: Client
-) -> Iterator[U]:
+) -> Generator[U, None, None]:
     """The results of `work` as they come, with at most `concurrency` items under way.
 
     If the client gives up, what is under way is still handed over, since it has been paid for.

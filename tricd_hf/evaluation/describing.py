@@ -11,6 +11,7 @@ from tricd_hf.backends.endpoint.failures import EndpointError
 from tricd_hf.data.question import Question
 from tricd_hf.decoding.answering import Task
 from tricd_hf.display import counted
+from tricd_hf.driver.checking import check_text
 from tricd_hf.driver.driver import Driver
 from tricd_hf.driver.footage import Footage
 from tricd_hf.errors import TriCDError
@@ -119,16 +120,20 @@ class Describer:
 
     def _row(self, question: Question, footage: Footage) -> Row:
         """All use of the model. Texts that were checked on the same frames share their picture."""
+        text, more = question.question, {}
         if self.task:
-            answer = self.driver.describe(footage, *self.task, self.threshold)
-            checked, more = answer.checked, {"stopped": answer.stopped}
             seen = [self.driver.frames_for(footage, self.task)]
+            if text:
+                checked = check_text(self.driver.model, footage, text, self.threshold, seen=seen[0])
+            else:
+                answer = self.driver.describe(footage, *self.task, self.threshold)
+                assert answer.checked is not None
+                checked, more = answer.checked, {"stopped": answer.stopped}
         else:
-            text, known, more = question.question, load_vocabulary(self.vocabulary), {}
+            known = load_vocabulary(self.vocabulary)
             checked = self.driver.check(footage, text, self.threshold, known)
             queries = [search_queries(text[start:end]) for start, end in sentences(text)] or [[]]
             seen = [footage.frames(own, may_search=True) for own in queries]
-        assert checked is not None
         picture = f"previews/{files.text_digest([question.extra, checked.times])}.jpg"
         if not (self.folder.path / picture).exists():
             videos = [frames.video for frames in seen if frames]
@@ -140,7 +145,7 @@ class Describer:
 
 def stretches(
     start: float, end: float, every: float | None, frames: int | None
-) -> list[tuple[float, float]]:
+) -> list[tuple[float | None, float | None]]:
     """The bounds of the stretches to describe, or nothing for the video as a whole.
 
     Args:

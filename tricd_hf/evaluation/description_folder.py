@@ -22,6 +22,7 @@ from tricd_hf.evaluation.subtitles import subtitles
 ROWS, REMOVED = "descriptions", "removed"
 _CSV_COLUMNS = ("id", "video", "start", "end", "text", "support", "flagged", "error")
 _ONLY_THINGS = "Release 0.1.0 wrote this row, and checked only the things in it."
+_NOT_CHECKED = "Release 0.1.0 wrote this text. Repeat the command to check it again."
 _SCHEMA_BYTES = 10 * 2**20  # `load_dataset` takes each column's type from so much of a file.
 
 
@@ -88,8 +89,8 @@ class DescriptionFolder(ResultFolder):
         """
         rows = self.rows() if self.is_started else []
         removed = list(self._journal(REMOVED))
-        if any("error" not in row for row in rows):
-            # The threshold of format 1 was on another scale. Each row has its own.
+        if any(map(_has_text, rows)):
+            # The threshold of format 1 was on another scale, and its rows are checked again.
             free = {} if self.record["planned"] else {"threshold": settings["threshold"]}
             refuse_changes(self.path, self.record["settings"] | free, settings)
             self._refuse_other_method(ROWS, self.record["method"], method)
@@ -103,18 +104,20 @@ class DescriptionFolder(ResultFolder):
             return row["digest"], row["start"], row["end"], settings["prompt"] or row["text"]
 
         spare = [row for row in removed if row["made_with"] == made_with]
-        found = {key(row): row for row in (*spare, *rows) if row["digest"] and "error" not in row}
+        found = {key(row): row for row in (*spare, *rows) if row["digest"] and _has_text(row)}
         heads = [(head(q), key(head(q) | {"text": q.question})) for q in self._planned]
-        kept = [found[own] | names for names, own in heads if own in found]
+        kept = [_without_old_check(found[own] | names) for names, own in heads if own in found]
         held = set(map(key, (*kept, *spare)))
-        if gone := [row for row in rows if "error" not in row and key(row) not in held]:
+        if gone := [row for row in rows if _has_text(row) and key(row) not in held]:
             gone = [row | {"made_with": made_with} for row in gone]
             files.append_journal(self.path / f"{REMOVED}.jsonl", gone)
         self._save(**files.shared({"settings": settings, "method": method}), planned=len(heads))
         self._rewrite(ROWS, ({k: v for k, v in row.items() if k != "made_with"} for row in kept))
         for video in subtitles(rows).keys() - subtitles(kept).keys():
             (self.path / "subtitles" / f"{Path(video).stem}.vtt").unlink(missing_ok=True)
-        return jobs_for(self._planned, {ROWS: {row["id"] for row in kept}}, rows)
+        by_id = {row["id"]: row for row in kept}
+        done = {row["id"] for row in kept if "error" not in row}
+        return jobs_for([_to_do(q, by_id.get(q.id)) for q in self._planned], {ROWS: done}, rows)
 
     def gather(self) -> list[Row]:
         """Write the rows in their planned order, and the CSV and the subtitles beside them."""
@@ -175,6 +178,27 @@ def result(names: Row, checked: CheckedText, preview: str) -> Row:
 def failure(names: Row, text: str | None, error: str) -> Row:
     """Its nulls keep it from being taken for an empty text, or for one that passed."""
     return names | {"text": text, "claims": [], "support": None, "flagged": None, "error": error}
+
+
+def _has_text(row: Row) -> bool:
+    """A description whose check failed keeps its text, and `stopped`, to be checked next time."""
+    return "error" not in row or "stopped" in row
+
+
+def _without_old_check(row: Row) -> Row:
+    """The supports of format 1 have another scale, so they never stand beside new ones."""
+    if _ONLY_THINGS not in row.get("notes", ()):
+        return row
+    names = {key: row[key] for key in ("id", "video", "start", "end", "digest", "stopped")}
+    return failure(names, row["text"], _NOT_CHECKED)
+
+
+def _to_do(question: Question, row: Row | None) -> Question:
+    """A description that was written earlier is only checked."""
+    if not (row and "stopped" in row):
+        return question
+    extra = {**question.extra, "stopped": row["stopped"]}
+    return replace(question, question=row["text"], extra=extra)
 
 
 def _place(question: Question) -> tuple[str, float]:

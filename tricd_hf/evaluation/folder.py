@@ -23,6 +23,7 @@ from tricd_hf.video.folders import OTHER_SUFFIXES, USUAL_SUFFIXES
 
 T = TypeVar("T")
 RECORD, QUESTIONS, REPORT = "run.json", "questions.json", "report.html"
+_FRAME_SUFFIXES = USUAL_SUFFIXES + OTHER_SUFFIXES
 _REMEMBERED = ".remembered.json"
 _LIBRARIES = ("tricd_hf", "torch", "transformers", "av", "numpy")
 _OTHER_QUESTIONS = "other questions (another source, --split or --limit, or an edited file)"
@@ -142,7 +143,7 @@ class ResultFolder:
 
         def digest(video: Path | None) -> str | None:
             with suppress(OSError, ValueError):
-                return video and files.content_digest(video, known, USUAL_SUFFIXES + OTHER_SUFFIXES)
+                return files.content_digest(video, known, _FRAME_SUFFIXES) if video else None
             return None
 
         with ThreadPoolExecutor(4) as pool:

@@ -144,7 +144,10 @@ class TriCDPolicy(nn.Module):
         """Refuse another architecture. Warn, once, of another checkpoint or a lack of training."""
         self.check_architecture(model.config)
         config, name = self.config, model.name_or_path
-        if getattr(model, "peft_config", None):
+        # A model that was loaded by its adapter's name goes by that name, also in a policy.
+        is_ours = name == config.base_model and "+" in (config.base_revision or "")
+        names_adapter = is_ours or Path(name, "adapter_config.json").is_file()
+        if getattr(model, "peft_config", None) and not names_adapter:
             name += " with an adapter"
         if name in self._checked:
             return
@@ -190,7 +193,7 @@ class TriCDPolicy(nn.Module):
                 f"A policy already exists in {folder}. Choose another, or pass overwrite=True."
             )
         config = PolicyConfig(**shared(self.config.model_dump()))
-        if (dino := self.settings.get("saliency_model")) != config.settings.saliency_model:
+        if (dino := self.settings.get("saliency_model")) and dino != config.settings.saliency_model:
             write_text(storage.saliency_note(config), str(user_path(dino).resolve()))
         storage.write_tensors(files[0], self.state_dict())
         write_text(files[1], model_card(config))

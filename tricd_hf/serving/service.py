@@ -9,6 +9,7 @@ from typing import Any
 from tricd_hf.decoding.answer import Answer
 from tricd_hf.driver.checking import validate_text
 from tricd_hf.driver.driver import Driver
+from tricd_hf.driver.local_model import LoadedModel
 from tricd_hf.driver.messages import prompts_of
 from tricd_hf.driver.served_model import ServedModel
 from tricd_hf.methods.resolver import MethodResolver, settings_of
@@ -67,13 +68,14 @@ class ChatService:
             shown = conversation if method.sees_video else Conversation([])
             footage = self.videos.open(shown, choice, method.searches)
             frames = self.driver.frames_for(footage, task)
-            video, driver = frames and frames.video, self._driver_for(output)
+            video, driver = frames.video if frames else None, self._driver_for(output)
             settings = (footage or self).settings.choosing(thinking=choice.thinking)
             prompt, _ = asked = driver.as_asked(task, frames)
             longest = request.longest(settings.max_new_tokens or 1, output.notes)
             if isinstance(driver.model, ServedModel):
                 options = endpoint_options(request, output, settings.thinking)
             else:
+                assert isinstance(driver.model, LoadedModel)
                 options = GenerationHooks(driver.model.family, request, output, longest).options()
 
             def work() -> Answer:

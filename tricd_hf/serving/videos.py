@@ -56,8 +56,8 @@ class FootageCache:
                 # A reader keeps its first frame at full size, however small the file is.
                 size = sum(map(len, files)) + 4096 + (0 if images else 4 * math.prod(opened.size()))
             check = partial(self._check, settings.max_pixels)
-            search = {"limits": limits.SEARCH, "progress": False, "device": self._model.device}
-            footage = Footage(opened, settings, *part, check, **search)
+            search: dict[str, Any] = {"limits": limits.SEARCH, "progress": False}
+            footage = Footage(opened, settings, *part, check, device=self._model.device, **search)
             if footage.is_searched(may_search):
                 return footage
             with self._lock, suppress(ValueError):  # One that is too large is not kept.

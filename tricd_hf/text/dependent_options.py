@@ -1,8 +1,8 @@
 """Wordings under which taking an option away, or adding a spare one, would make a label false."""
 
 import re
+from collections.abc import Sequence
 
-from tricd_hf.data.question import Question
 from tricd_hf.text.language import words
 
 _NAMES_LETTERS = re.compile(
@@ -43,14 +43,14 @@ _CATCH_ALL = re.compile(
 _PLACEHOLDERS = {"", "n a", "na", "nan", "nil", "no", "none", "null", "false", "无", "没 有"}
 
 
-def can_lose_an_option(question: Question) -> bool:
+def can_lose_an_option(question: str, options: Sequence[str]) -> bool:
     """Whether each option is right or wrong whatever the others are, as far as its words tell."""
-    options = [" ".join(words(option)) for option in question.options]
+    bare = [" ".join(words(option)) for option in options]
     return not (
-        len(set(options)) < len(options)
-        or any(map(_CATCH_ALL.match, options))
-        or any(map(_NAMES_LETTERS.search, (question.question, *question.options)))
-        or (_AMONG.search(question.question) and _RANKS.search(question.question))
+        len(set(bare)) < len(bare)
+        or any(map(_CATCH_ALL.match, bare))
+        or any(map(_NAMES_LETTERS.search, (question, *options)))
+        or (_AMONG.search(question) and _RANKS.search(question))
     )
 
 

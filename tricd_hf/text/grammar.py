@@ -61,7 +61,7 @@ class Token:
 EDGE = Token("", "PUNCT", 0, 0)
 
 
-class Tokens(list[Token]):
+class Sentence(list[Token]):
     """A sentence's tokens."""
 
     def at(self, place: int) -> Token:
@@ -132,14 +132,14 @@ def is_a(word: str, broader: str) -> bool:
     return thing is not None and (thing == broader or broader in known.broader[thing])
 
 
-def tokens_of(text: str, span: Span | None = None) -> Tokens:
+def tokens_of(text: str, span: Span | None = None) -> Sentence:
     """The tagged words and signs of `text`, or of a `span` of it."""
     lexicon()
     from textblob.en import parser
 
     found = list(_TOKEN.finditer(text, *(span or (0, len(text)))))
     words = [folded(match[0]).replace("’", "'") for match in found]
-    tokens = Tokens()
+    tokens = Sentence()
     for match, (word, penn) in zip(found, parser.find_tags(words), strict=True):
         tag = _CLOSED.get(word) or _PENN.get(penn) or _PENN.get(penn[:2], "NOUN")
         if not any(map(str.isalpha, word)):
@@ -179,7 +179,7 @@ def _tag_in_context(before: Token, token: Token, after: Token) -> str:
     return tag
 
 
-def _find_verb(tokens: Tokens, start: int, end: int) -> None:
+def _find_verb(tokens: Sentence, start: int, end: int) -> None:
     """Choose a clause's verb. The lexicon has none in "a man waves", and one in "a bus stop"."""
     after_do = tokens.at(start).word in ("do", "does", "did", "can", "will")
     scores: dict[int, float] = {}

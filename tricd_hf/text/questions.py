@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from tricd_hf.text.forms import POLITE, form_of
-from tricd_hf.text.grammar import LISTS, Token, Tokens, tokens_of
+from tricd_hf.text.grammar import LISTS, Sentence, Token, tokens_of
 from tricd_hf.text.language import is_english
 from tricd_hf.text.mentions import Mention
 from tricd_hf.text.options import special_options
@@ -146,7 +146,7 @@ def _is_task(text: str) -> bool:
     return not LISTS["writing"].isdisjoint(verbs) or as_words(None).is_request(text)
 
 
-def _is_given(tokens: Tokens, at: int) -> bool:
+def _is_given(tokens: Sentence, at: int) -> bool:
     """Whether the question takes the noun at `at` for granted."""
     start = at
     while at - start < 5 and tokens.at(start - 1).tag in ("NOUN", "ADJ", "PART"):

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from tricd_hf.text.grammar import EDGE, NOMINAL, Token, Tokens, concreteness, is_a
+from tricd_hf.text.grammar import EDGE, NOMINAL, Sentence, Token, concreteness, is_a
 from tricd_hf.text.mentions import is_plural
 from tricd_hf.text.spacing import Span
 
@@ -39,7 +39,7 @@ class Sense(NamedTuple):
     has_object: bool = False
 
 
-def sense_of(tokens: Tokens, word: Span, roles: Sequence[Role], flip: str | None) -> Sense | None:
+def sense_of(tokens: Sentence, word: Span, roles: Sequence[Role], flip: str | None) -> Sense | None:
     """The phrase of the `word`, if it plays one of the `roles` there."""
     places = [at for at, token in enumerate(tokens) if word[0] <= token.start < word[1]]
     quotes = sum(token.word in '"“”' for token in tokens if token.start < word[0])
@@ -53,7 +53,7 @@ def sense_of(tokens: Tokens, word: Span, roles: Sequence[Role], flip: str | None
     return next(filter(None, found), None)
 
 
-def is_alone(tokens: Tokens, senses: Sequence[Sense | None], flip: str | None) -> bool:
+def is_alone(tokens: Sentence, senses: Sequence[Sense | None], flip: str | None) -> bool:
     """Whether the sentence claims nothing else. A phrase, given as None, vouches for that."""
     found = [sense for sense in senses if sense]
     if not found or (len(senses) > 1 and flip != "reverse"):
@@ -79,7 +79,7 @@ def is_alone(tokens: Tokens, senses: Sequence[Sense | None], flip: str | None) -
     return all(token.tag == "PUNCT" for token in tokens[end:])
 
 
-def subject_of(tokens: Tokens, senses: Mapping[Span, Sense | None]) -> Span | None:
+def subject_of(tokens: Sentence, senses: Mapping[Span, Sense | None]) -> Span | None:
     """Where the thing is named whose place or time these words give, without its article."""
     first = _subject_start(tokens)
     # A pattern does not say where its phrase starts, so there the subject ends with its noun.
@@ -111,7 +111,7 @@ def subject_of(tokens: Tokens, senses: Mapping[Span, Sense | None]) -> Span | No
     return tokens[first].start, tokens[end - 1].end
 
 
-def _subject_start(tokens: Tokens) -> int:
+def _subject_start(tokens: Sentence) -> int:
     first = tokens.skip(0, ("AUX",))
     return tokens.skip(first + (tokens.at(first).word == "there"), ("AUX",))
 
@@ -120,7 +120,7 @@ def _is_link(token: Token) -> bool:
     return token.tag == "AUX" or token.among("linking", "adverb")
 
 
-def _only_counts(tokens: Tokens, start: int, end: int) -> bool:
+def _only_counts(tokens: Sentence, start: int, end: int) -> bool:
     before = tokens.at(start - 1)
     if before.word in ("exactly", "just", "only", "there") or end == start + 1:
         return not any(
@@ -137,7 +137,7 @@ def _is_visible(noun: Token) -> bool:
     return not is_abstract or noun.among("frame", "written", "figure", "pronoun")
 
 
-def _with_object(tokens: Tokens, start: int, place: int, is_place: bool = True) -> Sense | None:
+def _with_object(tokens: Sentence, start: int, place: int, is_place: bool = True) -> Sense | None:
     """The phrase from `start` to the end of the noun phrase at `place`, if there is one."""
     end = tokens.phrase_end(place)
     while tokens.at(end - 1).tag == "ADJ" and tokens.at(end - 2).tag == "NOUN":
@@ -149,14 +149,14 @@ def _with_object(tokens: Tokens, start: int, place: int, is_place: bool = True) 
     return Sense(start, end, True) if end > place and (is_thing or not is_place) else None
 
 
-def _past_frame(tokens: Tokens, place: int) -> int:
+def _past_frame(tokens: Sentence, place: int) -> int:
     """The place after "in the picture" or "of the clip", if that stands at `place`."""
     end = tokens.phrase_end(place + 1)
     is_frame = tokens.at(place).word in ("in", "on", "of") and tokens.at(end - 1).among("frame")
     return end if is_frame else place
 
 
-def _region(tokens: Tokens, at: int, after: int, flip: str | None) -> Sense | None:
+def _region(tokens: Sentence, at: int, after: int, flip: str | None) -> Sense | None:
     while tokens.at(at - 1).word in _CORNER:
         at -= 1
     while tokens.at(after).word in (*_CORNER, "hand") and tokens.at(after + 1).among("region"):
@@ -179,7 +179,7 @@ def _region(tokens: Tokens, at: int, after: int, flip: str | None) -> Sense | No
     return _with_object(tokens, at - 2, after + 1) if flip == "mirror_horizontal" else None
 
 
-def _preposition(tokens: Tokens, at: int, after: int, flip: str | None) -> Sense | None:
+def _preposition(tokens: Sentence, at: int, after: int, flip: str | None) -> Sense | None:
     sense = _with_object(tokens, at, after)
     is_worn = (
         sense
@@ -189,7 +189,7 @@ def _preposition(tokens: Tokens, at: int, after: int, flip: str | None) -> Sense
     return None if is_worn or tokens.at(at - 1).tag == "DET" else sense
 
 
-def _comparison(tokens: Tokens, at: int, after: int, flip: str | None) -> Sense | None:
+def _comparison(tokens: Sentence, at: int, after: int, flip: str | None) -> Sense | None:
     end, word = _past_frame(tokens, after), tokens.at(after).word
     start = at - (tokens.at(at - 1).word in ("further", "farther", "more"))
     if tokens.at(at - 1).tag == "DET":
@@ -201,7 +201,7 @@ def _comparison(tokens: Tokens, at: int, after: int, flip: str | None) -> Sense 
     return Sense(start, end) if end > after and flip != "mirror_horizontal" else None
 
 
-def _rank(tokens: Tokens, at: int, after: int, flip: str | None) -> Sense | None:
+def _rank(tokens: Sentence, at: int, after: int, flip: str | None) -> Sense | None:
     end = max(tokens.phrase_end(at - 1), after + (tokens.at(after).word == "one"))
     is_shown = any(token.among("linking") or token.word == "to" for token in tokens[end : end + 2])
     if tokens.at(at - 1).word != "the" or (flip == "reverse" and not is_shown):
@@ -209,7 +209,7 @@ def _rank(tokens: Tokens, at: int, after: int, flip: str | None) -> Sense | None
     return Sense(at - 1, end, True)
 
 
-def _sequence(tokens: Tokens, at: int, after: int, flip: str | None) -> Sense | None:
+def _sequence(tokens: Sentence, at: int, after: int, flip: str | None) -> Sense | None:
     """To kneel "before" a thing gives a place, unless the thing is shown or done, or acts."""
     head = tokens.at(tokens.phrase_end(after) - 1)
     verbs = [token for token in tokens[:at] if token.tag in ("VERB", "PART")]
@@ -223,7 +223,7 @@ def _sequence(tokens: Tokens, at: int, after: int, flip: str | None) -> Sense | 
     return Sense(at, len(tokens)) if is_time and tokens.at(after).tag != "PUNCT" else None
 
 
-def _adverb(tokens: Tokens, at: int, after: int, flip: str | None) -> Sense | None:
+def _adverb(tokens: Sentence, at: int, after: int, flip: str | None) -> Sense | None:
     ends_clause = tokens.at(after).tag in ("PUNCT", "CONJ", "SUB")
     is_idiom = tokens.at(at - 1).tag in ("DET", "PREP", "POS") or tokens.at(at - 1).among(
         "body_part"
@@ -231,20 +231,20 @@ def _adverb(tokens: Tokens, at: int, after: int, flip: str | None) -> Sense | No
     return Sense(at, after) if ends_clause and not is_idiom else None
 
 
-def _verb(tokens: Tokens, at: int, after: int, flip: str | None) -> Sense | None:
+def _verb(tokens: Sentence, at: int, after: int, flip: str | None) -> Sense | None:
     subject = tokens[: 3 if tokens.at(at - 1).word in ("and", "then") else at][-3:]
     is_of_clip = any(token.among("frame") or token.word == "it" for token in subject)
     return Sense(at, after) if is_of_clip and tokens.at(after).word in ("with", "on") else None
 
 
-def _link(tokens: Tokens, at: int, after: int, flip: str | None) -> Sense | None:
+def _link(tokens: Sentence, at: int, after: int, flip: str | None) -> Sense | None:
     # One car that is followed by another is ahead of it, whichever way the video runs.
     is_shown = any(token.among("no_claim", "frame", "footage") for token in tokens[:at])
     is_time = tokens.at(after - 1).word != "by" or is_shown
     return Sense(at, after) if at and is_time and tokens.at(after).tag != "PUNCT" else None
 
 
-def _number(tokens: Tokens, at: int, after: int, flip: str | None) -> Sense | None:
+def _number(tokens: Sentence, at: int, after: int, flip: str | None) -> Sense | None:
     before, end = tokens.at(at - 1), tokens.phrase_end(at)
     if tokens.at(after).tag == "PUNCT" and any(token.word == "number" for token in tokens[:3]):
         return Sense(at, after) if any(token.word == "of" for token in tokens[:4]) else None

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
-from tricd_hf.text.grammar import NOMINAL, Token, Tokens, tokens_of
+from tricd_hf.text.grammar import NOMINAL, Sentence, Token, tokens_of
 from tricd_hf.text.spacing import Spaced, Span
 from tricd_hf.text.things import article_for
 
@@ -89,7 +89,7 @@ def without_clauses(text: str, spans: Iterable[Span]) -> str:
         sentence, done = text[start:end], end
         if not places.isdisjoint(range(start, end)):
             tokens = tokens_of(text, (start, end))
-            left = Tokens(tokens if len(tokens) <= _LONGEST else ())
+            left = Sentence(tokens if len(tokens) <= _LONGEST else ())
             for token in tokens:
                 if token in left and not places.isdisjoint(range(token.start, token.end)):
                     first, last = _unit(left, at := left.index(token))
@@ -102,7 +102,7 @@ def without_clauses(text: str, spans: Iterable[Span]) -> str:
     return "".join(kept).strip()
 
 
-def _main_verb(tokens: Tokens) -> int:
+def _main_verb(tokens: Sentence) -> int:
     """The first verb's place, or else the first participle's, or else the end."""
     places = (
         at for tags in (_VERBS, ["PART"]) for at, each in enumerate(tokens) if each.tag in tags
@@ -110,13 +110,13 @@ def _main_verb(tokens: Tokens) -> int:
     return next(places, len(tokens))
 
 
-def _opens_clause(tokens: Tokens, at: int) -> bool:
+def _opens_clause(tokens: Sentence, at: int) -> bool:
     """Whether a verb, with or without a subject, follows the comma or conjunction at `at`."""
     following = tokens.skip(tokens.skip(at + 1, ("CONJ",)), (*NOMINAL, "PRON", "ADV", "PREP"))
     return tokens.at(following).tag in _VERBS or tokens.at(at + 1).tag in ("PART", "SUB")
 
 
-def _unit(tokens: Tokens, at: int) -> tuple[int, int]:
+def _unit(tokens: Sentence, at: int) -> tuple[int, int]:
     """The fewest tokens around `at` that can go and leave a sentence."""
     token, end = tokens[at], tokens.phrase_end(at)
     if token.tag in ("ADJ", "NUM") and token.word != "one" and tokens[end - 1].tag == "NOUN":
@@ -139,7 +139,7 @@ def _unit(tokens: Tokens, at: int) -> tuple[int, int]:
     return first, max(last, end)
 
 
-def _described_end(tokens: Tokens, end: int) -> int:
+def _described_end(tokens: Sentence, end: int) -> int:
     """The end of what describes a noun, which must not be left to describe the noun before it."""
     while tokens.at(end).tag in ("PREP", "PART") or tokens.at(end).word in ("next", "who", "that"):
         rest = tokens.skip(end + 1, ("PREP", "PART", "ADV", *(_VERBS * (tokens[end].tag == "SUB"))))
@@ -151,7 +151,7 @@ def _described_end(tokens: Tokens, end: int) -> int:
     return _clause(tokens, end + 1)[1] if is_relative and end > _main_verb(tokens) else end
 
 
-def _prepositional_phrase(tokens: Tokens, at: int) -> tuple[int, int]:
+def _prepositional_phrase(tokens: Sentence, at: int) -> tuple[int, int]:
     start = at - (tokens.at(at - 1).word in ("next", "close", "out", "from", "up"))
     before, end = tokens.at(start - 1), _described_end(tokens, tokens.phrase_end(at + 1))
     while tokens[at].word == "with" and tokens.at(end).word in ("on", "above", "below", "behind"):
@@ -165,7 +165,7 @@ def _prepositional_phrase(tokens: Tokens, at: int) -> tuple[int, int]:
     return start, [token.word for token in tokens].index(",") + 1 if opens else end
 
 
-def _list_item(tokens: Tokens, start: int, end: int) -> tuple[int, int] | None:
+def _list_item(tokens: Sentence, start: int, end: int) -> tuple[int, int] | None:
     """The noun phrase with its comma or its "and", if it is one of several and not the subject."""
     verb = _main_verb(tokens)
     first = start - (tokens.at(start - 1).word in _COMMAS)
@@ -181,7 +181,7 @@ def _list_item(tokens: Tokens, start: int, end: int) -> tuple[int, int] | None:
     return (start, last) if goes_on and (last < verb or not _opens_clause(tokens, end)) else None
 
 
-def _clause(tokens: Tokens, at: int) -> tuple[int, int]:
+def _clause(tokens: Sentence, at: int) -> tuple[int, int]:
     """The clause or participle's phrase around `at`, or the whole sentence for the main clause."""
     verb = _main_verb(tokens)
     joints = (
@@ -203,9 +203,9 @@ def _clause(tokens: Tokens, at: int) -> tuple[int, int]:
     return (at, end + 1) if has_second and at >= verb else (0, len(tokens))
 
 
-def _without(text: str, tokens: Tokens, left: Sequence[Token]) -> str:
+def _without(text: str, tokens: Sentence, left: Sequence[Token]) -> str:
     """What is `left` of the `tokens`, with its articles, commas and first capital mended."""
-    kept, following = Tokens(left), {a.start: b for a, b in pairwise(tokens)}
+    kept, following = Sentence(left), {a.start: b for a, b in pairwise(tokens)}
     gaps = [text[a.end : b.start] for a, b in pairwise(kept)]
     words = [text[token.start : token.end] for token in kept]
     for at, (token, after) in enumerate(pairwise(kept)):

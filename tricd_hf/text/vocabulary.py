@@ -8,9 +8,8 @@ from functools import cache, lru_cache
 from itertools import pairwise
 from pathlib import Path
 
-from tricd_hf.data.tables import distinct, read_text, row_error
-from tricd_hf.errors import MissingFileError, TriCDError
-from tricd_hf.files import user_path
+from tricd_hf.errors import MissingFileError, TriCDError, in_row
+from tricd_hf.files import distinct, read_text, user_path
 
 WORD = re.compile(r"[^\W_]+(?:[\u0300-\u036f]+[^\W_]*)*")
 _SEPARATOR = re.compile(r"[,;:\t|，；：、]")
@@ -65,13 +64,11 @@ class Vocabulary:
         self._parents: dict[str, list[str]] = {}
         entries = (line.partition("#")[0].strip() for line in lines)
         for number, (before, line) in enumerate(pairwise(["", *entries]), start=1):
-            try:
+            with in_row(source, number):
                 is_yaml = before.endswith(":") and line.startswith("- ")
                 if is_yaml or _OTHER_FORMAT.search(line):
                     raise TriCDError(f"{line[:60]!r} seems to be in another format. {_FORM}")
                 self._add(line)
-            except TriCDError as error:
-                raise row_error(source, number, error) from None
         if not self._parents:
             raise TriCDError(f"{source} has no things. Write one a line, such as: dog, puppy")
         numbered = [thing for thing in self._parents if _words(thing)[0].isdecimal()]

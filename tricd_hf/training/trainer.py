@@ -129,7 +129,7 @@ class Trainer(ABC):
                 logits = self.policy(self.corrupt(hidden) if self.policy.training else hidden, mask)
                 if not all(each.isfinite().all() for each in logits):
                     raise TriCDError("Training diverged. Lower --learning-rate, with a new --out.")
-                yield chunk, *logits
+                yield chunk, logits[0], logits[1]
                 chunk, states = [], []
 
     def _standardise(self, questions: Sequence[Question]) -> None:

@@ -48,12 +48,12 @@ def read_reply(completion: dict[str, Any], address: Address) -> Reply:
 
 def relay(response: httpx2.Response, listener: Listener, address: Address) -> dict[str, Any]:
     """Hand a stream to `listener` piece by piece, and return it as one completion."""
-    pieces, completion, finish_reason = [], {}, None
+    pieces, completion, finish_reason = [], dict[str, Any](), None
     try:
         for event in httpx2.EventSource(response):
             if event.data in ("", "[DONE]"):
                 continue
-            chunk = event.json()
+            chunk: Any = event.json()
             if error := chunk.get("error"):
                 # vLLM checks some settings only once the stream has begun with status 200.
                 status = 400 if str(error.get("code")) == "400" else None

@@ -79,7 +79,7 @@ def open_hub(name: str, ids: Sequence[str]) -> Repository:
             write_json(saved, _listing(ids))
         except hub.utils.RepositoryNotFoundError:
             raise
-        except (OSError, *hub.utils.HfHubHTTPError.__bases__):
+        except _failures():
             if not saved.exists():
                 with suppress(OSError):  # `hf download` may have fetched it.
                     path = hub.snapshot_download(ids[0], repo_type="dataset", local_files_only=True)
@@ -120,8 +120,7 @@ def _explained(label: str) -> Iterator[None]:
             f"{label} is gated. Accept its terms at https://huggingface.co/datasets/{label}, "
             "then run: hf auth login"
         ) from error
-    # One of the bases is the error of whichever HTTP library the Hub's client is built on.
-    except (OSError, *hub.utils.HfHubHTTPError.__bases__) as error:
+    except _failures() as error:
         cause = (str(error).strip() or type(error).__name__).splitlines()[0]
         is_refusal = isinstance(error, hub.utils.RepositoryNotFoundError)
         cure = "Run `hf auth login`" if is_refusal else "Check the network and the disk"
@@ -129,3 +128,8 @@ def _explained(label: str) -> Iterator[None]:
             f"{label} cannot be read from the Hub: {cause}\n"
             f"{cure}, or give --data-dir a folder that holds a copy."
         ) from error
+
+
+def _failures() -> tuple[type[Exception], ...]:
+    """One of the bases is the error of whichever HTTP library the Hub's client is built on."""
+    return (OSError, *hub.utils.HfHubHTTPError.__bases__)

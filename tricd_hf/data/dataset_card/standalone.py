@@ -1,6 +1,6 @@
 """What this folder takes from tricd_hf, and simpler stand-ins for where that is not installed."""
 
-# mypy: disable-error-code="assignment,misc,no-untyped-def"
+# mypy: disable-error-code="assignment,misc,no-redef,no-untyped-def"
 import json
 
 try:
