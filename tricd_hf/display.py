@@ -2,7 +2,8 @@
 
 import re
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 from rich import box
@@ -13,6 +14,8 @@ from rich.text import Text
 
 # Control characters other than the tab and the new line, and those that reverse the text.
 _COMMANDS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202d\u202e]")
+_WHOLE_NAME = 20
+INTERVAL = "95% interval"
 
 
 def printable(text: str, encoding: str | None = None) -> str:
@@ -47,6 +50,14 @@ def points(difference: float) -> str:
     return f"{100 * difference:+.1f}"
 
 
+def span(bounds: Iterable[float] | None, form: Callable[[float], str] = points) -> str:
+    return " to ".join(map(form, bounds or ()))
+
+
+def gain_in_words(gain: Mapping[str, Any]) -> str:
+    return f"{points(gain['difference'])} points, {INTERVAL} {span(gain['interval'])}"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
@@ -65,15 +76,36 @@ def tally(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{name} {count:,}" for name, count in counts.items())
 
 
-def table(header: Sequence[str], sections: Iterable[Iterable[Sequence[str]]]) -> Table:
-    """Names on the left, figures on the right, and a gap between sections."""
-    result = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for position, title in enumerate(header):
-        result.add_column(
-            Text(printable(title)), justify="right" if position else "left", overflow="fold"
-        )
-    for rows in sections:
-        for row in rows:
-            result.add_row(*(Text(printable(cell)) for cell in row))
-        result.add_section()
-    return result
+class TextTable:
+    """Sections of rows, for a terminal or a page. A column with nothing to say is left out."""
+
+    def __init__(
+        self,
+        header: Sequence[str],
+        sections: Sequence[Sequence[Sequence[str]]],
+        notes: Sequence[str] = (),
+    ) -> None:
+        rows = [row for section in sections for row in section]
+        kept = [n == 0 or any(row[n] not in ("", "-") for row in rows) for n in range(len(header))]
+        self.header, self.notes = list(compress(header, kept)), notes
+        self.sections = [[list(compress(row, kept)) for row in section] for section in sections]
+
+    def drawn(self) -> Table:
+        """Names on the left, figures on the right, and a gap between sections."""
+        table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, show_edge=False)
+        for position, title in enumerate(self.header):
+            table.add_column(
+                Text(printable(title)), justify="right" if position else "left", overflow="fold"
+            )
+        # In a narrow terminal an interval wraps at a space, where a name would be cut in two.
+        names = (row[0] for rows in self.sections for row in rows)
+        table.columns[0].no_wrap = all(len(name) <= _WHOLE_NAME for name in names)
+        for rows in self.sections:
+            for row in rows:
+                table.add_row(*(Text(printable(cell)) for cell in row))
+            table.add_section()
+        return table
+
+
+Shown = RenderableType | TextTable
+"""What `cli.output.show` prints."""

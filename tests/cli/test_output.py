@@ -10,7 +10,7 @@ from rich.text import Text
 
 from tricd_hf import load_questions
 from tricd_hf.cli.output import show, show_json
-from tricd_hf.display import table
+from tricd_hf.display import TextTable
 from tricd_hf.progress import note, track
 
 ODD = "a\x1b[2J\x9b\x07\ud83c[/b]z"
@@ -20,7 +20,7 @@ def test_no_escape_is_printed_as_it_is(capsys):
     own = Table("x" * 40)
     own.add_row(ODD)
     own.add_row(Text(ODD))
-    show(ODD, table([ODD], [[[ODD]]]), own)
+    show(ODD, TextTable([ODD], [[[ODD]]]), own)
     note(ODD)
     list(track([1], ODD))
     show_json({ODD: 1})
@@ -33,7 +33,7 @@ def test_no_escape_is_printed_as_it_is(capsys):
 @pytest.mark.parametrize("name", ["颜色", "durée"])
 def test_an_output_that_is_not_utf8(monkeypatch, name):
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True))
-    show(table(["group"], [[[name]]]))
+    show(TextTable(["group"], [[[name]]]))
     show_json({name: 1})
     shown, _, rest = sys.stdout.buffer.getvalue().partition(b"{")
     assert name.encode("cp1252", "backslashreplace") in shown

@@ -20,7 +20,7 @@ from tricd_hf.evaluation.controls import controls, yes_figures
 from tricd_hf.evaluation.jobs import failed_row
 from tricd_hf.evaluation.margins import auroc, auroc_figures, yes_margins
 from tricd_hf.evaluation.offsets import apply_offsets, cross_fitted_replies, fit_offsets
-from tricd_hf.evaluation.stored import StoredRun
+from tricd_hf.evaluation.stored import StoredRun, replies_of
 from tricd_hf.evaluation.validation import check_validation, open_validation
 from tricd_hf.scoring import bootstrap
 from tricd_hf.scoring.benchmarks.rules import Rules
@@ -206,7 +206,9 @@ def test_the_best_tool_is_chosen_on_validation(tmp_path):
 
     validation = run("validation", "w", tricd=9, vcd=9, blur=4, noise=1, reverse=-3)
     folder = run("all", "v", tricd=1, vcd=1, blur=0, noise=5)
-    assert controls_of(folder, validation)["best fixed tool"].replies == folder.replies("blur")
+    assert controls_of(folder, validation)["best fixed tool"].replies == replies_of(
+        folder.rows("blur")
+    )
     second = controls_of(run("some", "v", tricd=1, noise=5), validation)["best fixed tool"]
     assert second.details == {"method": "noise"} and "blur did better" in second.about
     absent = controls_of(run("none", "v", tricd=1), validation)["best fixed tool"]
@@ -230,7 +232,7 @@ def test_centered_uniform_weights_need_no_run(tmp_path):
     expected = noisy_rows(folder.questions, sight=3, branches=["negative"])
     uniform = controls_of(folder)["uniform weights"]
     assert uniform.replies == {row["id"]: row["prediction"] for row in expected}
-    assert uniform.replies != folder.replies("tricd")
+    assert uniform.replies != replies_of(folder.rows("tricd"))
 
 
 def test_other_uniform_weights_must_be_run(tmp_path):

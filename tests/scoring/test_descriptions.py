@@ -76,9 +76,9 @@ def test_a_mixed_file_gives_each_sort_its_own_figures(tricd, mixed):
     result = tricd("score", *mixed, "--json").json
     assert (result["accuracy"], result["total"], result["invented_share"]) == (1, 1, 0.5)
     out = tricd("score", *mixed).out
-    assert "Accuracy 100.0%" in out and "Invented: 1 of 2 things" in out
+    assert "Accuracy 100.0%" in out and "invents 1 of the 2 things" in out
     out = tricd("compare", *mixed, mixed[1]).out
-    assert "at the same length" in out and "invented things stayed at 50.0%" in out
+    assert "from control" in out and "invented things stayed at 50.0%" in out
 
 
 def test_the_commands_take_a_vocabulary(tricd, mixed, tmp_path):

@@ -1,7 +1,7 @@
 """What a question set is made of, and what can be scored on it without the videos."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -12,6 +12,7 @@ from tricd_hf.data.question import Question
 from tricd_hf.data.sources import NAMED_SETS, has_splits, load_questions
 from tricd_hf.data.splits import SPLITS, split_files, split_named
 from tricd_hf.errors import TriCDError
+from tricd_hf.scoring.benchmarks.rules import grouped
 from tricd_hf.scoring.bootstrap import Bootstrap
 from tricd_hf.text.language import words
 from tricd_hf.text.options import adversarial_letter
@@ -46,41 +47,28 @@ def audit(parts: Mapping[str, Sequence[Question]]) -> dict[str, Any]:
     questions = [question for part in parts.values() for question in part]
     homes = [name for name, part in parts.items() for _ in part]
     videos = footage(questions)
-    homes_of: dict[str, dict[str, None]] = defaultdict(dict)
-    for video, home in zip(videos, homes, strict=True):
-        homes_of[video][home] = None
+    homes_of = {video: list(dict.fromkeys(own)) for video, own in grouped(videos, homes).items()}
     videos_in = Counter(home for found in homes_of.values() for home in found)
+    domains = grouped((question.domain or "none" for question in questions), questions)
     closed = [question for question in questions if question.labels]
     return {
         "total": len(questions),
         "videos": len(homes_of),
         "splits": {n: {"total": len(part), "videos": videos_in[n]} for n, part in parts.items()},
         **_make_up(questions),
-        "by_domain": {
-            domain: _make_up(group)
-            for domain, group in sorted(_grouped(questions, lambda q: q.domain or "none").items())
-        },
+        "by_domain": {domain: _make_up(group) for domain, group in sorted(domains.items())},
         "answers": dict(sorted(Counter(question.answer for question in closed).items())),
         "label_sources": dict(
             Counter(str(q.extra.get(marks.LABEL_SOURCE) or "not stated") for q in questions)
         ),
         "blind_rules": _blind_rules(closed),
         "duplicates": _duplicates(questions, videos),
-        "shared_videos": {
-            video: list(found) for video, found in homes_of.items() if len(found) > 1
-        },
+        "shared_videos": {video: found for video, found in homes_of.items() if len(found) > 1},
     }
 
 
-def _grouped(items: Iterable[Any], key: Callable[[Any], Hashable]) -> dict[Any, list[Any]]:
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return groups
-
-
 def _make_up(questions: Sequence[Question]) -> dict[str, Any]:
-    tasks = _grouped(questions, lambda question: question.task or question.kind)
+    tasks = grouped((question.task or question.kind for question in questions), questions)
     return {
         "by_task": {
             task: {
@@ -143,8 +131,7 @@ def _score(questions: Sequence[Question], guess: Callable[[Question], list]) -> 
 def _duplicates(questions: Sequence[Question], videos: Sequence[str]) -> list[dict[str, Any]]:
     """The same words about the same part of a video, with the same options in any order."""
 
-    def wording(pair: tuple[Question, str]) -> Hashable:
-        question, video = pair
+    def wording(question: Question, video: str) -> Hashable:
         options = frozenset(option.casefold() for option in question.options)
         return video, question.start, question.end, tuple(words(question.question)), options
 
@@ -153,7 +140,7 @@ def _duplicates(questions: Sequence[Question], videos: Sequence[str]) -> list[di
         return texts.get(question.answer, question.answer).casefold()
 
     return [
-        {"ids": [q.id for q, _ in group], "conflict": len({answer(q) for q, _ in group}) > 1}
-        for group in _grouped(zip(questions, videos, strict=True), wording).values()
+        {"ids": [q.id for q in group], "conflict": len({answer(q) for q in group}) > 1}
+        for group in grouped(map(wording, questions, videos), questions).values()
         if len(group) > 1
     ]

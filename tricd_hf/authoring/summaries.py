@@ -4,13 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from rich.console import RenderableType
-
 from tricd_hf.data.question import TYPES
-from tricd_hf.display import counted, percent, table, tally
+from tricd_hf.display import Shown, TextTable, counted, percent, span, tally
 
 MOST_LISTED = 10
-Parts = Iterator[RenderableType]
+Parts = Iterator[Shown]
 
 
 def generation_summary(result: Mapping[str, Any], out: Path) -> Parts:
@@ -19,10 +17,10 @@ def generation_summary(result: Mapping[str, Any], out: Path) -> Parts:
             f"{out}: {result['written']:,} of {result['planned']:,} planned questions, "
             f"model-labelled. Answers: {tally(result['answers'])}.\n"
             f"{percent(result['passed'])} passed the checks (95% interval "
-            f"{' to '.join(map(percent, result['interval']))}); {result['left_out']:,} left out."
+            f"{span(result['interval'], percent)}); {result['left_out']:,} left out."
         )
     if rows := [(reason, f"{count:,}") for reason, count in result["rejected_drafts"].items()]:
-        yield table(("rejected, as it", "drafts"), [rows])
+        yield TextTable(("rejected, as it", "drafts"), [rows])
     if errors := result["errors"]:
         yield f"Errors stopped {len(errors):,} questions. The same command tries them again."
         yield from _listed("Different errors", list(dict.fromkeys(errors.values())))
@@ -59,14 +57,14 @@ def agreement_summary(result: Mapping[str, Any]) -> Parts:
         yield f"Not counted: {result['only_in_a']:,} only in A, {result['only_in_b']:,} only in B."
     verdict = {True: "valid", False: "not valid"}
     if rows := [(r["id"], verdict[r["a"]], verdict[r["b"]]) for r in result["disagreements"]]:
-        yield table(("id", "A", "B"), [rows])
+        yield TextTable(("id", "A", "B"), [rows])
 
 
 def audit_summary(result: Mapping[str, Any]) -> Parts:
     yield f"{counted(result['total'], 'question')} about {counted(result['videos'], 'video')}."
     splits = [(name, f"{n['total']:,}", f"{n['videos']:,}") for name, n in result["splits"].items()]
     if len(splits) > 1:
-        yield table(("split", "questions", "videos"), [splits])
+        yield TextTable(("split", "questions", "videos"), [splits])
     domains = (
         result["by_domain"] if 1 < len(result["by_domain"]) <= MOST_LISTED else {"all": result}
     )
@@ -86,7 +84,7 @@ def audit_summary(result: Mapping[str, Any]) -> Parts:
         yield from _listed("Videos shared between splits", shared)
 
 
-def _make_up(title: str, tasks: Mapping[str, Any]) -> RenderableType:
+def _make_up(title: str, tasks: Mapping[str, Any]) -> Shown:
     """Tasks across and types down, or the other way round for a benchmark with many tasks."""
     found = {kind for task in tasks.values() for kind in task["types"]}
     kinds = [kind for kind in TYPES if kind in found] + sorted(found - set(TYPES))
@@ -97,9 +95,9 @@ def _make_up(title: str, tasks: Mapping[str, Any]) -> RenderableType:
         types = (f"{task['types'].get(kind, 0):,}" for kind in kinds)
         columns.append([name, f"{total:,}", adversarial, *types])
     if len(tasks) > 6:
-        return table(columns[0][:3], [[column[:3] for column in columns[1:]]])
+        return TextTable(columns[0][:3], [[column[:3] for column in columns[1:]]])
     header, *rows = zip(*columns, strict=True)
-    return table(header, [rows[:2], rows[2:]])
+    return TextTable(header, [rows[:2], rows[2:]])
 
 
 def _blind_rules(rules: Mapping[str, Any]) -> Parts:
@@ -107,11 +105,11 @@ def _blind_rules(rules: Mapping[str, Any]) -> Parts:
     for key, rule in rules.items():
         name = key.replace("_", " ") + (f" ({rule['letter']})" if "letter" in rule else "")
         score = f"{rule['correct']:,.0f} of {rule['total']:,}"
-        interval = " to ".join(map(percent, rule["interval"]))
+        interval = span(rule["interval"], percent)
         rows.append((name, score, percent(rule["accuracy"]), interval, percent(rule["chance"])))
         if rule["is_shortcut"]:
             shortcuts.append(f"Shortcut: {name} is right in {score} questions, without the video.")
-    yield table(("blind rule", "right", "accuracy", "95% interval", "chance"), [rows])
+    yield TextTable(("blind rule", "right", "accuracy", "95% interval", "chance"), [rows])
     yield from shortcuts or ["No blind rule clearly beats chance."]
 
 

@@ -3,10 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from rich.console import RenderableType
-
 from tricd_hf.bench.cases import CASES
-from tricd_hf.display import counted, table
+from tricd_hf.display import Shown, TextTable, counted
 
 Result = Mapping[str, Any]
 
@@ -18,16 +16,16 @@ _UNITS = {
 }
 
 
-def bench_parts(results: Mapping[str, Result], setup: Mapping[str, Any]) -> list[RenderableType]:
+def bench_parts(results: Mapping[str, Result], setup: Mapping[str, Any]) -> list[Shown]:
     shares = "vision,\nlanguage,\nrest"
     header = ("case", "ratio", "floor", "spread", "measured", "peak memory", shares)
-    parts: list[RenderableType] = [table(header, [[_row(*item) for item in results.items()]])]
+    parts: list[Shown] = [TextTable(header, [[_row(*item) for item in results.items()]])]
     if speeds := [
         (name, _pair(result, "first_token_seconds"), _pair(result, "tokens_per_second"))
         for name, result in results.items()
         if result["figure"] == "token_seconds"
     ]:
-        parts.append(table(("case", "seconds to the first token", "tokens a second"), [speeds]))
+        parts.append(TextTable(("case", "seconds to the first token", "tokens a second"), [speeds]))
     return [
         _setup(setup),
         *parts,

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from tricd_hf.cli import flags
 from tricd_hf.cli.output import show_result
-from tricd_hf.display import counted, percent, table
+from tricd_hf.display import TextTable, counted, percent
 from tricd_hf.files import refuse_existing
 from tricd_hf.progress import note
 
@@ -50,6 +50,6 @@ def command(
         f" about {counted(figures['videos'], 'video')}, and {percent(figures['error'])} of those "
         f"wrongly ({CONFIDENCE:.0%} upper bound {percent(figures['error_bound'])}). If it answers "
         f"all, {percent(figures['error_without_abstaining'])} are wrong.",
-        table(["rule", "scale", "offsets"], [rows]),
+        TextTable(["rule", "scale", "offsets"], [rows]),
         f"Use it on questions like these: --method {method} --calibration {out}",
     )

@@ -5,7 +5,6 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from rich.console import RenderableType
 from rich.text import Text
 from typer import Argument, Option
 
@@ -18,7 +17,7 @@ from tricd_hf.cli.open_video import OpenVideo
 from tricd_hf.cli.output import show_result
 from tricd_hf.data.caption_file import read_captions
 from tricd_hf.decoding.checked_text import CheckedText
-from tricd_hf.display import clock
+from tricd_hf.display import Shown, TextTable, clock
 from tricd_hf.errors import TriCDError
 from tricd_hf.progress import working
 from tricd_hf.text.vocabulary import load_vocabulary
@@ -64,16 +63,13 @@ def command(
     return show_result(as_json, checked.to_dict(), *shown(checked))
 
 
-def shown(checked: CheckedText) -> list[RenderableType]:
+def shown(checked: CheckedText) -> list[Shown]:
     """The text with its marks, each claim's support, and the result in a sentence."""
-    from tricd_hf.evaluation.report.tables import TextTable
-    from tricd_hf.evaluation.report.terminal import rendered
-
     text = Text(checked.marked())
     text.highlight_words([f"[{claim.text}?]" for claim in checked.flagged], "bold red")
     rows = [
         [c.text, c.kind, f"{c.support:.2f}", "" if c.time is None else clock(c.time)]
         for c in checked.claims
     ]
-    claims = rendered([TextTable(["claim", "kind", "support", "time"], [rows])]) if rows else []
+    claims = [TextTable(["claim", "kind", "support", "time"], [rows])] if rows else []
     return [text, *claims, "", checked.summary, *checked.notes]

@@ -25,11 +25,11 @@ def command(
 ) -> None:
     """Tell whether the replies in B are really better than those in A."""
     from tricd_hf.data.sources import load_answered
+    from tricd_hf.evaluation.report.replies import comparison_parts
     from tricd_hf.scoring.compare import compare
-    from tricd_hf.scoring.terminal import comparison_tables
 
     asked, (replies_a, replies_b) = load_answered(
         questions, [a, b], split=split, data_dir=data_dir, limit=limit, references=references
     )
     result = compare(asked, replies_a, replies_b, protocol, vocabulary=vocabulary)
-    show_result(as_json, result, f"A: {a}", f"B: {b}", *comparison_tables(result))
+    show_result(as_json, result, f"A: {a}", f"B: {b}", *comparison_parts(result))

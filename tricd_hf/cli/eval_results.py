@@ -6,13 +6,13 @@ from typing import Any
 
 from tricd_hf.cli.output import show_result
 from tricd_hf.decoding.calibration import Calibration
-from tricd_hf.display import table
+from tricd_hf.display import TextTable
 from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.folder import REPORT, RunFolder
 from tricd_hf.evaluation.report.page import write_page
 from tricd_hf.evaluation.report.several import suite_scores, suite_table
 from tricd_hf.evaluation.report.summary import Summary, scores, summarise
-from tricd_hf.evaluation.report.terminal import rendered, run_parts
+from tricd_hf.evaluation.report.terminal import run_parts
 from tricd_hf.progress import note
 from tricd_hf.text.vocabulary import VocabularySource
 
@@ -40,7 +40,7 @@ def show_replies(folder: RunFolder, as_json: bool) -> None:
         failed = sum("error" in row for row in rows)
         result[method] = {"replies": len(rows) - failed, "failed": failed, "file": file}
     cells = [[name, *map(str, own.values())] for name, own in result.items()]
-    show_result(as_json, result, table(["method", "replies", "failed", "file"], [cells]))
+    show_result(as_json, result, TextTable(["method", "replies", "failed", "file"], [cells]))
     if reason:
         note(f"The same command tries failed questions again. The first: {reason}")
 
@@ -52,7 +52,7 @@ def show_suite(folders: Mapping[str, RunFolder], skipped: Mapping[str, str], as_
         cautions += [f"{name}: {caution}" for caution in _cautions(_write_report(folder))]
     _require_an_answer(folders.values())
     suite, reports = suite_scores(folders), [f"Report: {f.path / REPORT}" for f in folders.values()]
-    show_result(as_json, suite, *rendered([suite_table(suite)]), *cautions, *reports)
+    show_result(as_json, suite, suite_table(suite), *cautions, *reports)
     for caution in cautions if as_json else ():
         note(caution)
 

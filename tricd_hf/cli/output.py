@@ -1,18 +1,20 @@
 """Results on standard output."""
 
 import json
+from itertools import pairwise
 from typing import Any
 
-from rich.console import RenderableType
-
-from tricd_hf.display import PlainConsole, printable
+from tricd_hf.display import PlainConsole, Shown, TextTable, printable
 
 
-def show(*parts: RenderableType) -> None:
+def show(*parts: Shown) -> None:
     """Print tables and sentences."""
-    console = PlainConsole()
+    console, lines = PlainConsole(), list[Any]([""])
     for part in parts:
-        console.print(part, soft_wrap=isinstance(part, str))
+        lines += ["", part.drawn(), *part.notes, ""] if isinstance(part, TextTable) else [part]
+    for before, line in pairwise(lines):
+        if not before == line == "":
+            console.print(line, soft_wrap=isinstance(line, str))
 
 
 def show_json(value: Any) -> None:
@@ -23,7 +25,7 @@ def show_json(value: Any) -> None:
     print(text)
 
 
-def show_result(as_json: bool, result: Any, *parts: RenderableType) -> None:
+def show_result(as_json: bool, result: Any, *parts: Shown) -> None:
     """Print `result` under --json, and otherwise the tables and sentences."""
     if as_json:
         show_json(result)

@@ -31,8 +31,8 @@ def command(
 ) -> None:
     """Score a file of replies."""
     from tricd_hf.data.sources import load_answered
+    from tricd_hf.evaluation.report.replies import score_parts
     from tricd_hf.scoring.score import score
-    from tricd_hf.scoring.terminal import score_tables
 
     if answers is None and not user_path(questions).is_file():
         raise TriCDError(f"Name the file of replies too: tricd score {questions} REPLIES")
@@ -41,4 +41,4 @@ def command(
         questions, files, split=split, data_dir=data_dir, limit=limit, references=references
     )
     result = score(asked, replies, protocol, vocabulary=vocabulary)
-    show_result(as_json, result, *score_tables(result))
+    show_result(as_json, result, *score_parts(result))

@@ -74,7 +74,7 @@ def command(
     model: ModelFlags,
 ) -> None:
     """Train a policy that chooses TriCD's settings for your model."""
-    from tricd_hf.display import table
+    from tricd_hf.display import TextTable
     from tricd_hf.evaluation.processes import Processes
     from tricd_hf.policy.card import RESULT_COLUMNS, behaviour, result_rows
     from tricd_hf.training.train import MODEL_SETTINGS, train_policy
@@ -93,7 +93,7 @@ def command(
     show_result(
         as_json,
         {**measured, "policy": str(out), "best_epoch": record.get("best_epoch")},
-        table(header, [result_rows(measured["methods"]), result_rows(by_source)]),
+        TextTable(header, [result_rows(measured["methods"]), result_rows(by_source)]),
         measured["verdict"],
         f"The policy is in {out}. {behaviour(policy.config)}",
     )

@@ -238,9 +238,6 @@ class RunFolder(ResultFolder):
         """Whether any of these methods has a row that did not fail."""
         return any("error" not in row for method in methods for row in self._journal(method))
 
-    def replies(self, method: str) -> dict[str, str]:
-        return {name: row["prediction"] for name, row in self.rows(method).items()}
-
     def preview(self, question: Question) -> Path:
         """A JPEG of the question's frames and saliency, which may be absent."""
         return self.path / "previews" / f"{video_key(question)}.jpg"

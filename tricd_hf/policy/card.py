@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from tricd_hf.display import percent, points
+from tricd_hf.display import percent, points, span
 from tricd_hf.policy.config import PolicyConfig
 
 RESULT_COLUMNS = ("", "accuracy", "gain", "95% interval", "fixed", "broken", "false yes")
@@ -17,7 +17,7 @@ def result_rows(methods: Mapping[str, Mapping[str, Any]]) -> list[tuple[str, ...
             name,
             percent(figures["accuracy"]),
             points(figures["difference"]),
-            " to ".join(map(points, figures["interval"])),
+            span(figures["interval"]),
             str(figures["fixed"]),
             str(figures["broken"]),
             "-" if figures["false_yes"] is None else str(figures["false_yes"]),

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tricd_hf.data.question import Question
+from tricd_hf.display import gain_in_words
 from tricd_hf.scoring.descriptions import compare_descriptions, trend
 from tricd_hf.scoring.grader import Grader
 from tricd_hf.scoring.score import split_descriptions
@@ -44,9 +45,7 @@ def compare(
 
 
 def _verdict(result: dict[str, Any]) -> str:
-    points = 100 * result["difference"]
-    low, high = (100 * bound for bound in result["interval"])
-    size = f"{points:+.1f} points, 95% interval {low:+.1f} to {high:+.1f}"
+    points, (low, high), size = result["difference"], result["interval"], gain_in_words(result)
     change = "gain" if points > 0 else "loss" if points < 0 else "difference"
     if result["established"]:
         text = (

@@ -5,9 +5,7 @@ from dataclasses import dataclass
 from string import ascii_uppercase
 
 from tricd_hf.text.sentences import sentences
-from tricd_hf.text.spacing import Spaced, Span, with_replaced
-
-__all__ = ["Form", "Span", "form_of", "with_replaced"]
+from tricd_hf.text.spacing import Spaced, Span
 
 _TAG = re.compile(r",? (?:yes or no|true or false|please)$", re.IGNORECASE)
 _CONFIRM = re.compile(r", (?:right|correct|(?:is|are|does|do)n['’]t (?:it|he|she|they))$")

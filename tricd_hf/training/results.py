@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from tricd_hf.data.question import Question
+from tricd_hf.display import gain_in_words
 from tricd_hf.evaluation.controls import OFFSETS
 from tricd_hf.evaluation.offsets import cross_fitted_replies
-from tricd_hf.evaluation.report.verdict import Figures, direction, false_yes_warning, gain_in_words
+from tricd_hf.evaluation.report.verdict import Figures, direction, false_yes_warning
 from tricd_hf.methods.method import Method
 from tricd_hf.methods.views import Original, tool_names
 from tricd_hf.scoring.compare import compare

@@ -17,6 +17,7 @@ from tricd_hf.cli.eval_results import show_run, show_suite
 from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.jobs import failed_row
 from tricd_hf.evaluation.report.summary import summarise
+from tricd_hf.evaluation.stored import replies_of
 from tricd_hf.scoring.compare import compare
 from tricd_hf.scoring.score import score
 
@@ -41,7 +42,9 @@ def test_gains_and_subsets(tmp_path):
     folder = make_usual_run(tmp_path / "run")
     summary = summarise(folder)
     method = summary["methods"]["tricd"]
-    compared = compare(QUESTIONS, folder.replies("plain"), folder.replies("tricd"))
+    compared = compare(
+        QUESTIONS, replies_of(folder.rows("plain")), replies_of(folder.rows("tricd"))
+    )
     assert method["gain"].items() <= compared.items()
     for name, among in {
         "without adversarial": [q for q in QUESTIONS if not q.id.endswith("-3")],
@@ -103,7 +106,7 @@ def test_json_is_the_score_and_failures_are_shown(tmp_path, capsys, shown):
     ]
     folder = make_run(tmp_path / "run", QUESTIONS, {"tricd": failed + TRICD[4:60]})
     show_run(folder, None, True)
-    expected = score(QUESTIONS, folder.replies("tricd")) | {"failed": 4}
+    expected = score(QUESTIONS, replies_of(folder.rows("tricd"))) | {"failed": 4}
     assert json.loads(capsys.readouterr().out) == {"tricd": expected}
     assert "v0-0, v0-1, v0-2, v0-3 (tricd): v0.mp4 is [b]damaged[/b]." in shown(folder)
 
@@ -181,7 +184,7 @@ def paired(questions):
 def test_a_benchmarks_own_headline_holds_everywhere(tmp_path, shown):
     questions = paired(make_questions(6, choices=False))
     folder = make_usual_run(tmp_path / "run", questions, sight=0)
-    summary, expected = summarise(folder), score(questions, folder.replies("tricd"))
+    summary, expected = summarise(folder), score(questions, replies_of(folder.rows("tricd")))
     assert expected["accuracy"] < expected["correct"] / expected["total"]
     assert summary["sweep"]["own"]["accuracy"] == expected["accuracy"]
     assert summary["methods"]["tricd"]["gain"]["accuracy_b"] == expected["accuracy"]

@@ -5,10 +5,10 @@ from itertools import pairwise
 from typing import Any
 
 from tricd_hf.data.question import Question
-from tricd_hf.display import percent, points, tally
+from tricd_hf.display import INTERVAL, TextTable, gain_in_words, percent, points, span, tally
 from tricd_hf.evaluation.report.cases import shortened
-from tricd_hf.evaluation.report.tables import INTERVAL, TextTable, share_cells, span
-from tricd_hf.evaluation.report.verdict import Figures, gain_in_words
+from tricd_hf.evaluation.report.tables import share_cells
+from tricd_hf.evaluation.report.verdict import Figures
 from tricd_hf.evaluation.stored import PLAIN, StoredRun
 from tricd_hf.scoring.descriptions import compare_descriptions, score_descriptions
 from tricd_hf.text.mentions import find_mentions, invented_mentions
@@ -96,15 +96,15 @@ def description_tables(described: Figures | None) -> list[TextTable]:
     header = [f"descriptions ({described['total']:,})", "invented", INTERVAL]
     tables = [TextTable([*header, "texts with any", "recall", "words"], [rows], notes)]
     if changes := {name: m["change"] for name, m in methods.items() if m["change"]}:
-        tables.append(_changes_table(changes))
+        tables.append(changes_table(changes))
     return tables
 
 
-def _changes_table(changes: dict[str, Figures]) -> TextTable:
+def changes_table(changes: dict[str, Figures], baseline: str = PLAIN) -> TextTable:
     def cells(change: Figures, key: str) -> list[str]:
         own, form = change[key], "{:+.1f}".format if key == "words" else points
         mark = "*" if own["established"] else ""
-        return [form(own["difference"]) + mark, span(own["interval"] or (), form)]
+        return [form(own["difference"]) + mark, span(own["interval"], form)]
 
     titles = {"invented_share": "invented", "texts_with_invented": "texts with any"}
     titles |= {"recall": "recall", "words": "words"}
@@ -117,9 +117,10 @@ def _changes_table(changes: dict[str, Figures]) -> TextTable:
     ]
     note = (
         "Shares change in points, and * marks a change that is established. A shorter text invents "
-        "less whatever wrote it, so the control is plain's text cut to the method's length."
+        f"less whatever wrote it, so the control is {baseline}'s text cut to the same length."
     )
-    return TextTable(["change", "from plain", INTERVAL, "from control", INTERVAL], sections, [note])
+    header = ["change", f"from {baseline}", INTERVAL, "from control", INTERVAL]
+    return TextTable(header, sections, [note])
 
 
 def description_verdict(described: Figures | None) -> list[str]:
@@ -131,11 +132,7 @@ def description_verdict(described: Figures | None) -> list[str]:
 
 
 def _against_plain(name: str, change: Figures) -> str:
-    own, control, recall = (
-        change["invented_share"],
-        change["control"]["invented_share"],
-        change["recall"],
-    )
+    own, control = change["invented_share"], change["control"]["invented_share"]
     size = f"{percent(own['b'])} of the things named against {percent(own['a'])}"
     size += f"; {gain_in_words(own)}" if own["interval"] else ""
     if not own["established"]:
@@ -149,7 +146,7 @@ def _against_plain(name: str, change: Figures) -> str:
             f"{'It also beats' if beats else 'But it is not shown to beat'} {PLAIN}'s text cut to "
             f"the same length ({gain_in_words(control)})."
         )
-    if recall["established"]:
+    if (recall := change["recall"])["established"]:
         how = "more" if recall["difference"] > 0 else "fewer"
         text += f" It names {how} of the things that are there ({gain_in_words(recall)})."
     return text

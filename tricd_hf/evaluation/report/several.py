@@ -5,18 +5,11 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from tricd_hf.data.benchmarks.protocol import PAPER_SIX, SUITE
-from tricd_hf.display import percent
+from tricd_hf.display import INTERVAL, TextTable, percent
 from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.folder import RunFolder
 from tricd_hf.evaluation.report.summary import Summary, scores, summarise
-from tricd_hf.evaluation.report.tables import (
-    GAIN,
-    GAIN_NOTE,
-    INTERVAL,
-    TextTable,
-    accuracy_cells,
-    gain_cells,
-)
+from tricd_hf.evaluation.report.tables import GAIN, GAIN_NOTE, accuracy_cells, gain_cells
 from tricd_hf.evaluation.validation import check_validation
 from tricd_hf.scoring.benchmarks import suite_averages
 

@@ -2,19 +2,18 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import compress
 from typing import Any
 
-from tricd_hf.display import counted, percent, points
+from tricd_hf.display import INTERVAL, TextTable, counted, percent, points, span
 from tricd_hf.evaluation.report.cases import shortened
 from tricd_hf.evaluation.report.verdict import Figures, direction
 from tricd_hf.scoring.bootstrap import MIN_CHANGED_VIDEOS
 
 MOST_COLUMNS, MOST_GROUPS = 7, 60
 MOST_REASONS, MOST_IDS = 10, 5
-INTERVAL = "95% interval"
 GAIN = ("gain", INTERVAL)
 _MARKS = {"better": "▲", "worse": "▼", "": ""}
+_OWN_RULE = "The accuracy follows the benchmark's own rule, and is not correct / total."
 GAIN_NOTE = (
     "Gains are in points over plain. ▲ ▼ mark those that are established: the interval leaves out "
     f"0, and at least {MIN_CHANGED_VIDEOS} videos differ."
@@ -36,33 +35,12 @@ TERMS = {
 }
 
 
-class TextTable:
-    """Sections of rows of text. A column with nothing to say is left out, and `TERMS` explained."""
-
-    def __init__(
-        self,
-        header: Sequence[str],
-        sections: Sequence[Sequence[Sequence[str]]],
-        notes: Sequence[str] = (),
-    ) -> None:
-        rows = [row for section in sections for row in section]
-        kept = [n == 0 or any(row[n] not in ("", "-") for row in rows) for n in range(len(header))]
-        self.header = list(compress(header, kept))
-        self.sections = [[list(compress(row, kept)) for row in section] for section in sections]
-        is_grouped = header[0].endswith(("by rule", "by task"))
-        self.notes = [*explained([*header, *(row[0] for row in rows)] * is_grouped), *notes]
-
-
 def explained(names: Iterable[str]) -> list[str]:
     return [f"{name}: {TERMS[name]}." for name in names if name in TERMS]
 
 
-def span(bounds: Iterable[float], form: Callable[[float], str] = points) -> str:
-    return " to ".join(map(form, bounds))
-
-
 def share_cells(share: float | None, interval: Iterable[float] | None) -> list[str]:
-    return [percent(share), span(interval or (), lambda x: f"{100 * x:.1f}")]
+    return [percent(share), span(interval, lambda x: f"{100 * x:.1f}")]
 
 
 def accuracy_cells(figures: Figures) -> list[str]:
@@ -116,10 +94,13 @@ def methods_table(summary: Figures) -> TextTable:
         counts = [f"{gain[key]:,}" if gain else "" for key in ("fixed", "broken")]
         rows.append([name, *accuracy_cells(method["score"]), *gain_cells(gain), *counts])
     notes = [GAIN_NOTE] if any(method["gain"] for method in methods.values()) else []
-    scores = [method["score"] for method in methods.values()]
-    if not all(math.isclose(s["accuracy"], s["correct"] / s["total"]) for s in scores):
-        notes.append("The accuracy follows the benchmark's own rule, and is not correct / total.")
+    notes += own_rule_note(method["score"] for method in methods.values())
     return TextTable(["method", "accuracy", INTERVAL, *GAIN, "fixed", "broken"], [rows], notes)
+
+
+def own_rule_note(scores: Iterable[Figures]) -> list[str]:
+    is_mean = all(math.isclose(s["accuracy"], s["correct"] / s["total"]) for s in scores)
+    return [] if is_mean else [_OWN_RULE]
 
 
 def group_tables(summary: Figures, grouping: str) -> list[TextTable]:
@@ -135,7 +116,7 @@ def group_tables(summary: Figures, grouping: str) -> list[TextTable]:
                 shares = map(percent, (own["accuracy"], gain and gain["accuracy_a"]))
                 rows.append([group, f"{own['total']:,}", *shares, *gain_cells(gain)])
             header = [f"{name} by {grouping}", "questions", name, "plain", *GAIN]
-            tables.append(TextTable(header, [rows], notes))
+            tables.append(TextTable(header, [rows], explained(shown) * is_rule + notes))
     return tables
 
 
@@ -149,6 +130,7 @@ def breakdown_tables(scores: Mapping[str, Figures], groupings: Sequence[str]) ->
         ):
             shown, notes = largest_groups({g: f for row in groups.values() for g, f in row.items()})
             groups = {name: {g: row[g] for g in shown if g in row} for name, row in groups.items()}
+            notes = explained(shown) * (grouping == "task") + notes
             tables.append(matrix(f"by {grouping}", _cells(groups, "accuracy"), notes))
     return tables
 

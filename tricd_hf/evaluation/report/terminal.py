@@ -1,30 +1,13 @@
 """Reports for `cli.output.show(*parts)`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-from rich.console import RenderableType
-
-from tricd_hf.display import percent, table
+from tricd_hf.display import Shown, TextTable, percent
 from tricd_hf.evaluation.report import several, tables
 from tricd_hf.evaluation.report.descriptions import description_tables
 from tricd_hf.evaluation.report.summary import Summary
-from tricd_hf.evaluation.report.tables import TextTable, calibration_tables
+from tricd_hf.evaluation.report.tables import calibration_tables
 from tricd_hf.evaluation.report.verdict import Figures
-
-_WHOLE_NAME = 20
-
-
-def rendered(shown: Iterable[TextTable]) -> list[RenderableType]:
-    parts: list[RenderableType] = []
-    for one in shown:
-        drawn = table(one.header, one.sections)
-        # In a narrow terminal an interval wraps at a space, where a name would be cut in two.
-        drawn.columns[0].no_wrap = all(
-            len(row[0]) <= _WHOLE_NAME for rows in one.sections for row in rows
-        )
-        drawn.show_edge = False
-        parts += ["", drawn, *one.notes]
-    return parts
 
 
 def _answer_tables(summary: Summary) -> list[TextTable]:
@@ -40,7 +23,7 @@ def _answer_tables(summary: Summary) -> list[TextTable]:
     ]
 
 
-def run_parts(summary: Summary) -> list[RenderableType]:
+def run_parts(summary: Summary) -> list[Shown]:
     shown = [
         *(_answer_tables(summary) if summary["methods"] else []),
         *calibration_tables(summary["calibration"]),
@@ -48,26 +31,22 @@ def run_parts(summary: Summary) -> list[RenderableType]:
         *tables.reply_tables(summary),
     ]
     title = f"{summary['model']} on {tables.heading(summary)}"
-    return [title, *summary["notes"], *rendered(shown), "", *summary["verdict"]]
+    return [title, *summary["notes"], *shown, *summary["verdict"]]
 
 
-def models_parts(summaries: Sequence[Summary]) -> list[RenderableType]:
+def models_parts(summaries: Sequence[Summary]) -> list[Shown]:
     scores = several.model_scores(summaries)
-    shown = [
-        *([several.models_table(summaries)] if scores else []),
-        *tables.breakdown_tables(scores, ("task", "domain")),
-    ]
-    parts = rendered(shown)
+    parts: list[Shown] = [several.models_table(summaries)] if scores else []
+    parts += tables.breakdown_tables(scores, ("task", "domain"))
     for name, summary in several.named(summaries).items():
-        own = calibration_tables(summary["calibration"]) + description_tables(
-            summary["descriptions"]
-        )
-        parts += ["", f"{name}:", *rendered(own)] if own else []
+        own = calibration_tables(summary["calibration"])
+        own += description_tables(summary["descriptions"])
+        parts += [f"{name}:", *own] if own else []
     verdicts = [f"{n}: {' '.join(s['verdict'])}" for n, s in several.named(summaries).items()]
     return [*several.cautions(summaries), *parts, "", *verdicts]
 
 
-def sweep_parts(sweep: Figures) -> list[RenderableType]:
+def sweep_parts(sweep: Figures) -> list[Shown]:
     header = ["negative \\ positive", *(f"{alpha:g}" for alpha in sweep["alpha_positive"])]
     rows = [
         [f"{alpha:g}", *map(percent, line)]
@@ -75,6 +54,6 @@ def sweep_parts(sweep: Figures) -> list[RenderableType]:
     ]
     return [
         f"Accuracy of {sweep['method']} on {sweep['total']:,} questions, by alpha.",
-        *rendered([TextTable(header, [rows], tables.sweep_notes(sweep))]),
+        TextTable(header, [rows], tables.sweep_notes(sweep)),
         sweep["warning"],
     ]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from tricd_hf.display import percent, points
+from tricd_hf.display import gain_in_words, percent, span
 from tricd_hf.evaluation.controls import OFFSETS
 from tricd_hf.evaluation.stored import PLAIN
 
@@ -15,11 +15,6 @@ def direction(gain: Figures | None) -> str:
     if not (gain and gain.get("established")):
         return ""
     return "better" if gain["difference"] > 0 else "worse"
-
-
-def gain_in_words(gain: Figures) -> str:
-    low, high = map(points, gain["interval"])
-    return f"{points(gain['difference'])} points, 95% interval {low} to {high}"
 
 
 def false_yes_warning(name: str, gain: Figures) -> list[str]:
@@ -62,7 +57,7 @@ def verdict(summary: Figures) -> list[str]:
     if not gains and summary["total"] == summary["planned"]:
         sentences += [
             f"{name} scores {percent(score['accuracy'])} (95% interval "
-            f"{' to '.join(map(percent, score['interval']))})."
+            f"{span(score['interval'], percent)})."
             for name, method in methods.items()
             if not (score := method["score"])["missing"]
         ]
