@@ -21,7 +21,9 @@ def test_a_calibration_is_added_to_a_finished_run_of_a_mixed_file(tricd, tiny, t
     stored = (tmp_path / "run/auto.jsonl").read_bytes()
 
     # Every yes/no question gets a sure "no", and no multiple-choice question is sure enough.
-    corrections = {rule: {"offsets": {"no": 50}} for rule in ("plain", "crossed", "presence")}
+    corrections = {
+        rule: {"offsets": {"no": 50}} for rule in ("plain", "crossed", "presence", "words")
+    }
     corrections["options"] = {"scale": 1e-3}
     own = {"method": "auto", "threshold": 0.999, "max_error": 0.1, "corrections": corrections}
     own["method_settings"] = {"method_revision": 2}

@@ -322,7 +322,8 @@ def test_check_gives_what_the_command_prints(server, tricd, tiny, clips):
     server.service.driver.model.forget()  # Scores that are packed otherwise round otherwise.
     served = server.http.post("check", json={"video_url": url, "text": text}).json()
     flags = ["--model", tiny.model, "--dtype", "float32", "--frames", 2, "--json"]
-    assert served == tricd("check", clips[0], text, *flags).json and len(served["claims"]) == 2
+    assert served == tricd("check", clips[0], text, *flags).json
+    assert [claim["text"] for claim in served["claims"]] == ["man", "plays", "guitar"]
     assert server.http.post("check", json={"video_url": url, "text": ""}).status_code == 400
     body = {"video_url": url, "text": "There is a notion."}
     for vocabulary, claimed in ((None, []), ({"idea": ["notion"]}, ["notion"])):
