@@ -326,9 +326,9 @@ def test_check_gives_what_the_command_prints(server, tricd, tiny, clips):
     assert [claim["text"] for claim in served["claims"]] == ["man", "plays", "guitar"]
     assert server.http.post("check", json={"video_url": url, "text": ""}).status_code == 400
     body = {"video_url": url, "text": "There is a notion."}
-    for vocabulary, claimed in ((None, []), ({"idea": ["notion"]}, ["notion"])):
+    for vocabulary, kind in ((None, "word"), ({"idea": ["notion"]}, "thing")):
         claims = server.http.post("check", json=body | {"vocabulary": vocabulary}).json()["claims"]
-        assert [claim["text"] for claim in claims] == claimed
+        assert [(claim["text"], claim["kind"]) for claim in claims] == [("notion", kind)]
     refusal = server.http.post("check", json=body | {"vocabulary": str(clips[0])})
     assert refusal.json()["error"]["param"].startswith("vocabulary")
 
