@@ -8,14 +8,18 @@ import sys
 from pathlib import Path
 from unittest import mock
 
+import datasets
 import pytest
 import torch
 
+from tests import hub_server
+from tests.omnivchall_sample import release_files, write_files
 from tests.question_sets import write_noise, write_set
 from tricd_hf import TriCDPolicy, defaults
 from tricd_hf.methods.registry import METHODS
 from tricd_hf.video import spatial
 
+hub = hub_server.hub
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -24,18 +28,24 @@ def python_in(page):
     return re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
 
 
-def test_the_readme_s_and_the_manual_s_code_runs(tiny, tmp_path, monkeypatch, capsys):
+def test_the_readme_s_and_the_manual_s_code_runs(tiny, hub, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(spatial, "DEFAULT_SALIENCY_MODEL", tiny.dino)
     write_noise(tmp_path / "clip.mp4", 0)
+    monkeypatch.setenv("OMNIVCHALL_DIR", str(write_files(tmp_path / "data", release_files())))
+    monkeypatch.setattr(datasets.config, "HF_UPDATE_DOWNLOAD_COUNTS", False)
+    monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "cache")
     names = {}
     for block in python_in(ROOT / "README.md"):
         exec(block.replace(defaults.MODEL, str(tiny.model)), names)
+    denied = names["test"]["answer"][:].count("no") / len(names["test"])
+    assert float(capsys.readouterr().out.splitlines()[0]) == denied > 0
     assert names["output"].shape[1] == names["inputs"]["input_ids"].shape[1] + 32
     assert names["tricd"].trace[0].rule == "crossed"
     names["model"].generation_config.max_new_tokens = 4
     for block in [
         "from tricd_hf import Blur\nfrom transformers import pipeline",
+        *python_in(ROOT / "docs" / "answers.md"),
         *python_in(ROOT / "docs" / "descriptions.md"),
         *python_in(ROOT / "docs" / "reference.md")[:-1],  # The last converts a 7B checkpoint.
     ]:

@@ -49,7 +49,6 @@ def as_table(answers: Mapping[str, "Answer"], options: Sequence[str]) -> Table:
         "rule": [answer.rule for answer in given],
         "tools": [not answer.rule and ", ".join(answer.tools) for answer in given],
         "beta": [_is_weighted(answer) and f"{answer.beta:.2f}" for answer in given],
-        "frames at": [" ".join(map(clock, answer.times)) for answer in given],
     }
     for name, cells in rows.items():
         if any(cells):
@@ -73,11 +72,17 @@ def explanations(answers: Mapping[str, "Answer"]) -> list[str]:
         lines += [f"{name} also asked: {text}" for text in list(asked)[:MOST_QUESTIONS]]
         if len(asked) > MOST_QUESTIONS:
             lines.append(f"--json has its other {len(asked) - MOST_QUESTIONS}, and their margins.")
+    return lines + remarks(answers)
+
+
+def remarks(answers: Mapping[str, "Answer"]) -> list[str]:
+    """The frames' times and the notes, each once, with the methods that it concerns."""
     owners: dict[str, list[str]] = {}
     for name, answer in answers.items():
-        for note in answer.notes:
-            owners.setdefault(note, []).append(name)
-    return lines + [f"Note ({', '.join(names)}): {note}" for note, names in owners.items()]
+        seen = [f"Saw frames at {', '.join(map(clock, answer.times))}."] if answer.times else []
+        for remark in (*seen, *answer.notes):
+            owners.setdefault(remark, []).append(name)
+    return [f"{', '.join(names)}: {remark}" for remark, names in owners.items()]
 
 
 def _is_weighted(answer: "Answer") -> bool:

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from tricd_hf.cli import flags
-from tricd_hf.cli.answers import as_dict, as_table, explanations
+from tricd_hf.cli.answers import as_dict, as_table, explanations, remarks
 from tricd_hf.cli.check import shown
 from tricd_hf.cli.groups import with_groups
 from tricd_hf.cli.model_flags import DecodingFlags, ModelFlags
@@ -69,5 +69,6 @@ def command(
         *shown(checked),
         f"\n{WHEN} (It is there from second {start:.0f} to second {end:.0f} of {film.name}.)",
         as_table(found, ()),
-        f"The videos are in {folder}, and {picture.name} shows the frames that were compared.",
+        *remarks(found),
+        f"\nThe videos are {clip} and {film}, and {picture} has the mirrored frames.",
     )

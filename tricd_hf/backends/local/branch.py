@@ -83,7 +83,8 @@ class Branch:
         """
         longest = max(map(len, continuations))
         if self.takes_trees:
-            shared = len(commonprefix(continuations))  # noqa: RUF071 - such as a chat's history
+            # What all share, such as a chat's history, runs once.
+            shared = len(commonprefix([tuple(each) for each in continuations]))  # noqa: RUF071
             run, count = self._peek_as_tree, TREE_TOKENS // max(longest - shared, 1)
         else:
             run, count = self._peek_as_rows, ROW_TOKENS // (self.cache.get_seq_length() + longest)
