@@ -172,6 +172,9 @@ def test_chinese_once_it_is_turned_on(question, first):
         ("What does the caption say?", False),
         ("Which words describe it? A. calm B. wild", False),
         ("Does the speaker describe a recipe?", False),
+        ("看完后，请用一句话概括这段视频。", True),
+        ("以下哪项描述最准确？", False),
+        ("哪个词最能描述天气？", False),
     ],
 )
 def test_a_request_to_describe(text, is_request):
