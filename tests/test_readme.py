@@ -44,7 +44,6 @@ def test_the_readme_s_and_the_manual_s_code_runs(tiny, hub, tmp_path, monkeypatc
     assert names["tricd"].trace[0].rule == "crossed"
     names["model"].generation_config.max_new_tokens = 4
     for block in [
-        "from tricd_hf import Blur\nfrom transformers import pipeline",
         *python_in(ROOT / "docs" / "answers.md"),
         *python_in(ROOT / "docs" / "descriptions.md"),
         *python_in(ROOT / "docs" / "reference.md")[:-1],  # The last converts a 7B checkpoint.

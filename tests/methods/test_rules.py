@@ -8,7 +8,7 @@ import torch
 from tricd_hf import Auto, Prompt
 from tricd_hf.backends.backend import Score
 from tricd_hf.decoding.answering import choose
-from tricd_hf.methods.prompting import closed_prompt
+from tricd_hf.methods.prompting import closed_prompt, free_question
 from tricd_hf.methods.resolver import MethodResolver
 from tricd_hf.methods.views import Original
 from tricd_hf.text.questions import asks_when, premises
@@ -148,6 +148,7 @@ def test_an_answer_says_when_not_to_trust_it(question, margin, noted):
     [
         "Is the tall man missing a hat?",
         "Does the white cloud look like a rabbit?",
+        "Is the old man waiting for a bus?",
         "Would a dog eat the food on the plate?",
         "Is the man talking about a horse?",
         "Does the man hold " + "a cup, " * 50 + "and a pen?",
@@ -205,3 +206,9 @@ def test_only_what_must_be_seen_is_a_premise(question, things):
 )
 def test_other_questions_get_no_moment(question):
     assert asks_when(question) is None
+
+
+@pytest.mark.parametrize("question", ["Who enters?", "Who enters?\nA. a man\nB. a dog"])
+def test_options_that_are_typed_with_their_letters_are_listed_once(question):
+    typed = free_question(question, ["A. a man", "B. a dog"])
+    assert typed.question == "Who enters?\nA. a man\nB. a dog\nReply with the letter only."

@@ -4,8 +4,10 @@ import re
 
 import pytest
 
+from tricd_hf.text.grammar import tokens_of
 from tricd_hf.text.sentences import (
     claim_words,
+    only_named,
     sentences,
     whole_sentences,
     without_clauses,
@@ -55,6 +57,21 @@ def test_whole_sentences(text, whole):
     assert whole_sentences(text) == whole
 
 
+NAMED = {
+    "A man waits for a red bus in the rain.": "a red bus",
+    "A girl pretends to play a guitar.": "to play a guitar",
+    "A cloud looks like a dog or a cat.": "a dog or a cat",
+    "About five people talk about it on a stage.": "it",
+    "The kite flies higher than the lamp.": "",
+}
+
+
+@pytest.mark.parametrize(("text", "named"), NAMED.items())
+def test_what_is_only_named(text, named):
+    tokens = tokens_of(text)
+    assert " ".join(token.word for token in tokens if token.start in only_named(tokens)) == named
+
+
 DROPPED = {
     "An [orange] cat sleeps.": "A cat sleeps.",
     "A man in a [red] and white shirt sits.": "A man in a white shirt sits.",
@@ -71,6 +88,11 @@ DROPPED = {
     "A man cooks while a [dog] watches.": "A man cooks.",
     "The room has a table and [chairs], which are red.": "The room has a table.",
     "A man sits. There is a [lamp] behind him.\n\nA dog barks.": "A man sits.\n\nA dog barks.",
+    "He is not at home but with a [dog].": "He is not at home.",
+    "A man walks while a [dog], tied to a post, barks.": "A man walks.",
+    "A [dog] is on the mat. It is brown. A man sits.": "A man sits.",
+    "A man sits beside a [dog]. It is brown.": "A man sits.",
+    "A man sits beside a [dog]. He smiles.": "A man sits. He smiles.",
     "A [woman] sings. A man [dances].": "",
 }
 

@@ -234,12 +234,30 @@ def test_faulty_words_are_named(words, said):
         ("What does John A. Smith give to Mary B. Jones?", ()),
         ("Have a good look at it", ()),
         ("do the dogs bark", ("Yes", "No")),
+        ("Is there a circle, and if so what colour?", ()),
+        ("Does anyone know what shape this is?", ()),
+        ("Do these:\na) count the people\nb) name the colours", ()),
+        ("Do the following. Count the people.", ()),
+        ("Look.\nA. Who is it?\nB. Where is it?", ()),
         ("The dog is (A) big (B) small", ("A", "B")),
         ("Is the dog left of the man? Answer True or False.", ("True", "False")),
     ],
 )
 def test_only_a_closed_question_has_labels(text, labels):
     assert form_of(text).labels == labels
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("Who enters? a) a man b) a dog", "a man|a dog"),
+        ("Who enters?\nA.a man\nB.a dog", "a man|a dog"),
+        ("谁进来了？A、男人 B、狗", "男人|狗"),
+        ("Which? A. Vitamin B. B. Vitamin C. C. Vitamin D.", "Vitamin B.|Vitamin C.|Vitamin D."),
+    ],
+)
+def test_options_as_people_type_them(text, options):
+    assert "|".join(text[slice(*span)] for span in form_of(text).options) == options
 
 
 @pytest.mark.parametrize(

@@ -67,11 +67,11 @@ def explanations(answers: Mapping[str, "Answer"]) -> list[str]:
         asked = {
             " ".join(text.split()): None
             for b, text in answer.questions.items()
-            if b in answer.margins
+            if b in answer.margins and not b.startswith("unrelated")
         }
         lines += [f"{name} also asked: {text}" for text in list(asked)[:MOST_QUESTIONS]]
         if len(asked) > MOST_QUESTIONS:
-            lines.append(f"--json has its other {len(asked) - MOST_QUESTIONS}, and their margins.")
+            lines.append("--json has its other questions, and their margins.")
     return lines + remarks(answers)
 
 

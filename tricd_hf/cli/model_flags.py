@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from tricd_hf import defaults
+from tricd_hf.data import cells
 from tricd_hf.errors import MissingFileError, TriCDError
 from tricd_hf.progress import note
 
@@ -84,12 +85,11 @@ MaxNewTokens = Annotated[
     _model("End a reply after this many tokens.", min=1, show_default=str(defaults.MAX_NEW_TOKENS)),
 ]
 Thinking = Annotated[bool, _model("Let a model that can reason do so before it replies.")]
+_TIME: dict[str, Any] = {"parser": cells.seconds, "metavar": "TIME"}
 Start = Annotated[
-    float | None, _model("Use the video from this second on.", min=0, show_default="its start")
+    float | None, _model("Start at this time, such as 75 or 1:15.", show_default="0", **_TIME)
 ]
-End = Annotated[
-    float | None, _model("Use the video up to this second.", min=0, show_default="its end")
-]
+End = Annotated[float | None, _model("Stop at this time.", show_default="the end", **_TIME)]
 Prompt = Annotated[
     str | None,
     _model(
@@ -105,6 +105,7 @@ Methods = Annotated[
         "blank and checked. The paper's are plain, blind, tricd, vcd, motioncd, tcd, dino-heal, "
         "tricd-random, tricd-uniform and tricd-no-negative, -no-positive, -no-spatial, -no-motion.",
         "--method",
+        show_default="plain and auto; eval adds tricd",
     ),
 ]
 WordsFile = Annotated[
@@ -115,7 +116,11 @@ Plugins = Annotated[
     _decoding("Run this Python file, which registers your methods, tools or families.", "--plugin"),
 ]
 Policy = Annotated[
-    str, _paper("Let this policy choose the settings: a folder, a Hub id, smolvlm2-500m or none.")
+    str,
+    _paper(
+        "Let this policy choose the settings: a folder, a Hub id or smolvlm2-500m.",
+        show_default="none",
+    ),
 ]
 AlphaPositive = Annotated[
     float | None, _paper("How much the saliency-weighted video counts.", show_default="0.8")

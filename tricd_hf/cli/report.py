@@ -41,7 +41,7 @@ def command(
     page = runs[0] / REPORT if own_page else out or Path("comparison.html")
     for described in (folder for folder in map(DescriptionFolder, runs) if folder.is_started):
         if len(runs) > 1 or validation or calibration or vocabulary:
-            raise TriCDError(f"{described.path} is no run of `eval`. Give it alone, or with --out.")
+            raise TriCDError(f"{described.path} holds checked texts. Give it alone.")
         write_descriptions_page(described, rows := described.rows(), page, overwrite or own_page)
         return show_descriptions(described, rows, page, as_json)
     folders = [RunFolder(run) for run in runs]
@@ -65,7 +65,7 @@ def show_descriptions(
     """The failures, the texts if they are few, and where the files are."""
     file, parts = folder.path / f"{ROWS}.jsonl", []
     for row in [row for row in rows if "error" in row][:MOST_SHOWN]:
-        note(f"{Path(row['video']).name} failed: {row['error']}")
+        note(f"Row {row['id']} failed: {row['error']}")
     texts = [row for row in rows if "error" not in row]
     for row in texts if len(texts) <= MOST_SHOWN else ():
         parts += [row["id"], CheckedText.from_dict(row).marked(), row["summary"], *row["notes"], ""]

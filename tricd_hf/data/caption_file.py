@@ -9,9 +9,10 @@ from tricd_hf.data.question import Question
 from tricd_hf.data.question_file import video_path
 from tricd_hf.data.tables import claim_id, read_rows
 from tricd_hf.errors import TriCDError, in_row
+from tricd_hf.progress import note
 
-_VIDEO = ("video", "video_name", "image", "video_id")
-_CAPTION = re.compile(r"(text|caption)(s|_?\d+)?")
+_VIDEO = ("video", "video_name", "video_path", "file_name", "image", "video_id")
+_CAPTION = re.compile(r"(text|caption|sentence)(s|_?\d+)?")
 
 
 def read_captions(path: Path, start: float | None, end: float | None) -> list[Question]:
@@ -22,10 +23,12 @@ def read_captions(path: Path, start: float | None, end: float | None) -> list[Qu
     captions: list[Question] = []
     seen: dict[str, int] = {}
     locate = cache(lambda cell: video_path(path.absolute().parent, cell))
-    rows = read_rows(path, ("|".join(_VIDEO), "text|caption|texts|captions|caption_1|caption1"))
+    texts_in = "text|caption|sentence|texts|captions|sentences|caption_1|caption1"
+    rows, unused = read_rows(path, ("|".join(_VIDEO), texts_in)), set[str]()
     for count, (number, row) in enumerate(rows, start=1):
         with in_row(path, number):
             column = next(name for name in _VIDEO if name in row)
+            unused |= row.keys() - {column, "id", "start", "end"}
             if isinstance(row[column], dict):  # A `Video` column that datasets saved.
                 row[column] = row[column].get("path")
             video, texts = locate(cells.filled(row, column)), list[str]()
@@ -40,4 +43,8 @@ def read_captions(path: Path, start: float | None, end: float | None) -> list[Qu
                 captions.append(Question(name, text, "", video, start=first, end=last))
     if not captions:
         raise TriCDError(f"{path} holds no captions. Add rows with video and text.")
+    if names := sorted(name for name in unused if name and not _CAPTION.fullmatch(name)):
+        note(
+            f"Columns not read: {', '.join(names)}. Those read are video, text, id, start and end."
+        )
     return captions

@@ -221,7 +221,9 @@ class Driver:
         checked = check(_prose(answer))
         doubted = [(claim.start, claim.end) for claim in checked.flagged]
         if doubted and (rest := without_clauses(checked.text, doubted).strip()):
+            dropped = f"Clauses were dropped. As written, with marks: {checked.marked()}"
             checked = check(rest)
+            checked = replace(checked, notes=(*checked.notes, dropped))
         return replace(answer, text=checked.text, checked=checked)
 
     def _calibration_of(self, resolver: MethodResolver) -> Calibration | None:

@@ -41,7 +41,7 @@ class Frames:
             return ()
         return (
             f"The model saw one frame for every {self.gap:.0f} seconds, and nothing between them. "
-            'Take more frames, give start and end, or ask about something with sampling "search".',
+            "Take more frames, give start and end, or set the sampling to search.",
         )
 
 

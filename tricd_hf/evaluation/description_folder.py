@@ -15,9 +15,11 @@ from tricd_hf.data.question import Question
 from tricd_hf.data.question_file import video_path
 from tricd_hf.decoding.checked_text import CheckedText
 from tricd_hf.display import counted
+from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.folder import ResultFolder, jobs_for, refuse_changes
 from tricd_hf.evaluation.jobs import Job, Row, video_key
 from tricd_hf.evaluation.subtitles import subtitles
+from tricd_hf.progress import note
 
 ROWS, REMOVED = "descriptions", "removed"
 _CSV_COLUMNS = ("id", "video", "start", "end", "text", "support", "flagged", "error")
@@ -90,6 +92,8 @@ class DescriptionFolder(ResultFolder):
         rows = self.rows() if self.is_started else []
         removed = list(self._journal(REMOVED))
         if any(map(_has_text, rows)):
+            if bool(self.record["settings"]["prompt"]) != bool(settings["prompt"]):
+                raise TriCDError(f"describe and check cannot share {self.path}. Change --out.")
             # The threshold of format 1 was on another scale, and its rows are checked again.
             free = {} if self.record["planned"] else {"threshold": settings["threshold"]}
             refuse_changes(self.path, self.record["settings"] | free, settings)
@@ -111,6 +115,7 @@ class DescriptionFolder(ResultFolder):
         if gone := [row for row in rows if _has_text(row) and key(row) not in held]:
             gone = [row | {"made_with": made_with} for row in gone]
             files.append_journal(self.path / f"{REMOVED}.jsonl", gone)
+            note(f"Moved {counted(len(gone), 'earlier row')} to {REMOVED}.jsonl.")
         self._save(**files.shared({"settings": settings, "method": method}), planned=len(heads))
         self._rewrite(ROWS, ({k: v for k, v in row.items() if k != "made_with"} for row in kept))
         for video in subtitles(rows).keys() - subtitles(kept).keys():

@@ -13,7 +13,8 @@ from tricd_hf.methods.presence import presence
 from tricd_hf.methods.prompt import Prompt
 from tricd_hf.methods.rivals import Rivals
 from tricd_hf.methods.variant import ORIGINAL, Variant
-from tricd_hf.text.sentences import claim_words, is_heard, without_word
+from tricd_hf.text.grammar import tokens_of
+from tricd_hf.text.sentences import claim_words, is_heard, only_named, without_word
 from tricd_hf.text.spacing import Span
 from tricd_hf.text.things import find_things, presence_question
 from tricd_hf.text.vocabulary import VocabularySource
@@ -72,8 +73,9 @@ def findings(
     seen = [word for word in words if not is_heard(text[slice(*word)])]
     found += [Finding(word, "word", _word_odds(word, gains)) for word in seen]
     kept: list[Finding] = []
+    unseen = only_named(tokens_of(text, span))
     for each in found:
-        if not any(_overlap(each.span, other.span) for other in kept):
+        if each.span[0] not in unseen and not any(_overlap(each.span, k.span) for k in kept):
             kept.append(each)
     return sorted(kept)
 

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from string import ascii_uppercase
 
+from tricd_hf.data.cells import without_letters
 from tricd_hf.data.question import Kind, Question
 from tricd_hf.errors import TriCDError
 from tricd_hf.methods.prompt import Prompt, lettered
-from tricd_hf.text.forms import Form
+from tricd_hf.text.forms import Form, before_options, form_of
 from tricd_hf.text.questions import without_how_to_answer
 from tricd_hf.text.spacing import Span
 
@@ -100,8 +101,7 @@ def as_evaluated(prompt: Prompt, form: Form, template: str = DEFAULT_TEMPLATE) -
         text = prompt.stem
     elif form.options:
         options = tuple(" ".join(text[slice(*span)].split()) for span in form.options)
-        before = re.sub(r"\(?A[.):]$", "", text[: form.options[0][0]].rstrip())
-        text = without_how_to_answer(before.rstrip() + text[form.options[-1][1] :])
+        text = without_how_to_answer(before_options(text, form) + text[form.options[-1][1] :])
     elif form.labels != ("Yes", "No"):  # No instruction of ours names these labels.
         return replace(prompt, labels=form.labels, stem=text)
     closed = closed_prompt(without_instruction(text), options, template)
@@ -128,7 +128,12 @@ def free_question(text: str, options: Sequence[str] = ()) -> Prompt:
     if not options:
         return Prompt(text)
     if isinstance(options, str) or not 2 <= len(options) <= len(ascii_uppercase):
-        raise TriCDError(f"Multiple choice needs a list of 2 to 26 options, not {options!r}.")
+        raise TriCDError(
+            f"Multiple choice needs a list of 2 to 26 options, not {options!r}. Give each alone."
+        )
     if not all(str(option).strip() for option in options):
         raise TriCDError("An option is empty. Give it a text, or leave it out.")
-    return closed_prompt(text, list(map(str, options)))
+    options, form = without_letters(list(map(str, options))), form_of(text)
+    if options == tuple(text[slice(*span)] for span in form.options):
+        text = before_options(text, form)  # Two lists could not be rotated together.
+    return closed_prompt(text, options)

@@ -97,7 +97,7 @@ class SamplingParams(RequestBody):
     """OpenAI's settings, and three that vLLM adds. Without any, decoding is greedy."""
 
     temperature: float | None = Field(default=None, ge=0, le=2)
-    top_p: float = Field(default=1, gt=0, le=1)
+    top_p: float = Field(default=1, ge=0, le=1)
     top_k: int = Field(default=0, ge=-1)
     min_p: float = Field(default=0, ge=0, le=1)
     seed: int | None = Field(default=None, ge=-(2**63), lt=2**63)
@@ -196,8 +196,10 @@ def parse(kind: type[B], body: bytes | bytearray, notes: list[str]) -> B:
         name = ".".join(map(str, first["loc"]))[:200]
         if first["type"] == "extra_forbidden":
             message = f"This server does not support {name}."
+            message += ' Put it inside "tricd".' * (name in ("start", "end", "frames", "fps"))
             raise ApiError(message, param=name, code="unsupported_parameter") from None
-        raise ApiError(f"{name or 'The body'}: {first['msg']}.", param=name or None) from None
+        problem = first["msg"].removeprefix("Value error, ")
+        raise ApiError(f"{name or 'The body'}: {problem}.", param=name or None) from None
     except ValueError as error:
         raise ApiError(f"The body is not JSON: {error}.") from None
     if ignored:

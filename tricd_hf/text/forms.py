@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from string import ascii_uppercase
+from string import ascii_lowercase, ascii_uppercase
 
 from tricd_hf.text.sentences import sentences
 from tricd_hf.text.spacing import Spaced, Span
@@ -37,7 +37,8 @@ _DIRECT = re.compile(
 )
 # People leave out the question mark, but "Do not guess." and "Have a look" are no questions.
 _UNMARKED = re.compile(
-    r"(?:is|are|does|did|(?:do|have|can) (?:the|they|these|those|both|any|you see))\b",
+    r"(?:is|are|does|did|(?:do|have|can) (?:the|they|these|those|both|any|you see))\b"
+    r"(?! following|.{0,20}:)",
     re.IGNORECASE,
 )
 _ORDER = re.compile(r"(?:do|have)\b", re.IGNORECASE)
@@ -45,7 +46,12 @@ _AFTER_OPTIONS = re.compile(
     r"(?i)[\r\n]|\s(?:please )?(?:answer|reply|respond) (?:with|only|using)\b"
 )
 _CHINESE_YES_NO = re.compile("是否|是不是|有没有|吗[?？]?$")
-_ALTERNATIVE = re.compile(r"\bor\b(?! +(?:not?|false)\b)|还是", re.IGNORECASE)
+# A choice, or a second question as in "and what colour is it?", needs more than a yes.
+_ASKS_MORE = re.compile(
+    r"(?i)\bor\b(?! +(?:not?|false)\b)|还是"
+    r"|\b(?:and|so|(?:any|some)(?:one|body) knows?),? (?:wh(?:at|ich|o|ere|en|y)|how)\b"
+)
+_FIRST_LETTER = re.compile(r"(?<![^\s?？:：。])(\(?)([Aa])([.):、．])(?![A-Z\d,.])")
 
 
 @dataclass(frozen=True)
@@ -88,27 +94,34 @@ def form_of(text: str, labels: tuple[str, ...] = ()) -> Form:
 
 def _options(text: str, is_closed: bool) -> tuple[Span, ...]:
     """The texts after "A.", "(B)" and so on, on lines of their own or in one line."""
-    markers: list[re.Match[str]] = []
-    for letter in ascii_uppercase:
-        marker = re.compile(rf"(?<!\S)\(?{letter}[.):]\s").search(
-            text, markers[-1].end() if markers else 0
-        )
-        if marker is None:
+    if not (first := _FIRST_LETTER.search(text)):
+        return ()
+    markers = [first]
+    for letter in (ascii_uppercase if first[2] == "A" else ascii_lowercase)[1:]:
+        # Of "Vitamin B. B. Vitamin C", the second opens an option.
+        mark = rf"\(?{letter}[.):、．]"
+        following = re.compile(rf"(?<![^\s；，。]){mark}(?![A-Z\d,.]|\s+{mark}|\s*$)")
+        if not (marker := following.search(text, markers[-1].end())):
             break
         markers.append(marker)
-    if len(markers) < 2:
-        return ()
-    # The "A." of "John A. Smith" opens no options.
-    before = text[: markers[0].start()].rstrip(" \t\u00a0")
-    if not (is_closed or markers[0][0][0] == "(" or before.endswith(tuple("\n?？:：.。"))):
+    # The "A." of "John A. Smith" opens no options, and small letters often list tasks.
+    before = text[: first.start()].rstrip(" \t\u00a0")
+    opens = first[1] or before.endswith(tuple("\n?？:：.。"))
+    opens = opens if first[2] == "A" else before.rstrip().endswith(("?", "？"))
+    if len(markers) < 2 or not (is_closed or opens):
         return ()
     last = text[markers[-1].end() :]
     after = _AFTER_OPTIONS.search(text, len(text) - len(last.lstrip()))
     ends = [marker.start() for marker in markers[1:]] + [after.start() if after else len(text)]
-    return tuple(
-        (marker.end(), marker.end() + len(text[marker.end() : end].rstrip()))
-        for marker, end in zip(markers, ends, strict=True)
-    )
+    parts = [(text[m.end() : end], m.end(), end) for m, end in zip(markers, ends, strict=True)]
+    if not is_closed and all(part.rstrip().endswith(("?", "？")) for part, _, _ in parts):
+        return ()  # These are several questions.
+    return tuple((b - len(part.lstrip()), a + len(part.rstrip())) for part, a, b in parts)
+
+
+def before_options(text: str, form: Form) -> str:
+    """The text up to the first option's letter."""
+    return re.sub(r"\(?[Aa]\W$", "", text[: form.options[0][0]].rstrip()).rstrip()
 
 
 def _yes_no_sentence(original: str) -> Span | None:
@@ -139,4 +152,4 @@ def _asked(text: str, start: int, end: int, is_first: bool) -> Span | None:
         first = 0
     else:
         return None
-    return None if _ALTERNATIVE.search(sentence, first) else (start + first, start + len(sentence))
+    return None if _ASKS_MORE.search(sentence, first) else (start + first, start + len(sentence))

@@ -3,30 +3,35 @@
 import re
 from collections.abc import Sequence
 
-from tricd_hf.text.forms import POLITE, form_of
+from tricd_hf.text.forms import POLITE, before_options, form_of
 from tricd_hf.text.grammar import LISTS, Sentence, Token, tokens_of
 from tricd_hf.text.language import is_english
 from tricd_hf.text.mentions import Mention
 from tricd_hf.text.options import special_options
-from tricd_hf.text.sentences import claim_words, sentences
+from tricd_hf.text.sentences import claim_words, only_named, sentences
 from tricd_hf.text.spacing import Spaced, Span, with_replaced
 from tricd_hf.text.things import GIVEN, find_things
 from tricd_hf.text.words import as_words
 
 MOST_PREMISES = 8
-_LEAD = re.compile(rf"(?i){POLITE}(?:(?:tell me|(?:do you )?know|i wonder|explain|say),? )?")
+_LEAD = re.compile(
+    rf"(?i){POLITE}(?:(?:tell me|show me|(?:do you )?know|i wonder|explain|say),? )?"
+)
 _WHEN = re.compile(
-    r"(?i)^(?:when|(?:at )?what time(?:stamp)?|at (?:what|which) (?:time|point|moment|second))"
+    r"(?i)^(?:when|(?:at )?what time(?:stamp)?|at (?:what|which) (?:time|point|moment|second)"
+    r"|where(?= in th(?:e|is) (?:video|clip))|find the (?:moment|time|point) whe(?:n|re))"
     r"(?: exactly| in th(?:e|is) (?:video|clip))* (?=\w)"
 )
 # "When was this filmed?" and "What time does the clock show?" ask for no moment of the video.
 _NO_EVENT = re.compile(
-    r"(?i)^(?:is|was) (?:it|this|shown|on)\b|\b(?:born|made|built|show|say|display)$"
+    r"(?i)^(?:(?:is|was) (?:it(?! \w+ing)|this|shown|on)|should|would|could)\b"
+    r"|\b(?:born|made|built|taken|filmed|recorded|uploaded|show|say|display)$"
 )
 _INSTRUCTION = re.compile(r"(?i)(?:please )?(?:answer|reply|respond|be brief|select|choose|pick)\b")
 _HOW = re.compile(r"(?i)(?:please )?(?:answer|reply|respond)\b")
 _OF_VIDEO = re.compile(r"(?i)\b(?:(?:in|of|during) )?th(?:e|is) (?:video|clip)\b")
 _BETWEEN_EVENTS = ("before", "after", "then", "followed", "afterwards", "earlier", "later")
+_NO_PREMISE = ("body_part", "frame", "footage", "maker", "region", "written", "attribute", "sound")
 _CHINESE_SOUND = re.compile("声音|音乐|说了|说的|歌词|旁白|听到|口音")
 
 
@@ -44,14 +49,15 @@ def premises(question: str) -> list[Mention]:
         tokens = tokens_of(question, (start, end))
         if any(token.among("supposing") for token in tokens):
             break
-        asks = any(token.among("question_word") for token in tokens)
-        if not asks or any(token.among("denial") for token in tokens):
+        asks = any(token.among("question_word", "attribute") for token in tokens)
+        if not asks or any(token.among("denial", "unseen") for token in tokens):
             continue
         # What is only spoken of need not be seen.
         if about_sound(question[start:end]):
             topic = (at for at, token in enumerate(tokens) if token.word == "about")
             tokens = type(tokens)(tokens[: next(topic, len(tokens))])
-        ends = {token.end: at for at, token in enumerate(tokens)}
+        named = only_named(tokens)
+        ends = {token.end: at for at, token in enumerate(tokens) if token.start not in named}
         for thing in find_things(question[start:end], concrete=GIVEN):
             if (at := ends.get(start + thing.end)) is not None and _is_given(tokens, at):
                 placed = Mention(thing.text, start + thing.start, start + thing.end, thing.thing)
@@ -77,7 +83,7 @@ def claims_all_it_names(text: str) -> bool:
     """False if a yes leaves open whether a thing is seen: "Does the cloud look like a rabbit?"."""
     tokens = tokens_of(text)
     is_unseen = any(t.among("unseen", "supposing") and t.word not in ("i", "we") for t in tokens)
-    return not (is_unseen or about_sound(text))
+    return not (is_unseen or only_named(tokens) or about_sound(text))
 
 
 def without_how_to_answer(text: str) -> str:
@@ -112,7 +118,7 @@ def search_queries(text: str, options: Sequence[str] = ()) -> list[str]:
     form = form_of(text)
     if form.options:
         options = options or [text[slice(*span)] for span in form.options]
-        text = text[: form.options[0][0]].rstrip()[:-2].rstrip("(")
+        text = before_options(text, form)
     if _is_task(text):
         return []
     special = special_options(options)
@@ -160,9 +166,7 @@ def _is_given(tokens: Sentence, at: int) -> bool:
     is_general |= "many" in (before.word, tokens[start].word) or (
         start == 2 and before.word == "do"
     )
-    is_thing = not tokens[at].among(
-        "body_part", "frame", "footage", "region", "written", "attribute", "sound", "whole_video"
-    )
+    is_thing = not tokens[at].among(*_NO_PREMISE, "whole_video")
     return is_thing and not (is_asked_for or is_choice or is_general)
 
 

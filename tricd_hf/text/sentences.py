@@ -46,6 +46,23 @@ def claim_words(text: str, span: Span) -> list[Span]:
     return found
 
 
+def only_named(tokens: Sentence) -> set[int]:
+    """The starts of the words that need not be seen, as in "waits for a bus" or "like a dog"."""
+    found, is_open, has_noun = set(), False, False
+    for at, token in enumerate(tokens):
+        goes_on = token.tag in ("NOUN", "POS") or token.word in ("and", "or")
+        is_listed = tokens.at(at - 1).word in ("and", "or") and token.tag in NOMINAL
+        if token.tag == "PUNCT" or (has_noun and not (goes_on or is_listed)):
+            is_open = False
+        if is_open:
+            found.add(token.start)
+            has_noun = token.tag in ("NOUN", "PRON") or token.word in ("and", "or")
+        elif token.among("naming") and tokens.at(at + 1).tag != "NUM":
+            # "Higher than the lamp" places two things, and "bigger than a coin" only one.
+            is_open, has_noun = token.word != "than" or tokens.at(at + 1).among("article"), False
+    return found
+
+
 def is_heard(word: str) -> bool:
     """Whether a word tells of speech or sound, which frames can neither confirm nor refute."""
     return any(token.among("sound", "saying", "speaking") for token in tokens_of(word))
@@ -82,11 +99,15 @@ def whole_sentences(text: str) -> str:
 def without_clauses(text: str, spans: Iterable[Span]) -> str:
     """The text less the adjective, phrase, list item, clause or sentence that holds each span."""
     places = {place for span in spans for place in range(*span)}
-    kept, gap, done = [], "", 0
+    kept, gap, done, lost = [], "", 0, ""
     for start, end in sentences(text):
         # A paragraph still ends where its last sentence goes.
         gap = max(text[done:start], gap, key=lambda each: each.count("\n"))
         sentence, done = text[start:end], end
+        # A pronoun must not be left to point at another thing than the one that went.
+        if sentence.split()[0].lower().split("'")[0] in lost.split():
+            continue
+        lost = ""
         if not places.isdisjoint(range(start, end)):
             tokens = tokens_of(text, (start, end))
             left = Sentence(tokens if len(tokens) <= _LONGEST else ())
@@ -94,8 +115,13 @@ def without_clauses(text: str, spans: Iterable[Span]) -> str:
                 if token in left and not places.isdisjoint(range(token.start, token.end)):
                     first, last = _unit(left, at := left.index(token))
                     del left[min(first, at) : max(last, at + 1)]
+            if left.at(len(left) - 2).tag == "CONJ" and left[-1].tag == "PUNCT":
+                del left[-2]
             sentence = _without(text, tokens, left)
+            if any(token.tag == "NOUN" and token not in left for token in tokens):
+                lost = "it its they their"
             if not any(map(str.isalpha, sentence)):
+                lost += " he his she her"
                 continue
         kept += [gap, sentence]
         gap = ""
@@ -189,7 +215,7 @@ def _clause(tokens: Sentence, at: int) -> tuple[int, int]:
         for place in range(max(at, verb) + 1, len(tokens))
         if tokens[place].word in (*_COMMAS, ";", "but")
         and _opens_clause(tokens, place)
-        and any(token.tag in (*_VERBS, "PART") for token in tokens[at:place])
+        and any(_is_verb_of(tokens, n, at) for n in range(at, place))
     )
     end = next(joints, tokens.skip(len(tokens) - 1, ("PUNCT",), -1) + 1)
     start = tokens.skip(at - 1, ("ADV",), -1) + 1
@@ -201,6 +227,12 @@ def _clause(tokens: Sentence, at: int) -> tuple[int, int]:
     # In "he holds a cup and smiles", the second verb takes the place of the first.
     has_second = tokens.at(end).word == "and" and tokens.at(end + 1).tag == tokens[at].tag
     return (at, end + 1) if has_second and at >= verb else (0, len(tokens))
+
+
+def _is_verb_of(tokens: Sentence, place: int, at: int) -> bool:
+    """In "a dog, tied to a post, barks", "tied" only describes the noun at `at`."""
+    is_aside = tokens[at].tag in NOMINAL and tokens.at(place - 1).word == ","
+    return tokens[place].tag in _VERBS or (tokens[place].tag == "PART" and not is_aside)
 
 
 def _without(text: str, tokens: Sentence, left: Sequence[Token]) -> str:

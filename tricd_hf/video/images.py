@@ -93,9 +93,8 @@ class ImageList:
             raise
         except PILLOW_ERRORS as error:
             name = image if isinstance(image, Path) else f"Image {number + 1}"
-            raise TriCDError(
-                f"{name} cannot be read as a picture ({error}). Replace it."
-            ) from error
+            why = "its format is unknown" if "cannot identify" in str(error) else error
+            raise TriCDError(f"{name} cannot be read as a picture ({why}). Replace it.") from error
 
 
 class FrameFolder(ImageList):

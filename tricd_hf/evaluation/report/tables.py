@@ -27,7 +27,7 @@ TERMS = {
     "c_mcqa": "multiple-choice questions that combine several kinds",
     "crossed": "also asks the opposite question, and on the mirrored or reversed video",
     "rivals": "compares the stated word or number with others in its place",
-    "options": "checks each option as a statement of its own",
+    "options": 'also asks with the options rotated, and each alone beside a "None of the above"',
     "presence": "weighs whether a thing is there against things that are not",
     "blank": "contrasts each token with a black video",
     "premise": "first checks what the question takes for granted",
