@@ -288,6 +288,7 @@ def test_one_tab_erases_no_newer_work_of_another(tab):
     other = tab.context.new_page()
     other.goto(tab.url)
     press(tab, "a")
+    other.locator("#verdict.accepted").wait_for()  # A browser shares its storage with a delay.
     press(other, "c")
     correct(other, "question", "Newer?")
     press(tab, "ArrowLeft")

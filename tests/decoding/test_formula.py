@@ -198,7 +198,7 @@ def test_branches_wait_for_a_choice_and_then_catch_up(name, route, shared, monke
     length = inputs["input_ids"].shape[1]
     if shared and name not in WHOLE_PASSES:
         length -= int(oracle.video_places(rig, prompt)[0])
-    late = [(2, 2), (2, 4)] if route == "processor" else [(2, 2), *[(3, 1)] * 5]
+    late = [(2, 2), *[(2 if route == "processor" else 3, 1)] * 5]  # then they keep pace
     assert [shape for shape in passes if shape[0] > 1] == [(2, length), *late]
     tokens = result.tokens[0]
     q, original = oracle.contrast(rig, prompt, tokens), oracle.logits(rig, inputs, tokens)

@@ -63,12 +63,16 @@ def answers(url, questions, concurrency):
     return Evaluator(driver, [MethodResolver.create("", "plain", None)]).answer(jobs)
 
 
+def replies(run, method):
+    return {name: row["prediction"] for name, row in run.rows(method).items()}
+
+
 def test_plain_sends_the_frames_in_order_and_blind_none(evaluate):
     with chat_server(lambda request: "Yes" if request.images else "No") as server:
         outcome, run = evaluate(server.url, "--frames", 2, "--method", "plain", "--method", "blind")
     assert outcome.code == 0, outcome.err
-    assert list(run.replies("plain").values()) == ["Yes"] * 12
-    assert list(run.replies("blind").values()) == ["No"] * 12
+    assert list(replies(run, "plain").values()) == ["Yes"] * 12
+    assert list(replies(run, "blind").values()) == ["No"] * 12
     request = next(r for r in server.requests if r.images and "0a" in r.text)
     assert numbers_in(request.frames) == [0, 47]
     assert (request.text, request.body["temperature"]) == ("Is it 0a?\nAnswer Yes or No.", 0)
@@ -200,5 +204,5 @@ def test_transformers_serve_gives_the_models_own_replies(evaluate, questions, tm
         )
         reply = model.generate(**inputs, max_new_tokens=6)[0, -6:]
         expected = processor.decode(reply, skip_special_tokens=True).strip()
-        assert run.replies(method)["0a"] == expected, json.dumps(run.rows(method))
-    assert run.replies("plain") != run.replies("blind")
+        assert replies(run, method)["0a"] == expected, json.dumps(run.rows(method))
+    assert replies(run, "plain") != replies(run, "blind")

@@ -2,6 +2,7 @@
 
 import random
 import time
+import timeit
 
 import pytest
 
@@ -99,9 +100,8 @@ def test_whitespace_changes_nothing():
 
 
 def work(text):
-    start = time.process_time()
-    read(text)
-    return time.process_time() - start
+    """This process's own time, without garbage collection, so that no other work counts."""
+    return timeit.timeit(lambda: read(text), timer=time.process_time, number=1)
 
 
 RNG = random.Random(1)
