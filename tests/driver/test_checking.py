@@ -45,6 +45,7 @@ def wrapped():
         ("A dog sits to the left of a chair.", []),
         ("There are [three?] dogs.", ["count"]),
         ("There are two dogs.", []),
+        ("A man waits for a piano.", []),
     ],
 )
 def test_the_wrong_word_is_marked_whatever_its_kind(wrapped, marked, kinds):
@@ -109,6 +110,11 @@ def test_a_bad_text_is_refused_before_the_video_is_read(wrapped, text, message):
 )
 def test_a_description_loses_its_flagged_clauses_and_ends_with_a_sentence(wrapped, draft, final):
     assert wrapped.describe(LIT_LEFT, f"Say: {draft}").marked() == final
+
+
+def test_the_draft_is_kept_in_a_note(wrapped):
+    (note,) = wrapped.describe(LIT_LEFT, "Say: A man sits beside a piano.").notes
+    assert note.endswith("A man sits beside a [piano?].")
 
 
 @pytest.mark.parametrize("name", ["smolvlm", "qwen3_5"])

@@ -153,7 +153,7 @@ def test_an_answer_says_when_not_to_trust_it(question, margin, noted):
         "Is the man talking about a horse?",
         "Does the man hold " + "a cup, " * 50 + "and a pen?",
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_yes_stands_where_a_thing_need_not_be_seen(question):
     answer = Scripted(lambda text, flipped: -9 if "Is there" in text else 3).ask(question)
