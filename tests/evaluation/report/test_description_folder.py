@@ -148,7 +148,16 @@ def test_a_table_of_captions_is_checked_and_can_be_handed_on(run, tmp_path):
     with mock.patch.object(describing, "result", wraps=describing.result) as checked:
         assert run("check", "captions.jsonl").json["flagged"] == checked.call_count == 1
     assert [row["id"] for row in rows()] == ["1", "2#1", "2#2"]
-    assert "other settings" in run("describe", "clips").err
+    assert "cannot share" in run("describe", "clips").err
+
+
+def test_unread_columns_and_displaced_rows_are_named(run):
+    write_table({"file_name": "clips/a.mp4", "sentence": "A dog.", "start_time": 1})
+    assert "Columns not read: start_time." in run("check", "captions.jsonl").err
+    write_table({"video": "clips/b.mp4", "text": "A dog."})
+    assert "Moved 1 earlier row" in run("check", "captions.jsonl", "--end", "0:00.5").err
+    assert [row["end"] for row in rows()] == [0.5]
+    assert "is not a time" in run("describe", "clips", "--start", "soon").err
 
 
 def test_a_large_file_shows_each_type_early(run, monkeypatch):
