@@ -1,6 +1,7 @@
 import contextlib
 import io
 import json
+import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +9,7 @@ from unittest import mock
 
 import pytest
 
+os.environ["HF_UPDATE_DOWNLOAD_COUNTS"] = "0"  # Else `load_dataset` reports each call to a server.
 REFERENCE_DATA = Path(__file__).parents[2] / "shared" / "data"
 
 

@@ -33,7 +33,6 @@ def test_the_readme_s_and_the_manual_s_code_runs(tiny, hub, tmp_path, monkeypatc
     monkeypatch.setattr(spatial, "DEFAULT_SALIENCY_MODEL", tiny.dino)
     write_noise(tmp_path / "clip.mp4", 0)
     monkeypatch.setenv("OMNIVCHALL_DIR", str(write_files(tmp_path / "data", release_files())))
-    monkeypatch.setattr(datasets.config, "HF_UPDATE_DOWNLOAD_COUNTS", False)
     monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "cache")
     names = {}
     for block in python_in(ROOT / "README.md"):
@@ -46,7 +45,7 @@ def test_the_readme_s_and_the_manual_s_code_runs(tiny, hub, tmp_path, monkeypatc
     for block in [
         *python_in(ROOT / "docs" / "answers.md"),
         *python_in(ROOT / "docs" / "descriptions.md"),
-        *python_in(ROOT / "docs" / "reference.md")[:-1],  # The last converts a 7B checkpoint.
+        *python_in(ROOT / "docs" / "reference.md"),
     ]:
         exec(block, names)
     assert names["tricd"].trace[0].tools == ["reverse", "blur"]

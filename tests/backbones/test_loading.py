@@ -1,5 +1,6 @@
 import json
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -136,7 +137,7 @@ def test_the_family_in_the_docs_replaces_the_built_in_one(monkeypatch):
         register_family(object)
 
 
-def test_the_docs_recipe_converts_videollama3_s_original_names(tmp_path, monkeypatch):
+def test_the_example_converts_videollama3_s_original_names(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     model, _ = tiny_model("video_llama_3")
     save_tiny_model("video_llama_3", "lkhl/VideoLLaMA3-7B-Image-HF")
@@ -152,7 +153,7 @@ def test_the_docs_recipe_converts_videollama3_s_original_names(tmp_path, monkeyp
     (original / "config.json").write_text('{"model_type": "videollama3_qwen2"}')
     renamed = {re.sub(pattern, lambda m: renames[m[0]], name): v for name, v in weights.items()}
     save_file(renamed, original / "model.safetensors")
-    exec(code_in("reference.md", "key_mapping"), {})
+    runpy.run_path(str(Path(__file__).parents[2] / "examples" / "convert_videollama3.py"))
     converted, _ = load_model("VideoLLaMA3-7B-native", device="cpu", dtype="float32")
     torch.testing.assert_close(converted.state_dict(), weights)
 
