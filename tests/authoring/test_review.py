@@ -285,10 +285,13 @@ def test_one_tab_erases_no_newer_work_of_another(tab):
         page.fill(f"[name={name}]", text)
         press(page, "Enter")
 
-    other = tab.context.new_page()
-    other.goto(tab.url)
+    # A tab that the page opens shares its process, and so its storage, however busy the machine is.
+    with tab.expect_popup() as popup:
+        tab.evaluate("void window.open(location.href)")
+    other = popup.value
+    other.locator("#verdict.undecided").wait_for()
     press(tab, "a")
-    other.locator("#verdict.accepted").wait_for()  # A browser shares its storage with a delay.
+    other.locator("#verdict.accepted").wait_for()
     press(other, "c")
     correct(other, "question", "Newer?")
     press(tab, "ArrowLeft")

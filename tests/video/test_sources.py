@@ -112,7 +112,7 @@ def test_a_list_of_images_keeps_its_order(tmp_path):
         (b"clip.mp4", "not a video"),
         ([numbered(0), 3], "Item 2.*type int"),
         (["gone.png"], "gone.png does not exist"),
-        ([b"%!PS-Adobe-3.0 EPSF-3.0"], "Image 1 cannot be read.*cannot identify"),
+        ([b"%!PS-Adobe-3.0 EPSF-3.0"], "Image 1 cannot be read.*format is unknown"),
         (numbered(0) / 255, r"uint8.*not float64 \[96, 128, 3\]"),
         (np.zeros((2, 3, 8, 8), np.uint8), r"not uint8 \[3, 8, 8\]"),
         (io.StringIO("text"), "text mode"),
