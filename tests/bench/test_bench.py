@@ -68,7 +68,8 @@ def test_random_weights_download_no_search_model(tricd):
     assert "give --search-model" in tricd("bench", "--random-weights", "--case", "search").err
 
 
-def test_the_table_names_each_baseline_and_unit(tricd, tiny):
+def test_the_table_names_each_baseline_and_unit(tricd, tiny, monkeypatch):
+    monkeypatch.setattr("tricd_hf.video.encoder.load_encoder", None)  # No case here searches.
     out = tricd("bench", "--case", "Token, questions-shared", *tiny.flags, "--repeats", 1).out
     for part in (" ms", "1 round", "tokens a second", "against plain decoding that shares"):
         assert part in out

@@ -151,6 +151,8 @@ class Workloads:
         wrapped = self._wrapper(method or _CostlyAuto())
         source = video or panning_clip(self.scratch, minutes=minutes)
         arguments: dict[str, Any] = {"max_pixels": self.max_pixels, "options": options}
+        if not (video or minutes):
+            arguments["sampling"] = "ends"  # Else one frame of the short clip would start a search.
         if not video:
             arguments["num_frames"] = defaults.FRAMES if minutes else self.frames
         if not options:
@@ -160,7 +162,7 @@ class Workloads:
     def check(self, frames: int | None = None) -> Work:
         wrapped, clip, count = self._wrapper("auto"), self._360p, frames or self.frames
         return lambda clock: wrapped.check(
-            clip, SENTENCE, num_frames=count, max_pixels=self.max_pixels
+            clip, SENTENCE, num_frames=count, sampling="ends", max_pixels=self.max_pixels
         )
 
     def search(self, minutes: int, earlier: str | None = None) -> Work:
