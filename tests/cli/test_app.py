@@ -3,7 +3,6 @@ import sys
 import pytest
 
 from tricd_hf import __version__
-from tricd_hf.methods.registry import METHODS
 
 
 @pytest.mark.parametrize(
@@ -57,5 +56,8 @@ def test_the_version_is_the_packages(tricd):
 
 
 def test_the_help_names_every_method(tricd):
+    pytest.importorskip("torch")
+    from tricd_hf.methods.registry import METHODS
+
     shown = " ".join(tricd("ask", "--help").out.replace("│", " ").split())
     assert all(name.removeprefix("tricd-no") in shown for name in METHODS)
