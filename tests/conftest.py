@@ -9,6 +9,8 @@ from unittest import mock
 
 import pytest
 
+from tricd_hf.errors import warn_once
+
 os.environ["HF_UPDATE_DOWNLOAD_COUNTS"] = "0"  # Else `load_dataset` reports each call to a server.
 REFERENCE_DATA = Path(__file__).parents[2] / "shared" / "data"
 
@@ -26,6 +28,11 @@ def _own_assets(tmp_path_factory):
     """Searches keep their indexes out of the user's cache."""
     with mock.patch("huggingface_hub.constants.HF_ASSETS_CACHE", tmp_path_factory.mktemp("assets")):
         yield
+
+
+@pytest.fixture(autouse=True)
+def _fresh_warnings():
+    warn_once.cache_clear()
 
 
 @dataclass

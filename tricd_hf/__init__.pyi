@@ -14,7 +14,7 @@ from .driver.wrapper import TriCD as TriCD
 from .errors import TriCDError as TriCDError
 from .methods.auto import Auto as Auto
 from .methods.blank import Blank as Blank
-from .methods.checked import Checked as Checked
+from .methods.blank import Checked as Checked
 from .methods.crossed import Crossed as Crossed
 from .methods.method import Method as Method
 from .methods.prompt import Prompt as Prompt

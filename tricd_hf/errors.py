@@ -1,8 +1,10 @@
 """Mistakes that the user can cure. The command line prints them without a traceback."""
 
 import importlib
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from types import ModuleType
 
 OUT_OF_MEMORY = "Out of memory. Use fewer frames (--frames) or smaller ones (--max-pixels)."
@@ -18,6 +20,12 @@ class MissingFileError(TriCDError, FileNotFoundError):
 
 class MissingExtraError(TriCDError, ImportError):
     """An optional dependency is not installed."""
+
+
+@lru_cache(maxsize=1024)
+def warn_once(message: str) -> None:
+    """Log a warning that every question or token would otherwise repeat."""
+    logging.getLogger("tricd_hf").warning(message)
 
 
 def row_error(file: object, number: int, problem: object) -> TriCDError:

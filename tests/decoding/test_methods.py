@@ -114,7 +114,7 @@ def test_blind_is_the_question_without_the_video(name):
     rig = rig_of(name)
     backend = LocalBackend.of_video(family_of(rig.model, rig.processor), None)
     (answer,) = choose(
-        backend, [(Asked("Is it?", ("A", "B")), MethodResolver.create("", "blind", None))]
+        backend, [(Asked("Is it?", ("A", "B")), MethodResolver.create("blind", None))]
     )
     asked = Prompt(None, "Is it?", for_label=True)
     logits = oracle.logits(rig, rig.inputs(asked), torch.tensor([0]))[0]
@@ -340,9 +340,9 @@ def test_a_user_s_method_wins_over_a_newer_one_of_ours(caplog):
 
 def test_an_argument_wins_over_a_pin_and_a_pin_over_a_flag():
     given = {"alpha_negative": 3.0}
-    assert MethodResolver.create("", "vcd", None, **given).method.alpha_negative == 3
-    assert MethodResolver.create("", "vcd", None, flags=given).method.alpha_negative == 1
-    assert MethodResolver.create("", "tricd", None, flags=given).method.alpha_negative == 3
+    assert MethodResolver.create("vcd", None, **given).method.alpha_negative == 3
+    assert MethodResolver.create("vcd", None, flags=given).method.alpha_negative == 1
+    assert MethodResolver.create("tricd", None, flags=given).method.alpha_negative == 3
 
 
 def test_dino_is_fetched_only_for_a_view_that_uses_it():

@@ -15,11 +15,6 @@ SIDE = "Is the dog to the left of the man?"
 CLOSED = {"options": ["this", "that"]}
 
 
-@pytest.fixture(autouse=True)
-def not_yet_told():
-    contrast._warn_of_reasoning.cache_clear()
-
-
 def saying(name, text):
     """A model that is sure of `text` after the prompt's line break. No token of it may repeat."""
     rig = Rig.new(name)

@@ -19,7 +19,6 @@ from tests.decoding.rig import (
     unlike_families,
 )
 from tricd_hf import Method, TriCDError, Variant, View
-from tricd_hf.decoding import batch
 from tricd_hf.methods.views import Perturbed
 from tricd_hf.video.tools import as_tools
 
@@ -75,7 +74,6 @@ def run(rig, route, prompts, method, inputs=None, **options):
 
 @pytest.fixture
 def notes(caplog):
-    batch._note_plain.cache_clear()
     with caplog.at_level(logging.WARNING, "tricd_hf"):
         yield caplog
 

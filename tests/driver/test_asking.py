@@ -21,7 +21,6 @@ from tricd_hf.backbones.registry import family_of
 from tricd_hf.backends.local import backend as backends
 from tricd_hf.backends.local.backend import LocalBackend
 from tricd_hf.decoding import answering
-from tricd_hf.driver import wrapper
 from tricd_hf.methods.prompt import Prompt as Asked
 from tricd_hf.methods.resolver import MethodResolver
 from tricd_hf.video.writing import write_video
@@ -41,9 +40,7 @@ def choose(backend, prompts, resolvers):
 
 
 def backend_and_resolvers(rig, frames):
-    resolvers = [
-        MethodResolver.create("", policy=None, saliency_model=rig.dino, **s) for s in SETTINGS
-    ]
+    resolvers = [MethodResolver.create(policy=None, saliency_model=rig.dino, **s) for s in SETTINGS]
     return LocalBackend.of_video(family_of(rig.model, rig.processor), as_video(frames)), resolvers
 
 
@@ -130,7 +127,7 @@ def test_a_backend_keeps_a_bounded_number_of_prefixes(monkeypatch):
     rig = rig_of("qwen3_vl")
     backend, _ = backend_and_resolvers(rig, rig.prompt(count=6).frames)
     resolvers = [
-        MethodResolver.create("", "tricd-no-positive", None, tools=[Sample(share / 6)])
+        MethodResolver.create("tricd-no-positive", None, tools=[Sample(share / 6)])
         for share in range(1, 6)
     ]
     first = choose(backend, QUESTIONS[:1], resolvers)
@@ -251,7 +248,6 @@ def test_questions_share_a_pass_also_where_attention_takes_no_mask(monkeypatch):
 def test_calling_the_wrapper_says_once_that_its_logits_are_plain(caplog):
     rig = rig_of("smolvlm")
     inputs = rig.inputs(rig.prompt())
-    wrapper._note_plain_forward.cache_clear()
     for _ in range(2):
         assert torch.equal(rig.wrapped()(**inputs).logits, rig.model(**inputs).logits)
     assert caplog.text.count("plain logits") == 1

@@ -49,6 +49,30 @@ def wrap(server):
     return lambda method="auto": TriCD.from_endpoint(server.url, "served", method)
 
 
+@pytest.mark.parametrize(
+    ("arguments", "bounds"),
+    [
+        ({"every": 120}, [(0, 120), (120, 240), (240, 300)]),
+        ({"every": 20, "start": 40, "end": 70}, [(40, 60), (60, 70)]),
+        ({"every": 0, "start": 280}, [(280, 300)]),
+    ],
+)
+def test_each_stretch_is_described_from_its_own_frames(wrap, film, arguments, bounds):
+    described = wrap().describe(film, num_frames=2, threshold=0.3, **arguments)
+    assert list(described) == bounds
+    for (start, end), checked in described.items():
+        alone = read_video(film, num_frames=2, start=start, end=end)
+        assert checked.times == pytest.approx(alone.timestamps, abs=1e-3)
+        assert (checked.text, checked.threshold) == ("It is round.", 0.3)
+
+
+def test_stretches_need_a_length_and_the_file(wrap, film):
+    with pytest.raises(TriCDError, match="at least 0\\.1 seconds"):
+        wrap().describe(film, every=-5)
+    with pytest.raises(TriCDError, match="Give the path"):
+        wrap().describe(read_video(film, num_frames=2), every=20)
+
+
 def test_auto_looks_where_the_question_points_and_tells_the_server_when(wrap, film, server):
     answer = wrap().ask(film, RED)
     assert (answer.text, answer.notes, len(answer.times)) == ("Yes", (), 8)

@@ -60,7 +60,7 @@ def answers(url, questions, concurrency):
     jobs = [Job(qs, {"plain": {q.id for q in qs}}) for qs in by_footage(read_questions(questions))]
     settings = Settings("served", endpoint=url, frames=1)
     driver = Driver.load(settings, concurrency=concurrency)
-    return Evaluator(driver, [MethodResolver.create("", "plain", None)]).answer(jobs)
+    return Evaluator(driver, [MethodResolver.create("plain", None)]).answer(jobs)
 
 
 def replies(run, method):

@@ -37,7 +37,7 @@ class Scripted:
         )
 
     def ask(self, question, options=(), method="auto"):
-        resolver = MethodResolver.create("", method, None)
+        resolver = MethodResolver.create(method, None)
         return choose(self, [(closed_prompt(question, options), resolver)])[0]
 
 

@@ -167,7 +167,7 @@ def test_whoever_can_read_the_config_can_read_the_weights(saved):
 def test_an_argument_brings_back_a_branch_that_the_policy_leaves_out(arguments, expected):
     policy = new_policy("expected", grid={"betas": ()}, settings={"alpha_positive": 0})
     torch.nn.init.constant_(policy.controller.head[-1].bias, -100)
-    resolver = MethodResolver.create("owner/base", "tricd", policy, **arguments)
+    resolver = MethodResolver.create("tricd", policy, **arguments)
     plan = resolver.plan(
         Prompt("?"), PromptStates(torch.arange(9), 4, (torch.randn(9, WIDTH),))
     ).method
@@ -193,7 +193,7 @@ def test_an_adapter_and_other_frames_are_warned_of_once(caplog):
     assert [record.getMessage() for record in caplog.records] == [
         "This policy was trained for owner/base, not for owner/base with an adapter. "
         "Check its gain with `tricd eval`.",
-        "This policy was trained on 2 frames, and may do worse on 8.",
+        "This policy was trained on 2 frames, and may do worse on others.",
     ]
 
 
@@ -226,7 +226,7 @@ def test_the_shipped_policy_of_format_1_opens_unchanged(tmp_path, monkeypatch):
     assert negative[0].tolist() == pytest.approx(logits, abs=2e-3)
     assert policy.fingerprint() == fingerprint
     assert sum(file.stat().st_size for file in (SHIPPED / "smolvlm2-500m").iterdir()) < 1_000_000
-    assert MethodResolver.create(policy.config.base_model, "tricd", "auto").policy is None
+    assert MethodResolver.create("tricd", "auto").policy is None
 
 
 def test_the_shipped_card_says_what_its_config_does_and_claims_no_lead_over_controls(tmp_path):

@@ -66,7 +66,7 @@ def test_prompts_that_were_read_together_go_on_as_alone(name):
     footage = driver.footage(frames(0).repeat(2, 1))
     prompts = [*map(Prompt, QUESTIONS[:2]), Prompt(LEFT, ("Yes", "No"))]
     prompts.append(Prompt(LEFT, history=(("system", "Be brief."),)))
-    resolvers = [MethodResolver.create("", method, None) for method in ("auto", "tcd")]
+    resolvers = [MethodResolver.create(method, None) for method in ("auto", "tcd")]
     tasks = [(prompt, resolver) for prompt in prompts for resolver in resolvers]
 
     def scores():

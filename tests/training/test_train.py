@@ -235,7 +235,7 @@ def test_broken_videos_are_all_listed_before_the_model_loads(tricd, tiny, tmp_pa
     assert [name in outcome.err for name in ("0.mp4", "1.mp4", "2.mp4")] == [True, False, True]
 
 
-def test_a_start_that_failed_can_be_cured(tricd, arguments, tiny, data, tmp_path):
+def test_a_start_that_failed_can_be_cured(tricd, arguments, tiny, data, tmp_path, caplog):
     out = tmp_path / "policy"
     assert "no folder" in tricd(*arguments(out, "--saliency-model", tmp_path / "nowhere")).err
     twice = ("--validation", data / "validation.jsonl")
@@ -244,7 +244,7 @@ def test_a_start_that_failed_can_be_cured(tricd, arguments, tiny, data, tmp_path
     assert "both alphas" in cured.out
     assert "takes no notice of --alpha-negative" in cured.err
     asked = tricd("ask", data / "0.mp4", "?", *tiny.flags, "--policy", out, "--max-new-tokens", 1)
-    assert "trained with --frames 4," in asked.err
+    assert (asked.err + caplog.text).count("was trained") == 1 and "on 4 frames" in caplog.text
 
 
 def test_reinforce_gives_its_time_also_with_a_filled_store(tricd, arguments, tmp_path):

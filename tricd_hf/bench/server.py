@@ -76,7 +76,7 @@ class ServerWorkloads(Workloads):
             import_extra(module, "serve")
         from tricd_hf.serving.service import ChatService
 
-        model, auto = LoadedModel(self.family), MethodResolver.create("", "auto", None)
+        model, auto = LoadedModel(self.family), MethodResolver.create("auto", None)
         model.settings = model.settings.choosing(frames=self.frames, max_pixels=self.max_pixels)
         return ChatService(Driver(model), [auto], lambda name: auto)
 

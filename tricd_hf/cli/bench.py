@@ -92,7 +92,7 @@ def command(
         "tools": model_flags.tool_names(tools),
     }
     if "own" in names:
-        MethodResolver.create(model, **own)  # before the long load
+        MethodResolver.create(**own)  # before the long load
 
     def load() -> tuple["Family", Any]:
         if random_weights:

@@ -1,6 +1,5 @@
 """`tricd describe`"""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -18,6 +17,7 @@ from tricd_hf.evaluation.folder import REPORT
 from tricd_hf.evaluation.processes import Processes
 from tricd_hf.methods.prompting import free_question
 from tricd_hf.video.finding import find_videos
+from tricd_hf.video.stretches import check_every
 
 if TYPE_CHECKING:
     from tricd_hf.driver.settings import Settings
@@ -48,19 +48,16 @@ def command(
     decoding: DecodingFlags,
 ) -> None:
     """Describe videos, and remove or mark the words that the model cannot confirm."""
-    if every and not 0.1 <= every < 10**9:
-        raise TriCDError(f"--every must be at least 0.1 seconds, or 0 for no cuts, not {every:g}.")
+    check_every(every)
     request = free_question(prompt)
     found = [Question("", "", "", v, start=part.start, end=part.end) for v in find_videos(videos)]
     if len(set(names := decoding.methods or ["checked"])) > 1:
         raise TriCDError("`describe` takes one --method. To compare several, use `tricd eval`.")
     (resolver,) = decoding.resolvers(model, names)
     resolver.require_video()
+    resolver = resolver.with_threshold(threshold)
     if threshold is None:
         threshold = getattr(resolver.method, "threshold", defaults.THRESHOLD)
-    elif resolver.method.revises:
-        method: Any = resolver.method  # Each that revises has a threshold.
-        resolver = replace(resolver, method=replace(method, threshold=threshold))
     longest, task = decoding.max_new_tokens, (request, resolver)
     settings = model.settings(endpoint=endpoint, max_new_tokens=longest, generate=True)
     fill_folder(out, found, settings, model, as_json, threshold=threshold, task=task, every=every)

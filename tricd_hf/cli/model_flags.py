@@ -269,7 +269,7 @@ class DecodingFlags:
         flags = {name: getattr(self, name) for name in SETTINGS} | {"tools": tool_names(self.tools)}
         given = {name: value for name, value in flags.items() if value is not None}
         # Flags that no method takes are checked too.
-        MethodResolver.create(model.model, "tricd", None, given)
+        MethodResolver.create("tricd", None, given)
         methods = [as_method(name) for name in dict.fromkeys(names)]
         for name in [*given, *(["words"] if self.words else [])]:
             if not any(name in settings_of(m) - set(m.pinned) for m in methods):
@@ -278,7 +278,7 @@ class DecodingFlags:
 
         preset = defaults.PAPER_SETTINGS if model.preset else {}
         resolvers = [
-            MethodResolver.create(model.model, method, policy_name(self.policy), given, preset)
+            MethodResolver.create(method, policy_name(self.policy), given, preset)
             for method in methods
         ]
         if self.policy.lower() not in ("auto", "none") and all(r.policy is None for r in resolvers):

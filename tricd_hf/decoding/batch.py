@@ -1,59 +1,69 @@
 """The prompts of a user's own `generate` call, with a backend for each of them."""
 
-import logging
 from collections.abc import Mapping, Sequence
-from functools import cache
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from tricd_hf.backbones.family import Clip, Family
+from tricd_hf.backbones.family import Clip, Family, Inputs
 from tricd_hf.backends.local.backend import LocalBackend
 from tricd_hf.backends.local.branch import Branch
 from tricd_hf.backends.local.cache import can_be_cut, cut, select_rows, text_prefix
+from tricd_hf.backends.local.inputs import clips_of
 from tricd_hf.backends.local.rewriting import Rewriter, UnsafeRewriteError
 from tricd_hf.backends.local.tokens import Tokens
 from tricd_hf.decoding.contrast import Contrast, local_opening
 from tricd_hf.decoding.deciding import Opening, decision_of
+from tricd_hf.errors import TriCDError, warn_once
 from tricd_hf.methods.encoded import EncodedVideo
 from tricd_hf.methods.plan import Plan
 from tricd_hf.methods.prompt import Prompt
 from tricd_hf.methods.resolver import MethodResolver, PromptStates
 from tricd_hf.methods.views import View
 
-logger = logging.getLogger(__name__)
+
+class BatchInputs:
+    """What a processor returned. Whatever `generate` could not decode exactly is refused here.
+
+    Args:
+        resolver: The method.
+        inputs: As for `TriCDProcessor`, like `messages` and `labels`.
+    """
+
+    def __init__(
+        self, family: Family, resolver: MethodResolver, inputs: Inputs, messages: Any, labels: Any
+    ) -> None:
+        if resolver.method.revises:
+            raise TriCDError(
+                f"The method {resolver.method.name!r} takes words back, which `generate` cannot "
+                'do. Call `TriCD.describe` or `TriCD.ask`, or generate with method="blank" and '
+                "`check` the text."
+            )
+        self.family, self.resolver = family, resolver
+        self.clips = clips_of(family, inputs)
+        self.tokens = Tokens.of(family, inputs)
+        self.rewriters = Rewriter.for_batch(family, self.tokens, messages, labels)
 
 
 class Batch:
     """Left-padded prompts whose videos `generate` has encoded.
 
     Args:
-        tokens: Each prompt once.
-        clips: Each prompt's video, or None.
-        rewriters: For each prompt, what puts another question into it.
+        inputs: Each prompt once.
         encoded: `mm_encoder_outputs`, in which each prompt stands `copies` times in a row.
     """
 
-    def __init__(
-        self,
-        family: Family,
-        tokens: Tokens,
-        clips: Sequence[Clip | None],
-        rewriters: Sequence[Rewriter],
-        encoded: Mapping[str, Any],
-        copies: int = 1,
-    ) -> None:
-        self._family = family
-        self._tokens = tokens
-        self._rewriters = rewriters
+    def __init__(self, inputs: BatchInputs, encoded: Mapping[str, Any], copies: int = 1) -> None:
+        self._family, self._resolver = inputs.family, inputs.resolver
+        self._tokens, self._rewriters = inputs.tokens, inputs.rewriters
         self._text_prefix = None
         self._features = {
-            modality: self._by_sample(modality, output, clips, copies)
+            modality: self._by_sample(modality, output, inputs.clips, copies)
             for modality, output in encoded.items()
             if output is not None
         }
-        self.backends = [self._backend(sample, clip) for sample, clip in enumerate(clips)]
+        self.backends = [self._backend(sample, clip) for sample, clip in enumerate(inputs.clips)]
 
     def _by_sample(
         self, modality: str, output: Any, clips: Sequence[Clip | None], copies: int
@@ -79,12 +89,7 @@ class Batch:
         return LocalBackend(family, self._rewriters[sample], video, media)
 
     def contrast(
-        self,
-        resolver: MethodResolver,
-        hidden: Tensor | None,
-        cache: Any,
-        copies: int,
-        original: Branch | None = None,
+        self, hidden: Tensor | None, cache: Any, copies: int, original: Branch | None = None
     ) -> Contrast:
         """Plan each prompt, and settle how its reply opens.
 
@@ -93,16 +98,17 @@ class Batch:
             cache: The keys and values of the original prompts, so that none is run twice.
             copies: As for `Contrast`, like `original`.
         """
-        family, tokens = self._family, self._tokens
+        family, tokens, resolver = self._family, self._tokens, self._resolver
         plans, openings = [], []
         for sample, backend in enumerate(self.backends):
             try:
-                plan = self._plan(sample, resolver, hidden)
+                plan = self._plan(sample, hidden)
                 if plan.rule and plan.prompt.question and can_be_cut(cache):
                     backend.adopt_prefix(plan.prompt, self._prefix(sample, cache))
                 opening = local_opening(backend, plan, tokens.unpadded(sample).ids[0])
             except UnsafeRewriteError as error:
-                _note_plain(resolver.method.name, str(error))
+                name = resolver.method.name
+                warn_once(f"The method {name} leaves a prompt to plain decoding: {error}")
                 plan = resolver.plain(Prompt(""))
                 opening = Opening(decision_of(plan))
             if not plan.mixes_every_token:
@@ -113,8 +119,9 @@ class Batch:
             self._text_prefix = text_prefix(family, tokens.ids, tokens.types, self._features, cache)
         return Contrast(self.backends, plans, openings, copies, self.start, original)
 
-    def _plan(self, sample: int, resolver: MethodResolver, hidden: Tensor | None) -> Plan:
-        video, rewriter = self.backends[sample].video, self._rewriters[sample]
+    def _plan(self, sample: int, hidden: Tensor | None) -> Plan:
+        resolver, rewriter = self._resolver, self._rewriters[sample]
+        video = self.backends[sample].video
         plain = resolver.plain(Prompt(""))
         if video is None:
             return plain
@@ -146,8 +153,3 @@ class Batch:
         if self._text_prefix is not None:
             cache, self._text_prefix = select_rows(self._text_prefix, torch.tensor(samples)), None
         return Branch.start(self._family, self._tokens.part(samples), features, cache)
-
-
-@cache
-def _note_plain(method: str, reason: str) -> None:
-    logger.warning("The method %s leaves a prompt to plain decoding: %s", method, reason)

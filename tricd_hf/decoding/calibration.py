@@ -4,11 +4,9 @@ Nothing here imports torch, so that a report can apply it to stored logits and s
 """
 
 import json
-import logging
 import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -16,7 +14,7 @@ from numpy.typing import ArrayLike
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from tricd_hf import defaults
-from tricd_hf.errors import MissingFileError, TriCDError
+from tricd_hf.errors import MissingFileError, TriCDError, warn_once
 from tricd_hf.files import (
     MODEL_KEYS,
     check_format,
@@ -33,8 +31,6 @@ from tricd_hf.text.words import as_words
 
 if TYPE_CHECKING:
     from tricd_hf.decoding.answer import Answer
-
-logger = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 CLOSE_CALL = "This is a close call"
@@ -148,22 +144,6 @@ class Calibration(BaseModel):
             return []
         return [f"The calibration was made with {', '.join(other)}, so its error may not hold."]
 
-    def warn(
-        self, settings: Mapping[str, Any], method_settings: Mapping[str, Any] | None = None
-    ) -> None:
-        """Log what `differences` finds, each warning once."""
-        for warning in self.differences(settings, method_settings):
-            self._warn_once(warning)
-
-    def _warn_once(self, warning: str) -> None:
-        if warning not in self._warned:
-            self._warned.add(warning)
-            logger.warning(warning)
-
-    @cached_property
-    def _warned(self) -> set[str]:
-        return set()
-
     def prompt_for(self, prompt: Prompt) -> Prompt:
         """A yes/no or multiple-choice question as the runs asked it. Any other stays as it is."""
         form = as_words(None).form_of(prompt.question, prompt.labels)
@@ -175,14 +155,13 @@ class Calibration(BaseModel):
         self, rule: str | None, labels: Sequence[str], mixed: ArrayLike, original: ArrayLike
     ) -> np.ndarray:
         """The corrected probabilities, from logits that are shaped [..., labels]."""
-        rule = rule or self.method
         for warning in self._lacks(rule):
-            self._warn_once(warning)
-        correction = self.corrections.get(rule, Correction())
+            warn_once(warning)
+        correction = self.corrections.get(rule or self.method, Correction())
         return correction.probabilities(labels, without_cut_off(mixed, original))
 
-    def _lacks(self, rule: str) -> list[str]:
-        if not self.corrections or rule in self.corrections:
+    def _lacks(self, rule: str | None) -> list[str]:
+        if not self.corrections or (rule := rule or self.method) in self.corrections:
             return []
         return [f"The calibration saw no question of the rule {rule}, so its error may not hold."]
 
@@ -196,9 +175,10 @@ class Calibration(BaseModel):
         """
         if answer.generated or not answer.probabilities:
             return answer
-        self.warn(settings, method_settings)
         notes = [note for note in answer.notes if not note.startswith(CLOSE_CALL)]
-        notes += self.differences(settings, method_settings)
+        for warning in self.differences(settings, method_settings):
+            warn_once(warning)
+            notes.append(warning)
         labels = list(answer.probabilities)
         shares = self.probabilities(answer.rule, labels, answer.mixed, answer.logits["original"])
         abstained = bool(shares.max() < self.threshold)
@@ -207,7 +187,7 @@ class Calibration(BaseModel):
             text=NOT_SURE if abstained else labels[shares.argmax()],
             probabilities=dict(zip(labels, shares.tolist(), strict=True)),
             abstained=abstained,
-            notes=(*notes, *self._lacks(answer.rule or self.method)),
+            notes=(*notes, *self._lacks(answer.rule)),
         )
 
 

@@ -1,10 +1,8 @@
 """The state of one `generate` call: its branches, and the mixing of their logits."""
 
-import logging
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
 
 import torch
 from torch import Tensor
@@ -15,13 +13,12 @@ from tricd_hf.backends.local.backend import LocalBackend
 from tricd_hf.backends.local.branch import Branch
 from tricd_hf.decoding.deciding import Opening, decision_of, opening_of
 from tricd_hf.decoding.trace import Tracer
+from tricd_hf.errors import warn_once
 from tricd_hf.methods.base import mix_with_cut_off, not_finite
 from tricd_hf.methods.method import PLAIN
 from tricd_hf.methods.plan import Plan
 from tricd_hf.methods.variant import ORIGINAL
 from tricd_hf.methods.views import View
-
-logger = logging.getLogger(__name__)
 
 StartTogether = Callable[[Sequence[tuple[int, View]]], Branch]
 """Starts one branch with a row for each pair of a sample and a view."""
@@ -40,14 +37,9 @@ def local_opening(backend: LocalBackend, plan: Plan, prompt_ids: Tensor) -> Open
     if plan.rule is None or plan.mixes_every_token or not thinks:
         with suppress(reasoning.ReasonsFirstError):
             return opening_of(backend, plan)
-    _warn_of_reasoning()
+    warn_once(IN_REASONING)
     plain = decision_of(Plan(plan.prompt, rule=PLAIN.name))
     return Opening(replace(plain, notes=(*plain.notes, IN_REASONING)))
-
-
-@cache
-def _warn_of_reasoning() -> None:
-    logger.warning(IN_REASONING)
 
 
 @dataclass

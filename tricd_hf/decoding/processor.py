@@ -11,10 +11,8 @@ from transformers import DynamicCache, LogitsProcessor
 from tricd_hf.backbones.family import Inputs
 from tricd_hf.backbones.registry import family_of
 from tricd_hf.backends.local import refusals
-from tricd_hf.backends.local.inputs import clips_of
-from tricd_hf.backends.local.rewriting import Messages, Rewriter
-from tricd_hf.backends.local.tokens import Tokens
-from tricd_hf.decoding.batch import Batch
+from tricd_hf.backends.local.rewriting import Messages
+from tricd_hf.decoding.batch import Batch, BatchInputs
 from tricd_hf.decoding.contrast import Contrast
 from tricd_hf.decoding.recorder import Pass, Recorder
 from tricd_hf.decoding.trace import Trace, Tracer
@@ -47,8 +45,8 @@ class TriCDProcessor(LogitsProcessor):
         processor: Its processor.
         inputs: What the processor returned. It serves any number of `generate` calls.
         method: A method's name, or a `Method`.
-        policy: A `TriCDPolicy`, a folder, a Hub id or a shipped policy's name. "auto" is this
-            model's default, if it has one; None is the method's fixed tools.
+        policy: A `TriCDPolicy`, a folder, a Hub id or a shipped policy's name. With "auto"
+            or None the tools are fixed, since no model has a default policy.
         alpha_positive: The weight of the saliency-weighted video.
         alpha_negative: The weight of the perturbed video.
         tools: The perturbations, such as `["reverse", Blur(kernel=31)]`; `[]` means none.
@@ -83,8 +81,7 @@ class TriCDProcessor(LogitsProcessor):
         labels: Sequence[str] | Sequence[Sequence[str]] | None = None,
     ) -> None:
         self._family = family_of(model, processor)
-        self._resolver = MethodResolver.create(
-            self._family.model.name_or_path,
+        resolver = MethodResolver.create(
             method,
             policy,
             alpha_positive=alpha_positive,
@@ -96,16 +93,13 @@ class TriCDProcessor(LogitsProcessor):
             saliency_model=saliency_model,
             seed=seed,
         )
-        self._resolver.require_video()
-        refusals.refuse_revising(self._resolver)
-        self._clips = clips_of(self._family, inputs)
-        self._resolver.check(self._family.model)
-        self._inputs = dict(inputs)
-        self._tokens = Tokens.of(self._family, inputs)
-        self._rewriters = Rewriter.for_batch(self._family, self._tokens, messages, labels)
+        resolver.require_video()
+        self._batch = BatchInputs(self._family, resolver, inputs, messages, labels)
+        resolver.check(self._family.model)
+        self._inputs, self._tokens = dict(inputs), self._batch.tokens
         self._call = _Call()
         self._tracer: Tracer | None = None
-        self._recorder: Recorder | None = Recorder(self._family, self._resolver.reads_hidden_states)
+        self._recorder: Recorder | None = Recorder(self._family, resolver.reads_hidden_states)
 
     @property
     def trace(self) -> list[Trace]:
@@ -152,11 +146,9 @@ class TriCDProcessor(LogitsProcessor):
             raise refusals.other_inputs("video")
         if not self._same_positions(seen, copies):
             raise refusals.other_inputs("attention_mask (or position_ids)")
-        batch = Batch(
-            self._family, self._tokens, self._clips, self._rewriters, seen.encoded, copies
-        )
+        batch = Batch(self._batch, seen.encoded, copies)
         hidden = None if seen.hidden is None else seen.hidden[::copies]
-        return batch.contrast(self._resolver, hidden, seen.cache_reference(), copies)
+        return batch.contrast(hidden, seen.cache_reference(), copies)
 
     def _same_video(self, seen: Pass) -> bool:
         if not seen.tower_inputs:  # the caller brought the features along

@@ -12,8 +12,9 @@ from tricd_hf.methods.base import check_range
 from tricd_hf.methods.claims import MOST_WORDS, Finding, findings
 from tricd_hf.methods.inquiry import Inquiry
 from tricd_hf.methods.prompt import Prompt
-from tricd_hf.methods.prompting import sentence_prompt
+from tricd_hf.methods.prompting import closed_prompt
 from tricd_hf.text.language import is_english
+from tricd_hf.text.phrases import sentence_question
 from tricd_hf.text.questions import about_sound, search_queries
 from tricd_hf.text.sentences import claim_words, is_heard, sentences
 from tricd_hf.text.spacing import Spaced, Span
@@ -95,7 +96,8 @@ def check_text(
 def _of_sentence(text: str, span: Span, known: Vocabulary) -> Inquiry[list[Finding]]:
     """The findings on one sentence, at their places in `text`."""
     spaced = Spaced(text, span)
-    prompt, (start, end) = sentence_prompt(spaced.text)
+    question, (start, end) = sentence_question(spaced.text)
+    prompt = closed_prompt(question)
     facts = as_words(None).in_auto().facts(prompt.stem, (start, end))
     found = yield from findings(prompt, (start, end), facts, known)
     return [f._replace(span=spaced.original(f.span[0] - start, f.span[1] - start)) for f in found]

@@ -21,13 +21,12 @@ from tricd_hf.driver.settings import SEARCH, Settings
 from tricd_hf.methods.prompt import Prompt
 from tricd_hf.methods.prompting import closed_prompt
 from tricd_hf.methods.resolver import MethodResolver
+from tricd_hf.text import phrases
 from tricd_hf.text.questions import asks_when, premises, search_queries
 from tricd_hf.text.reasoning import split_reasoning
 from tricd_hf.text.sentences import whole_sentences, without_clauses
 from tricd_hf.text.vocabulary import VocabularySource
 from tricd_hf.video.reading import Video, VideoSource
-
-NOT_FOUND = "I don't see that in this video."
 
 
 @dataclass(frozen=True)
@@ -68,6 +67,10 @@ class Driver:
         if settings.endpoint:
             return cls(ServedModel(settings, resolvers, concurrency), calibration)
         return cls(LocalModel(settings, resolvers, device, cache_bytes), calibration)
+
+    def fork(self) -> Self:
+        """The same driver for one request. A failure that stops a server's client ends only it."""
+        return replace(self, model=self.model.fork())
 
     def footage(
         self,
@@ -193,7 +196,7 @@ class Driver:
         """The moment that the search found, if the model confirms `event` on its frames."""
         second = frames.moments[0]
         (answer,) = Driver(self.model).ask(footage.around(second), [(closed_prompt(event), by)])
-        text = f"At about {clock(second)}." if answer.text == "Yes" else NOT_FOUND
+        text = phrases.at_time(clock(second)) if answer.text == "Yes" else phrases.denial()
         return replace(answer, text=text, rule="when", generated=True, probabilities={})
 
     def _finished(

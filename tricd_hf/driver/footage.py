@@ -8,9 +8,11 @@ from typing import Any
 
 from tricd_hf import defaults
 from tricd_hf.driver.settings import SEARCH, Settings
+from tricd_hf.errors import TriCDError
 from tricd_hf.video.reading import CountCheck, Video, VideoSource
 from tricd_hf.video.search import FrameSearch
 from tricd_hf.video.sources import open_video
+from tricd_hf.video.stretches import check_every, stretches
 
 # Raw frames are large, so few videos are decoded at a time.
 DECODING = threading.Semaphore(4)
@@ -109,8 +111,20 @@ class Footage:
         """The few seconds about a moment that the search has found."""
         start = max(second - defaults.MOMENT / 2, self._start or 0)
         end = min(second + defaults.MOMENT / 2, (self._start or 0) + self.seconds)
-        settings = replace(self.settings, sampling="middle", may_search=False)
-        return Footage(self._opened, settings, start, end, self._check)
+        return self.part(start, end, sampling="middle", may_search=False)
+
+    def part(self, start: float, end: float, **changes: Any) -> "Footage":
+        """The same video between two times, with `changes` to its settings."""
+        settings = replace(self.settings, **changes)
+        return Footage(self._opened, settings, start, end, self._check, **self._search_options)
+
+    def stretches(self, every: float) -> list[tuple[float, float]]:
+        """The start and end of each stretch of `every` seconds. With 0 there is one."""
+        check_every(every)
+        if self.was_read:
+            raise TriCDError("This Video is read already, so it cannot be cut. Give the path.")
+        start = self._start or 0.0
+        return stretches(start, start + self.seconds, every or self.seconds, None)
 
     def is_searched(self, may_search: bool) -> bool:
         """Whether a question about something gets frames of its own. See `frames`."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 from transformers import AutoConfig
 
@@ -42,6 +42,9 @@ class LoadedModel:
         self.device: str | None = str(device_of(family.model))
         self._videos = VideoCache(cache_bytes)
         self._lock = threading.RLock()
+
+    def fork(self) -> Self:
+        return self
 
     def check_method(self, resolver: MethodResolver) -> None:
         resolver.check(self.family.model)
@@ -128,12 +131,13 @@ class LocalModel(LoadedModel):
 
 
 def _note_other_input(policy: TriCDPolicy, settings: Settings) -> None:
+    """The policy itself warns of another number of frames, which a video may decide."""
     trained, base = policy.config.training or {}, policy.config
     if base.base_model == settings.model and base.base_revision not in (None, settings.revision):
         note(f"The policy was trained for other weights of {settings.model}. Check its gain.")
     if other := [
         f"--{name.replace('_', '-')} {trained[name]!r}"
-        for name in ("frames", "fps", "max_pixels", "sampling", "prompt")
+        for name in ("fps", "max_pixels", "sampling", "prompt")
         if trained.get(name) not in (None, getattr(settings, name))
     ]:
         note(f"The policy was trained with {', '.join(other)}, and may do worse without.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 from tricd_hf.decoding.answer import Answer
 from tricd_hf.decoding.answering import Task
@@ -18,6 +18,9 @@ class Model(Protocol):
     """The defaults of every request, with the revision and dtype that were found."""
     device: str | None
     """Where the small models beside it go."""
+
+    def fork(self) -> Self:
+        """The same model for one request, whose failure must stop no other."""
 
     def check_method(self, resolver: MethodResolver) -> None:
         """Refuse a method that cannot run here."""

@@ -3,10 +3,9 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from pathlib import Path
 
-from tricd_hf import defaults, files
+from tricd_hf import files
 from tricd_hf.backends.endpoint.failures import EndpointError
 from tricd_hf.data.question import Question
 from tricd_hf.decoding.answering import Task
@@ -25,6 +24,7 @@ from tricd_hf.text.sentences import sentences
 from tricd_hf.text.vocabulary import load_vocabulary
 from tricd_hf.video.picture import preview
 from tricd_hf.video.reading import video_length
+from tricd_hf.video.stretches import stretches
 
 
 @dataclass(frozen=True)
@@ -141,22 +141,3 @@ class Describer:
             sheet = preview({"frames": [at[t] for t in sorted(at)]}, videos[0].frames, sorted(at))
             files.write_bytes(self.folder.path / picture, sheet)
         return result(head(question), checked, picture) | more
-
-
-def stretches(
-    start: float, end: float, every: float | None, frames: int | None
-) -> list[tuple[float | None, float | None]]:
-    """The bounds of the stretches to describe, or nothing for the video as a whole.
-
-    Args:
-        start: With `end`, the part to cover, in seconds.
-        every: A stretch's length. With None, only a long part is cut, into equal stretches.
-        frames: How many frames the model sees at once; None if the user chose a rate.
-    """
-    if every is None and frames and end - start > (longest := defaults.LONGEST_GAP * frames):
-        every = (end - start) / math.ceil(2 * (end - start) / longest)
-    if not every or end <= start:
-        return []
-    # Less than a second at the end joins the stretch before it.
-    count = max(1, math.ceil((end - start - min(1, every / 2)) / every))
-    return list(pairwise([*(round(start + n * every, 3) for n in range(count)), round(end, 3)]))

@@ -16,9 +16,10 @@ from tricd_hf.methods.prompt import Prompt
 from tricd_hf.methods.rivals import Rivals
 from tricd_hf.methods.rules import RuleBased, YesNo, with_margin, yes_no_form
 from tricd_hf.text.language import is_english
+from tricd_hf.text.phrases import denial
 from tricd_hf.text.questions import claims_all_it_names, premises
 from tricd_hf.text.sentences import claim_words
-from tricd_hf.text.things import asked_presence, presence_question, with_article
+from tricd_hf.text.things import asked_presence, presence_question
 from tricd_hf.text.words import Fact, Words
 
 FEWEST_WORDS = 3  # that claim something, in a question of several facts
@@ -83,8 +84,7 @@ class Auto(RuleBased):
         if not things or prompt.is_sparse:
             return Verdict()
         missing = yield from absent(things)
-        denial = f"I don't see {' or '.join(map(with_article, missing))} in this video."
-        return Verdict(rule="premise", missing=missing, reply=denial if missing else None)
+        return Verdict(rule="premise", missing=missing, reply=denial(missing) if missing else None)
 
 
 def _of_several_facts(
@@ -93,10 +93,8 @@ def _of_several_facts(
     """A yes needs every claim of the question, so it stands only if `check` would doubt none."""
     # Where a number is only mentioned, as in "Are two men wrestling?", its rivals do harm.
     flips = [fact for fact in facts if fact.flip]
-    count, sentence = (
-        len(claim_words(prompt.stem, form.sentence)),
-        prompt.stem[slice(*form.sentence)],
-    )
+    count = len(claim_words(prompt.stem, form.sentence))
+    sentence = prompt.stem[slice(*form.sentence)]
     joins_facts = flips or (count >= FEWEST_WORDS and is_english(sentence))
     if form.yes or count > MOST_WORDS or not (joins_facts and claims_all_it_names(sentence)):
         return Verdict(original)

@@ -1,8 +1,8 @@
-"""Contrast with a black video, for descriptions. It is ours, not the paper's."""
+"""The methods for descriptions, which contrast with a black video. They are not the paper's."""
 
 import threading
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -10,6 +10,7 @@ import numpy as np
 from cachetools import LRUCache
 from torch import Tensor
 
+from tricd_hf import defaults
 from tricd_hf.backbones.state import model_state
 from tricd_hf.methods.base import BaseMethod, Needs, check_range
 from tricd_hf.methods.encoded import EncodedVideo
@@ -79,3 +80,30 @@ class Blank(BaseMethod):
 
     def formula(self) -> dict[str, float]:
         return {"alpha_negative": self.alpha_negative, "plausibility": self.plausibility}
+
+
+@dataclass(frozen=True)
+class Checked(Blank):
+    """Writes as `blank` does, checks the text, and drops each clause that holds a flagged word.
+
+    It takes words back, so it works in `ask`, `describe`, `tricd eval` and the server, but not in
+    `generate`. Another server's model writes plainly.
+
+    ```python
+    TriCD(model, processor, method=Checked(threshold=0.2)).describe("clip.mp4")
+    ```
+
+    Args:
+        threshold: The support below which a claim is flagged.
+    """
+
+    name: str = "checked"
+    threshold: float = field(default=defaults.THRESHOLD, kw_only=True)
+
+    revision = 2
+    revises = True
+    needs = Needs.LABEL_LOGITS
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_range("threshold", self.threshold, 1)

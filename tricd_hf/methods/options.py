@@ -5,14 +5,14 @@ from torch import Tensor
 
 from tricd_hf.methods.inquiry import Inquiry, margins
 from tricd_hf.methods.prompt import Prompt
-from tricd_hf.methods.prompting import option_prompt
+from tricd_hf.methods.prompting import closed_prompt
 from tricd_hf.methods.variant import Variant
 from tricd_hf.text.options import special_options
+from tricd_hf.text.phrases import option_question
 
 MOST_ROTATIONS = 6
-SPECIAL_OFFSET = (
-    0.5  # on "None of the above" and "All of the above", which models choose too rarely
-)
+# Models choose "None of the above" and "All of the above" too rarely.
+SPECIAL_OFFSET = 0.5
 
 
 def scored_options(prompt: Prompt) -> Inquiry[Tensor]:
@@ -30,7 +30,8 @@ def scored_options(prompt: Prompt) -> Inquiry[Tensor]:
     alone: list[float] = []
     result = scores.clone()
     for places in (ordinary[:1], ordinary[1:]):
-        asked = {(at, "alone"): Variant.asking(option_prompt(prompt, at)) for at in places}
+        texts = {(at, "alone"): option_question(prompt.stem, prompt.options[at]) for at in places}
+        asked = {name: Variant.asking(closed_prompt(text)) for name, text in texts.items()}
         alone += (yield from margins(asked)).values()
         for at, sign in signs.items():
             result[at] = scores[at] + min(sign * margin for margin in alone) + SPECIAL_OFFSET

@@ -10,11 +10,10 @@ from statistics import mean
 from tricd_hf.methods.inquiry import Inquiry, margins
 from tricd_hf.methods.prompting import closed_prompt
 from tricd_hf.methods.variant import Variant
+from tricd_hf.text.phrases import UNRELATED
 from tricd_hf.text.things import presence_question
 
-# Small and plausible things show a model's leaning. It denies a giraffe whichever way it leans.
-UNRELATED = ("toothbrush", "umbrella", "candle")
-# Their mean margin is kept within these bounds, since one of them may be there after all.
+# The unrelated things' mean margin is kept within these bounds, since one may be there after all.
 LOWEST_ZERO, HIGHEST_ZERO = -3.0, 0.0
 LEAD = 2.0  # over that mean, at which a thing is as likely there as not
 ABSENT = -0.75

@@ -6,25 +6,16 @@ from dataclasses import replace
 from string import ascii_uppercase
 
 from tricd_hf.data.cells import without_letters
-from tricd_hf.data.question import Kind, Question
+from tricd_hf.data.question import Question
 from tricd_hf.errors import TriCDError
 from tricd_hf.methods.prompt import Prompt, lettered
 from tricd_hf.text.forms import Form, before_options, form_of
+from tricd_hf.text.phrases import INSTRUCTIONS, instruction, without_instruction
 from tricd_hf.text.questions import without_how_to_answer
-from tricd_hf.text.spacing import Span
 
 DEFAULT_TEMPLATE = "{question}\n{options}\n{instruction}"
-
-# The labels are Latin in Chinese too, since each must be one token in any model's vocabulary.
-_INSTRUCTIONS: dict[Kind, tuple[str, str]] = {
-    "yes_no": ("Answer Yes or No.", "请只回答 Yes 或 No。"),
-    "choice": ("Reply with the letter only.", "请只回答正确选项的字母。"),
-    "number": ("Answer with a number only.", "请只回答一个数字。"),
-    "text": ("Answer with a word or a short phrase.", "请用一个词或短语回答。"),
-}
 _FIELD = re.compile(r"\{(\w+)\}")
 _SURROGATE = re.compile("[\ud800-\udfff]")  # how Python keeps an argument's undecodable bytes
-_HAN, _LATIN_WORD = re.compile(r"[\u4e00-\u9fff]"), re.compile(r"[A-Za-z]+")
 
 
 def check_template(template: str) -> str:
@@ -41,11 +32,10 @@ def check_template(template: str) -> str:
 
 def prompt_for(question: Question, template: str = DEFAULT_TEMPLATE) -> Prompt:
     """Where the template has no place for the options, they follow the question."""
-    if question.kind not in _INSTRUCTIONS:  # A request without an answer is asked as written.
+    if question.kind not in INSTRUCTIONS:  # A request without an answer is asked as written.
         return Prompt(question.question)
     hint = question.extra.get("hint") if "benchmark" in question.extra else None
     stem = (f"{hint}\n{question.question}" if hint else question.question).strip()
-    chinese = len(_HAN.findall(stem)) > len(_LATIN_WORD.findall(stem))
     if not question.options:
         template = template.replace("{options}\n", "")
     elif "{options}" not in template:
@@ -53,7 +43,7 @@ def prompt_for(question: Question, template: str = DEFAULT_TEMPLATE) -> Prompt:
     values = {
         "question": stem,
         "options": lettered(question.options),
-        "instruction": _INSTRUCTIONS[question.kind][chinese],
+        "instruction": instruction(question.kind, stem),
     }
     # One pass, so that braces in the question stay text.
     text = _FIELD.sub(lambda field: values[field[1]], template).strip()
@@ -71,21 +61,6 @@ def closed_prompt(
     return prompt_for(
         Question("", stem, "A" if options else "yes", options=tuple(options)), template
     )
-
-
-def option_prompt(prompt: Prompt, at: int) -> Prompt:
-    """A yes/no question on one option of a multiple-choice question."""
-    return closed_prompt(f'{prompt.stem} Is the answer "{prompt.options[at]}"?')
-
-
-def sentence_prompt(sentence: str) -> tuple[Prompt, Span]:
-    """A yes/no question on a caption's sentence, and where the sentence stands in its stem."""
-    opening, claim = "Does the video show that ", sentence.rstrip(".!?")
-    # A name in capitals keeps its first.
-    claim = (
-        claim[:1].lower() + claim[1:] if claim[:1].isascii() and not claim[1:2].isupper() else claim
-    )
-    return closed_prompt(f"{opening}{claim}?"), (len(opening), len(opening) + len(claim))
 
 
 def as_evaluated(prompt: Prompt, form: Form, template: str = DEFAULT_TEMPLATE) -> Prompt | None:
@@ -106,12 +81,6 @@ def as_evaluated(prompt: Prompt, form: Form, template: str = DEFAULT_TEMPLATE) -
         return replace(prompt, labels=form.labels, stem=text)
     closed = closed_prompt(without_instruction(text), options, template)
     return replace(closed, labels=form.labels, history=prompt.history, is_sparse=prompt.is_sparse)
-
-
-def without_instruction(text: str) -> str:
-    """The text less a closing instruction that `prompt_text` would add again."""
-    known = "|".join(re.escape(each[:-1]) for both in _INSTRUCTIONS.values() for each in both)
-    return re.sub(f"(?i)(?:{known})[.。]?$", "", text.strip()).strip()
 
 
 def reply_labels(question: Question) -> tuple[str, ...]:

@@ -6,8 +6,7 @@ from typing import TypeVar
 from tricd_hf.errors import TriCDError
 from tricd_hf.methods.auto import Auto
 from tricd_hf.methods.base import BaseMethod
-from tricd_hf.methods.blank import Blank
-from tricd_hf.methods.checked import Checked
+from tricd_hf.methods.blank import Blank, Checked
 from tricd_hf.methods.crossed import Crossed
 from tricd_hf.methods.paper import PAPER_METHODS
 from tricd_hf.methods.rivals import Rivals

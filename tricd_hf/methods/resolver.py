@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
-from functools import cache
 from os import PathLike
 from typing import Any, Self
 
@@ -11,7 +10,7 @@ import torch
 from torch import Tensor
 
 from tricd_hf import defaults
-from tricd_hf.errors import TriCDError
+from tricd_hf.errors import TriCDError, warn_once
 from tricd_hf.methods.base import BaseMethod, Needs
 from tricd_hf.methods.method import MIXING, PLAIN, SETTINGS, Method
 from tricd_hf.methods.plan import Plan
@@ -62,7 +61,6 @@ class MethodResolver:
     @classmethod
     def create(
         cls,
-        model_name: str,
         method: str | BaseMethod,
         policy: PolicyLike,
         flags: Mapping[str, Any] | None = None,
@@ -101,6 +99,12 @@ class MethodResolver:
                 method = self._following(self.policy.choose(hidden, states.question_start))
             method = replace(method.for_prompt(states.ids), **self.arguments)
         return Plan.of(prompt, method.for_question(prompt), self.method.reads_question)
+
+    def with_threshold(self, threshold: float | None) -> Self:
+        """The same, with another threshold if one is given and the method checks its own text."""
+        if threshold is None or not self.method.revises:
+            return self
+        return replace(self, method=replace(self.method, threshold=threshold))  # type: ignore[call-arg]
 
     def prompts_for(self, prompt: Prompt) -> list[Prompt]:
         """`prompt`, and the closed question that it is asked as, so that one pass reads both."""
@@ -161,11 +165,17 @@ class MethodResolver:
 
     def check(self, model: Any) -> None:
         """Refuse a policy for another model, and say when the tools were chosen for none."""
-        is_chosen = "tools" in {*self.method.pinned, *self.arguments}
+        name, default = model.name_or_path, Method("").negative_view()
+        # The default tool was chosen on the default model's answers.
+        is_chosen = name == defaults.MODEL or "tools" in {*self.method.pinned, *self.arguments}
         if self.policy is not None:
             self.policy.check_model(model)
-        elif not is_chosen and (view := Method("").negative_view()) in self.method.views():
-            _note_untuned(model.name_or_path, tool_names([view])[0])
+        elif not is_chosen and default in self.method.views():
+            warn_once(
+                f"TriCD has no policy for {name or 'this model'}, so it uses the fixed tool "
+                f"`{tool_names([default])[0]}`, which was not chosen for this model. "
+                "`tricd train` chooses tools from your own questions."
+            )
 
     def check_frames(self, count: int) -> None:
         if self.policy is not None:
@@ -191,14 +201,3 @@ class MethodResolver:
 
 def settings_of(method: BaseMethod) -> set[str]:
     return {each.name for each in fields(method)}
-
-
-@cache
-def _note_untuned(model_name: str, tool: str) -> None:
-    if model_name != defaults.MODEL:  # The default tool was chosen on that model's answers.
-        logger.warning(
-            "TriCD has no policy for %s, so it uses the fixed tool `%s`, which was not chosen "
-            "for this model. `tricd train` chooses tools from your own questions.",
-            model_name or "this model",
-            tool,
-        )

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from tricd_hf.errors import TriCDError
+from tricd_hf.errors import TriCDError, warn_once
 from tricd_hf.files import shared, user_path, write_json, write_text
 from tricd_hf.hub import model_revision, upload
 from tricd_hf.policy import storage
@@ -49,7 +49,6 @@ class TriCDPolicy(nn.Module):
         self.tools = as_tools(config.tools)
         self.settings = config.settings.model_dump(exclude_none=True)
         self._checked: set[str] = set()
-        self._warned_of_frames = False
         if not self.reads_hidden_states:
             return
         width, sizes, on_grid = config.hidden_size, config.sizes, config.objective == "expected"
@@ -167,11 +166,8 @@ class TriCDPolicy(nn.Module):
     def check_frames(self, count: int) -> None:
         """Warn, once, of another number of frames than in training."""
         trained = (self.config.training or {}).get("frames")
-        if trained not in (None, count) and not self._warned_of_frames:
-            self._warned_of_frames = True
-            logger.warning(
-                "This policy was trained on %d frames, and may do worse on %d.", trained, count
-            )
+        if trained not in (None, count):
+            warn_once(f"This policy was trained on {trained} frames, and may do worse on others.")
 
     def fingerprint(self) -> str:
         """Equal for policies that choose alike."""

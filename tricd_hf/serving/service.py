@@ -130,7 +130,7 @@ class ChatService:
         if given := choice.arguments:
             if idle := given.keys() - (settings_of(resolver.method) - set(resolver.method.pinned)):
                 raise ApiError(f"{min(idle)} has no effect on {name}.", param=f"tricd.{min(idle)}")
-            base = (self.settings.model, resolver.method, resolver.policy)
+            base = (resolver.method, resolver.policy)
             resolver = MethodResolver.create(*base, resolver.arguments | given)
         self.driver.model.check_method(resolver)
         return resolver

@@ -15,7 +15,7 @@ from tests.chat_server import chat_server, likeliest
 from tests.question_sets import write_noise
 from tests.video.colours import use_colour_encoder, write_events
 from tricd_hf.evaluation import describing, description_folder
-from tricd_hf.evaluation.describing import stretches
+from tricd_hf.video.stretches import stretches
 
 DESCRIPTION = "A dog <b>runs</b>.\n\nA dog --> sits."
 

@@ -3,7 +3,6 @@
 from torch import Tensor
 
 from tricd_hf.errors import TriCDError
-from tricd_hf.methods.resolver import MethodResolver
 
 
 def assisted_decoding() -> TriCDError:
@@ -37,15 +36,6 @@ def other_inputs(what: str) -> TriCDError:
         f"generate was given other inputs than this TriCDProcessor: the {what} differs. "
         "Make a new processor for each `inputs`."
     )
-
-
-def refuse_revising(resolver: MethodResolver) -> None:
-    if resolver.method.revises:
-        raise TriCDError(
-            f"The method {resolver.method.name!r} takes words back, which `generate` cannot do. "
-            'Call `TriCD.describe` or `TriCD.ask`, or generate with method="blank" and `check` '
-            "the text."
-        )
 
 
 def overflow() -> TriCDError:

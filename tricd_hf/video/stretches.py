@@ -1,0 +1,33 @@
+"""Cutting a video into stretches, each of which gets a description of its own."""
+
+import math
+from itertools import pairwise
+
+from tricd_hf import defaults
+from tricd_hf.errors import TriCDError
+
+
+def check_every(every: float | None) -> None:
+    if every and not 0.1 <= every < 10**9:
+        raise TriCDError(
+            f"A stretch (--every) takes at least 0.1 seconds, or 0 for no cuts, not {every:g}."
+        )
+
+
+def stretches(
+    start: float, end: float, every: float | None, frames: int | None
+) -> list[tuple[float, float]]:
+    """The bounds of the stretches to describe, or nothing for the video as a whole.
+
+    Args:
+        start: With `end`, the part to cover, in seconds.
+        every: A stretch's length. With None, only a long part is cut, into equal stretches.
+        frames: How many frames the model sees at once; None if the user chose a rate.
+    """
+    if every is None and frames and end - start > (longest := defaults.LONGEST_GAP * frames):
+        every = (end - start) / math.ceil(2 * (end - start) / longest)
+    if not every or end <= start:
+        return []
+    # Less than a second at the end joins the stretch before it.
+    count = max(1, math.ceil((end - start - min(1, every / 2)) / every))
+    return list(pairwise([*(round(start + n * every, 3) for n in range(count)), round(end, 3)]))
