@@ -118,7 +118,7 @@ class Footage:
         settings = replace(self.settings, **changes)
         return Footage(self._opened, settings, start, end, self._check, **self._search_options)
 
-    def stretches(self, every: float) -> list[tuple[float, float]]:
+    def stretches(self, every: float) -> Sequence[tuple[float, float]]:
         """The start and end of each stretch of `every` seconds. With 0 there is one."""
         check_every(every)
         if self.was_read:

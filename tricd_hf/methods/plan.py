@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Self
 
-from tricd_hf.methods.base import BaseMethod, variants_of
+from tricd_hf.methods.base import BaseMethod
 from tricd_hf.methods.method import PLAIN
 from tricd_hf.methods.prompt import Prompt
 from tricd_hf.methods.variant import Variant
@@ -21,14 +20,6 @@ class Plan:
     """If there is one, a generated reply opens with its best label, and is plain after that."""
     rule: str | None = None
     """The name of what runs, if the method reads the question. Its verdict may name another."""
-
-    @classmethod
-    def of(cls, prompt: Prompt, method: BaseMethod, report_rule: bool) -> Self:
-        variants = variants_of(method, prompt)
-        rule = method.name if variants else PLAIN.name
-        return cls(
-            prompt, method, variants, method.as_closed(prompt), rule if report_rule else None
-        )
 
     @property
     def mixes_every_token(self) -> bool:

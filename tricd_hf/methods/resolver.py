@@ -11,7 +11,7 @@ from torch import Tensor
 
 from tricd_hf import defaults
 from tricd_hf.errors import TriCDError, warn_once
-from tricd_hf.methods.base import BaseMethod, Needs
+from tricd_hf.methods.base import BaseMethod, Needs, variants_of
 from tricd_hf.methods.method import MIXING, PLAIN, SETTINGS, Method
 from tricd_hf.methods.plan import Plan
 from tricd_hf.methods.prompt import Prompt
@@ -98,7 +98,9 @@ class MethodResolver:
                 hidden = states.hidden if self.reads_hidden_states else None
                 method = self._following(self.policy.choose(hidden, states.question_start))
             method = replace(method.for_prompt(states.ids), **self.arguments)
-        return Plan.of(prompt, method.for_question(prompt), self.method.reads_question)
+        variants = variants_of(method := method.for_question(prompt), prompt)
+        rule = (method if variants else PLAIN).name if self.method.reads_question else None
+        return Plan(prompt, method, variants, method.as_closed(prompt), rule)
 
     def with_threshold(self, threshold: float | None) -> Self:
         """The same, with another threshold if one is given and the method checks its own text."""

@@ -1,6 +1,7 @@
 """Cutting a video into stretches, each of which gets a description of its own."""
 
 import math
+from collections.abc import Sequence
 from itertools import pairwise
 
 from tricd_hf import defaults
@@ -16,7 +17,7 @@ def check_every(every: float | None) -> None:
 
 def stretches(
     start: float, end: float, every: float | None, frames: int | None
-) -> list[tuple[float, float]]:
+) -> Sequence[tuple[float, float]]:
     """The bounds of the stretches to describe, or nothing for the video as a whole.
 
     Args:
