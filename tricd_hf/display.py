@@ -77,32 +77,38 @@ def tally(counts: Mapping[str, int]) -> str:
 
 
 class TextTable:
-    """Sections of rows, for a terminal or a page. A column with nothing to say is left out."""
+    """Sections of rows, for a terminal or a page. A column with nothing to say is left out.
+
+    With `is_prose` the cells are sentences. They start on the left, and every column stays.
+    """
 
     def __init__(
         self,
         header: Sequence[str],
         sections: Sequence[Sequence[Sequence[str]]],
         notes: Sequence[str] = (),
+        is_prose: bool = False,
     ) -> None:
         rows = [row for section in sections for row in section]
-        kept = [n == 0 or any(row[n] not in ("", "-") for row in rows) for n in range(len(header))]
-        self.header, self.notes = list(compress(header, kept)), notes
+        kept = [
+            n == 0 or is_prose or any(row[n] not in ("", "-") for row in rows)
+            for n in range(len(header))
+        ]
+        self.header, self.notes, self.is_prose = list(compress(header, kept)), notes, is_prose
         self.sections = [[list(compress(row, kept)) for row in section] for section in sections]
 
     def drawn(self) -> Table:
         """Names on the left, figures on the right, and a gap between sections."""
         table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, show_edge=False)
         for position, title in enumerate(self.header):
-            table.add_column(
-                Text(printable(title)), justify="right" if position else "left", overflow="fold"
-            )
+            is_figure = position and not self.is_prose
+            table.add_column(title, justify="right" if is_figure else "left", overflow="fold")
         # In a narrow terminal an interval wraps at a space, where a name would be cut in two.
         names = (row[0] for rows in self.sections for row in rows)
         table.columns[0].no_wrap = all(len(name) <= _WHOLE_NAME for name in names)
         for rows in self.sections:
             for row in rows:
-                table.add_row(*(Text(printable(cell)) for cell in row))
+                table.add_row(*row)
             table.add_section()
         return table
 

@@ -27,6 +27,11 @@ def test_help_is_no_error(tricd, arguments, code):
     assert "Usage" in outcome.out
 
 
+@pytest.mark.parametrize("command", [(), ("ask",), ("build", "generate")])
+def test_a_switch_shows_no_value(tricd, command):
+    assert "<bool>" not in tricd(*command, "--help").out
+
+
 def test_a_file_in_a_folder_s_place_is_named(tricd, tmp_path):
     (tmp_path / "mine").write_text("kept")
     outcome = tricd("demo", "--out", tmp_path / "mine")

@@ -30,6 +30,13 @@ def test_no_escape_is_printed_as_it_is(capsys):
     assert json.loads(out[out.index("{") :]) == {ODD: 1}
 
 
+def test_prose_keeps_an_empty_column_and_a_text_without_spaces(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "40")
+    show(TextTable(["", "plain", "auto"], [[["answer", "", "狗" * 50]]], is_prose=True))
+    out = capsys.readouterr().out
+    assert "plain" in out and out.count("狗") == 50
+
+
 @pytest.mark.parametrize("name", ["颜色", "durée"])
 def test_an_output_that_is_not_utf8(monkeypatch, name):
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True))

@@ -90,6 +90,18 @@ class Rig:
     def inputs(self, *prompts, reply_start=""):
         return copy(self._processed(prompts, reply_start))
 
+    def templated(self, prompt, *opening):
+        """The inputs as the chat template makes them in one call, after the `opening` messages."""
+        options = {"video_metadata": [as_video(prompt.frames).metadata], "do_sample_frames": False}
+        return self.processor.apply_chat_template(
+            [*opening, *prompt.messages],
+            add_generation_prompt=True,
+            tokenize=True,
+            return_dict=True,
+            return_tensors="pt",
+            processor_kwargs=options,
+        )
+
     @lru_cache(8)  # noqa: B019
     def _processed(self, prompts, reply_start):
         media = {}

@@ -13,7 +13,6 @@ from tests.decoding.rig import (
     WHOLE_PASSES,
     Prompt,
     Rig,
-    as_video,
     assert_same_result,
     assert_same_scores,
     both_routes,
@@ -229,17 +228,7 @@ def test_an_image_that_transformers_cannot_take_beside_a_video_is_refused(name):
 def test_inputs_from_the_chat_template(name):
     rig = rig_of(name)
     prompt = rig.prompt(later_turns=[("assistant", "A texture."), ("user", "Which way?")])
-    inputs = rig.processor.apply_chat_template(
-        prompt.messages,
-        add_generation_prompt=True,
-        tokenize=True,
-        return_dict=True,
-        return_tensors="pt",
-        processor_kwargs={
-            "video_metadata": [as_video(prompt.frames).metadata],
-            "do_sample_frames": False,
-        },
-    )
+    inputs = rig.templated(prompt)
     result = rig.run("processor", inputs)
     oracle.check(rig, prompt, result)
     assert_same_result(rig.run("wrapper", inputs), result)

@@ -172,17 +172,7 @@ def test_a_system_prompt_and_a_history_reach_the_model(name):
     rig = rig_of(name)
     prompt = rig.prompt(later_turns=[("assistant", "A texture."), ("user", "Which way?")])
     system = {"role": "system", "content": [{"type": "text", "text": "Be brief."}]}
-    inputs = rig.processor.apply_chat_template(
-        [system, *prompt.messages],
-        add_generation_prompt=True,
-        tokenize=True,
-        return_dict=True,
-        return_tensors="pt",
-        processor_kwargs={
-            "video_metadata": [as_video(prompt.frames).metadata],
-            "do_sample_frames": False,
-        },
-    )
+    inputs = rig.templated(prompt, system)
     expected = rig.run("processor", inputs, max_new_tokens=1).scores[0]
     history = [{"role": "user", "content": "What moves?"}, prompt.messages[1]]
     for question, more in (

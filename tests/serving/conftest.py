@@ -2,12 +2,11 @@ import pytest
 
 from tests.serving.rig import clip, serving
 from tricd_hf import TriCD
-from tricd_hf.cli.model_flags import DecodingFlags
 
 
 @pytest.fixture(scope="session")
 def server(tiny):
-    with serving(tiny.model, decoding=DecodingFlags(saliency_model=str(tiny.dino))) as running:
+    with serving(tiny.model, saliency_model=str(tiny.dino)) as running:
         yield running
 
 

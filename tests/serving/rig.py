@@ -14,7 +14,7 @@ import numpy as np
 import openai
 from PIL import Image
 
-from tricd_hf.cli.model_flags import DecodingFlags, ModelFlags
+from tricd_hf.cli.model_flags import DecodingFlags
 from tricd_hf.cli.serve import load
 from tricd_hf.serving.admission import AccessRules
 from tricd_hf.serving.app import create_app
@@ -111,9 +111,10 @@ class Server:
 
 
 @contextmanager
-def serving(model, key="", decoding=None, origins=(), hosts=(), **flags):
+def serving(model, key="", saliency_model=None, origins=(), hosts=(), **flags):
     local = {} if flags.get("endpoint") else {"dtype": "float32", "device": "cpu"}
-    service = load(ModelFlags(str(model), frames=2, **local), decoding or DecodingFlags(), **flags)
+    decoding = DecodingFlags(str(model), frames=2, saliency_model=saliency_model, **local)
+    service = load(decoding, **flags)
     with (
         in_background(create_app(service, AccessRules(key, origins, hosts))) as url,
         openai.OpenAI(base_url=url, api_key=key or "any", max_retries=0) as client,

@@ -1,22 +1,34 @@
 """The `tricd` command."""
 
 import errno
-import importlib
 import sys
-from typing import Annotated
+from collections.abc import Callable
+from typing import Annotated, Any
 
 import typer
 
 from tricd_hf import __version__
+from tricd_hf.cli import build
+from tricd_hf.cli.ask import ask
+from tricd_hf.cli.bench import bench
+from tricd_hf.cli.calibrate import calibrate
+from tricd_hf.cli.demo import demo
+from tricd_hf.cli.describe import check, describe
+from tricd_hf.cli.eval import eval
+from tricd_hf.cli.export import export
+from tricd_hf.cli.groups import with_groups
+from tricd_hf.cli.report import report, sweep
+from tricd_hf.cli.score import compare, score
+from tricd_hf.cli.serve import serve
+from tricd_hf.cli.train import train
 from tricd_hf.errors import OUT_OF_MEMORY, TriCDError, is_out_of_memory
 from tricd_hf.progress import note
 
-# Each names a module of this package that has a `command`. Those modules import torch only
-# inside their functions, so that `--help` and scoring start at once.
-COMMANDS = {
-    "Use": ("demo", "ask", "check", "describe", "serve"),
-    "Measure": ("eval", "report", "score", "compare", "calibrate", "bench"),
-    "Research": ("sweep", "train", "build", "export"),
+# These import torch only when they run, so that `--help` and scoring start at once.
+COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
+    "Use": (demo, ask, check, describe, serve),
+    "Measure": (eval, report, score, compare, calibrate, bench),
+    "Research": (sweep, train, export),
 }
 
 _IN_THE_WAY = "a file stands where a folder is needed. Choose another path."
@@ -37,33 +49,26 @@ app = typer.Typer(
 )
 
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
+@app.callback(invoke_without_command=True)
+def _options(
+    version: Annotated[bool, typer.Option("--version", help="Print the version and exit.")] = False,
+) -> None:
+    if version:
         print(f"tricd {__version__}")
         raise typer.Exit
 
 
-@app.callback()
-def _options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Print the version and exit.")
-    ] = False,
-) -> None:
-    pass
-
-
-for group, names in COMMANDS.items():
-    for name in names:
-        command = importlib.import_module(f"tricd_hf.cli.{name}").command
-        if isinstance(command, typer.Typer):
-            app.add_typer(command, name=name, rich_help_panel=group)
-        else:
-            app.command(name, rich_help_panel=group)(command)
+for panel, commands in COMMANDS.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(with_groups(command))
+app.add_typer(build.command, name="build", rich_help_panel="Research")
 
 
 def main() -> None:
+    tricd = typer.main.get_command(app)
+    _hide_switch_types(tricd)
     try:
-        sys.exit(app(prog_name="tricd", standalone_mode=False))
+        sys.exit(tricd(prog_name="tricd", standalone_mode=False))
     except typer.TyperException as error:
         if problem := error.format_message():  # empty where the help was shown instead
             path = getattr(getattr(error, "ctx", None), "command_path", "tricd")
@@ -81,6 +86,15 @@ def main() -> None:
         problem = OUT_OF_MEMORY
     note(f"Error: {problem}")
     sys.exit(1)
+
+
+def _hide_switch_types(command: Any) -> None:
+    """typer's help writes `<bool>` beside a switch, as if it took a value."""
+    for parameter in command.get_params(typer.Context(command)):
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = ""
+    for subcommand in getattr(command, "commands", {}).values():
+        _hide_switch_types(subcommand)
 
 
 def _explained(error: OSError) -> str:

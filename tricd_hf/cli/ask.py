@@ -6,21 +6,16 @@ from typing import Annotated
 from typer import Argument, Option
 
 from tricd_hf.cli import flags
-from tricd_hf.cli.answers import as_dict, as_table, explanations
-from tricd_hf.cli.groups import with_groups
-from tricd_hf.cli.model_flags import DecodingFlags, ModelFlags, PartFlags
-from tricd_hf.cli.open_video import OpenVideo
-from tricd_hf.cli.output import show, show_json
+from tricd_hf.cli.model_flags import DecodingFlags, PartFlags
+from tricd_hf.cli.output import show_result
 from tricd_hf.driver.messages import prompts_of
 from tricd_hf.errors import TriCDError
 from tricd_hf.files import refuse_existing
-from tricd_hf.progress import working
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")
 
 
-@with_groups
-def command(
+def ask(
     video: Annotated[str, Argument(help="A video, an image, a folder of frames or a URL.")],
     question: Annotated[str, Argument(help="What you want to know about it.")],
     options: Annotated[
@@ -38,12 +33,12 @@ def command(
     overwrite: flags.Overwrite = False,
     as_json: flags.Json = False,
     *,
-    model: ModelFlags,
-    part: PartFlags,
     decoding: DecodingFlags,
+    part: PartFlags,
 ) -> None:
     """Answer a question about a video: plainly and with auto."""
-    options = options or []
+    from tricd_hf.video.sources import open_video
+
     (prompt,) = prompts_of(question, options, system)
     if picture is not None:
         if endpoint:
@@ -51,13 +46,12 @@ def command(
         if picture.suffix.lower() not in PICTURE_SUFFIXES:
             raise TriCDError(f"--picture {picture} must end in {', '.join(PICTURE_SUFFIXES)}.")
         refuse_existing(picture, overwrite)
-    methods = decoding.beside_plain(model)
-    opened = OpenVideo(video, model, decoding, part, methods, endpoint, calibration)
-    with working("Answering"):
-        answers = opened.ask(prompt)
-    if as_json:
-        show_json(as_dict(answers))
-    else:
-        show(as_table(answers, options), *explanations(answers))
+    source = open_video(video)  # A bad file is found before torch is even imported.
+
+    from tricd_hf.cli.answers import SideBySide
+
+    driver, resolvers = decoding.load(decoding.beside_plain(), endpoint, calibration)
+    answers = SideBySide(driver, resolvers, driver.footage(source, part.start, part.end), prompt)
+    show_result(as_json, answers.to_dict(), answers.table(), *answers.explanations())
     if picture is not None:
-        opened.draw(prompt, answers, picture)
+        answers.draw(picture)

@@ -10,7 +10,8 @@ from typer import Option
 
 from tricd_hf import defaults
 from tricd_hf.bench.cases import CASES, CLIP_FPS, CLIP_SECONDS
-from tricd_hf.cli import flags, model_flags
+from tricd_hf.cli import flags
+from tricd_hf.cli.model_flags import DecodingFlags, tool_names
 from tricd_hf.cli.output import show, show_json
 from tricd_hf.errors import TriCDError
 from tricd_hf.progress import note
@@ -18,8 +19,11 @@ from tricd_hf.progress import note
 if TYPE_CHECKING:
     from tricd_hf.backbones.family import Family
 
+_MODEL_FLAGS = ("model", "revision", "device", "dtype", "max_pixels", "search_model")
+_METHOD_FLAGS = ("policy", "tools", "saliency_model", "plugins")
 
-def command(
+
+def bench(
     cases: Annotated[
         list[str] | None,
         Option(
@@ -36,10 +40,6 @@ def command(
             help="Download nothing, and build --model qwen3-vl-8b (the default) or qwen3-vl-2b.",
         ),
     ] = False,
-    model: model_flags.Model = defaults.MODEL,
-    revision: model_flags.Revision = None,
-    device: model_flags.Device = None,
-    dtype: model_flags.Dtype = None,
     frames: Annotated[
         int,
         Option(
@@ -48,25 +48,21 @@ def command(
             help="How many frames the model sees. The cases of a search always take 8.",
         ),
     ] = 4,
-    max_pixels: model_flags.MaxPixels = None,
     max_new_tokens: Annotated[int, Option(min=2, help="A long answer has this many tokens.")] = 32,
-    search_model: model_flags.SearchModel = None,
     method: Annotated[
         str | None,
         Option(
             help="Time this method as the case own, with --policy and --tool.", show_default="none"
         ),
     ] = None,
-    policy: model_flags.Policy = "auto",
-    tools: model_flags.Tools = None,
-    saliency_model: model_flags.SaliencyModel = None,
-    plugins: model_flags.Plugins = None,
     as_json: flags.Json = False,
+    *,
+    given: Annotated[DecodingFlags, _MODEL_FLAGS + _METHOD_FLAGS],
 ) -> None:
     """Time what each method costs on this machine. On a small CPU, choose a few cases."""
-    has_own = bool(method or tools or policy != "auto")
-    names = _chosen(cases, has_own, can_search=bool(search_model) or not random_weights)
-    model_flags.load_plugins(plugins)
+    model, device, max_pixels = given.model, given.device, given.max_pixels
+    has_own = bool(method or given.tools or given.policy != "auto")
+    names = _chosen(cases, has_own, can_search=bool(given.search_model) or not random_weights)
 
     import torch
 
@@ -81,25 +77,25 @@ def command(
     from tricd_hf.methods.resolver import MethodResolver
 
     where = choose_device(None if random_weights and device == "auto" else device)
-    precision = choose_dtype(dtype, where)
+    precision = choose_dtype(given.dtype, where)
     if (first := first_device(where)).type == "cuda":
         torch.cuda.set_device(first)  # the one that the clock waits for
     if random_weights:
         model = DEFAULT_SHAPE if model == defaults.MODEL else shape_of(model)
     own: dict[str, Any] = {
         "method": method or "tricd",
-        "policy": model_flags.policy_name(policy),
-        "tools": model_flags.tool_names(tools),
+        "policy": given.policy,
+        "tools": tool_names(given.tools),
     }
     if "own" in names:
         MethodResolver.create(**own)  # before the long load
 
     def load() -> tuple["Family", Any]:
         if random_weights:
-            dino = saliency_model or random_dino(where)
+            dino = given.saliency_model or random_dino(where)
             return family_of(*random_model(model, where, precision)), dino
-        loaded = load_model(model, device=where, dtype=precision, revision=revision)
-        return family_of(*loaded), saliency_model
+        loaded = load_model(model, device=where, dtype=precision, revision=given.revision)
+        return family_of(*loaded), given.saliency_model
 
     setup = describe_machine(first)
     if not all(CASES[name].reads_only for name in names):
@@ -117,7 +113,7 @@ def command(
     try:
         with tempfile.TemporaryDirectory() as scratch:
             work = ServerWorkloads(
-                load, Path(scratch), frames, max_pixels, max_new_tokens, own, search_model
+                load, Path(scratch), frames, max_pixels, max_new_tokens, own, given.search_model
             )
             with closing(work):
                 bench.run(work, repeats)

@@ -12,7 +12,7 @@ from tricd_hf.files import refuse_existing
 from tricd_hf.progress import note
 
 
-def command(
+def calibrate(
     runs: Annotated[list[Path], Argument(help="Folders that `tricd eval --out` wrote.")],
     out: Annotated[Path, Option(help="The calibration goes to this JSON file.")],
     method: Annotated[

@@ -1,17 +1,15 @@
 """`tricd demo`"""
 
 import tempfile
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from tricd_hf.cli import flags
-from tricd_hf.cli.answers import as_dict, as_table, explanations, remarks
-from tricd_hf.cli.check import shown
-from tricd_hf.cli.groups import with_groups
-from tricd_hf.cli.model_flags import DecodingFlags, ModelFlags
-from tricd_hf.cli.open_video import OpenVideo
+from tricd_hf.cli.describe import shown
+from tricd_hf.cli.model_flags import DecodingFlags
 from tricd_hf.cli.output import show_result
 from tricd_hf.files import refuse_existing, replacing
 from tricd_hf.methods.prompting import free_question
@@ -22,8 +20,7 @@ TEXT = "A red circle rises beside a green square."
 WHEN = "When does the yellow triangle appear?"
 
 
-@with_groups
-def command(
+def demo(
     out: Annotated[
         Path | None,
         Option(help="Draw the videos into this folder.", show_default="a temporary one"),
@@ -31,7 +28,6 @@ def command(
     overwrite: flags.Overwrite = False,
     as_json: flags.Json = False,
     *,
-    model: ModelFlags,
     decoding: DecodingFlags,
 ) -> None:
     """Draw two videos; deny a false premise, mark a wrong word and find a moment in them."""
@@ -41,34 +37,36 @@ def command(
     clip, film, picture = (folder / name for name in ("clip.mp4", "film.mp4", "picture.png"))
     for path in (clip, film, picture):
         refuse_existing(path, overwrite)
-    methods = decoding.beside_plain(model)
     with replacing(clip) as scratch:  # A mistaken flag leaves no clip in the next try's way.
         question = demo_clip(scratch)
-        opened = OpenVideo(scratch.read_bytes(), model, decoding, methods=methods)
+        driver, resolvers = decoding.load(decoding.beside_plain())
     with replacing(film) as scratch:
         start, end = demo_film(scratch)
 
-    with working("Answering"):
-        prompt = free_question(question.question, question.options)
-        chosen, denied = opened.ask(prompt), opened.ask(free_question(FALSE_PREMISE))
-        checked = opened.driver.check(opened.footage, TEXT)
-        opened.draw(prompt, chosen, picture)
-    opened.footage = opened.driver.footage(film)
-    found = opened.ask(free_question(WHEN))
+    from tricd_hf.cli.answers import SideBySide
+
+    footage = driver.footage(clip)
+    ask = partial(SideBySide, driver, resolvers)
+    chosen = ask(footage, free_question(question.question, question.options))
+    denied = ask(footage, free_question(FALSE_PREMISE))
+    with working("Checking"):
+        checked = driver.check(footage, TEXT)
+        chosen.draw(picture)
+    found = ask(driver.footage(film), free_question(WHEN))
     files = {"clip": str(clip), "film": str(film), "picture": str(picture)}
-    more = {"premise": as_dict(denied), "check": checked.to_dict(), "when": as_dict(found)}
+    more = {"premise": denied.to_dict(), "check": checked.to_dict(), "when": found.to_dict()}
     show_result(
         as_json,
-        as_dict(chosen) | files | more,
+        chosen.to_dict() | files | more,
         f"{question.question} (The true answer is {question.answer}.)",
-        as_table(chosen, question.options),
-        *explanations(chosen),
+        chosen.table(),
+        *chosen.explanations(),
         f"\n{FALSE_PREMISE} (There is none.)",
-        as_table(denied, ()),
+        denied.table(),
         "A check of a caption. (The square is blue.)",
         *shown(checked),
         f"\n{WHEN} (It is there from second {start:.0f} to second {end:.0f} of {film.name}.)",
-        as_table(found, ()),
-        *remarks(found),
+        found.table(),
+        *found.remarks(),
         f"\nThe videos are {clip} and {film}, and {picture} has the mirrored frames.",
     )

@@ -8,14 +8,12 @@ from typer import Argument, Option
 
 from tricd_hf import defaults
 from tricd_hf.cli import flags
-from tricd_hf.cli.groups import with_groups
-from tricd_hf.cli.model_flags import DecodingFlags, ModelFlags, Prompt, prompt_template
+from tricd_hf.cli.model_flags import DecodingFlags, Prompt
 from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.folder import RECORD, RunFolder
 
 
-@with_groups
-def command(
+def eval(
     out: Annotated[
         Path, Option(help="The run is written to this folder. The same command resumes it.")
     ],
@@ -51,7 +49,6 @@ def command(
     prompt: Prompt = None,
     as_json: flags.Json = False,
     *,
-    model: ModelFlags,
     decoding: DecodingFlags,
 ) -> None:
     """Run a model over questions, with plain, tricd and auto unless --method says otherwise."""
@@ -64,11 +61,10 @@ def command(
     from tricd_hf.text.vocabulary import load_vocabulary
 
     suite, processes = questions.lower() == PROTOCOL, Processes()
-    settings = model.settings(
+    settings = decoding.settings(
         endpoint=endpoint,
-        prompt=prompt_template(prompt),
+        prompt=prompt,
         generate=generate,
-        max_new_tokens=decoding.max_new_tokens,
         protocol=protocol or (PROTOCOL if suite else None),
         seed=defaults.SEED if decoding.seed is None else decoding.seed,
     )
@@ -85,11 +81,10 @@ def command(
     known = load_vocabulary(vocabulary)
     source = Source(questions, split, limit, data_dir, allow_missing, not no_answers, references)
     asked = [] if suite else source.load()
-    methods = list(dict.fromkeys(decoding.methods or _default_methods(model, out, endpoint)))
+    methods = list(dict.fromkeys(decoding.methods or _default_methods(decoding, out, endpoint)))
     loaded = as_calibration(calibration, methods)
-    resolvers = decoding.resolvers(model, methods)
+    resolvers = decoding.resolvers(methods)
 
-    from tricd_hf.driver.driver import Driver
     from tricd_hf.evaluation.evaluator import Evaluator
 
     if endpoint and (generate or settings.protocol) and any(each.needs for each in resolvers):
@@ -97,9 +92,7 @@ def command(
             "With --endpoint, only plain and blind generate their answers. "
             "Leave out the other methods, or --generate and --protocol."
         )
-    device = None if endpoint else processes.device(model.device)
-    driver = Driver.load(settings, resolvers, device=device, concurrency=concurrency)
-    engine = Evaluator(driver, resolvers)
+    engine = Evaluator(decoding.driver(settings, resolvers, concurrency=concurrency), resolvers)
 
     if suite:
         folders, skipped = run_suite(source, engine, methods, out)
@@ -114,11 +107,11 @@ def command(
             show_run(folder, validation, as_json, loaded, known)
 
 
-def _default_methods(model: ModelFlags, out: Path, endpoint: str | None) -> list[str]:
+def _default_methods(decoding: DecodingFlags, out: Path, endpoint: str | None) -> list[str]:
     """A run that was begun without `auto` goes on without it."""
     if endpoint:
         return ["plain"]
     records = (*out.glob(RECORD), *out.glob(f"*/{RECORD}"))  # A suite has a folder a benchmark.
     begun = [RunFolder(record.parent) for record in records]
     without_auto = any(run.has_answers(*run.methods) and "auto" not in run.methods for run in begun)
-    return ["plain", "tricd", *([] if model.preset or without_auto else ["auto"])]
+    return ["plain", "tricd", *([] if decoding.preset or without_auto else ["auto"])]

@@ -12,7 +12,7 @@ from tricd_hf.cli.output import show_result
 from tricd_hf.errors import TriCDError
 
 
-def command(
+def export(
     folder: Annotated[Path, Argument(help="Write the dataset and the metric below this folder.")],
     questions: Annotated[
         Path | None,

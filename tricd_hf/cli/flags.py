@@ -3,12 +3,8 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
-Questions = Annotated[
-    str,
-    Argument(help="Name a question file of your own, omnivchall, probes, or a public benchmark."),
-]
 Split = Annotated[
     str, Option(help="Take this part of a named set: train, validation, test or all.")
 ]
@@ -21,12 +17,6 @@ Limit = Annotated[
 Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace output that already exists.")]
 Seed = Annotated[int, Option(min=0, help="Fix every random choice with this number.")]
-Protocol = Annotated[
-    str | None,
-    Option(
-        help="Give video-toc to score as Video-ToC does.", show_default="the authors' own rules"
-    ),
-]
 Vocabulary = Annotated[
     Path | None,
     Option(

@@ -1,4 +1,4 @@
-"""`tricd report`"""
+"""`tricd report` and `tricd sweep`, which show stored results without the model."""
 
 from pathlib import Path
 from typing import Annotated
@@ -20,7 +20,7 @@ _VALIDATION = "The controls are fitted on this run of validation questions; give
 _OUT = "The page goes here. Default: report.html in the folder, or comparison.html for several."
 
 
-def command(
+def report(
     runs: Annotated[list[Path], Argument(help=_RUNS)],
     validation: Annotated[list[Path] | None, Option(help=_VALIDATION)] = None,
     out: Annotated[Path | None, Option(help=_OUT)] = None,
@@ -57,6 +57,26 @@ def command(
     result = {"runs": summaries, "same_questions": same_questions(summaries), "page": str(page)}
     parts = run_parts(summaries[0]) if len(runs) == 1 else models_parts(summaries)
     return show_result(as_json, result, *parts, f"Report: {page}")
+
+
+def sweep(
+    run: Annotated[Path, Argument(help="This is the folder that `tricd eval --out` wrote.")],
+    method: Annotated[
+        str | None,
+        Option(
+            help="Sweep this method of the run.",
+            show_default="tricd, or else the first with alphas",
+        ),
+    ] = None,
+    as_json: flags.Json = False,
+) -> None:
+    """Show a run's accuracy over both alphas, from its stored logits and without the model."""
+    from tricd_hf.evaluation.report.terminal import sweep_parts
+    from tricd_hf.evaluation.stored import StoredRun
+    from tricd_hf.evaluation.sweep import sweep
+
+    result = sweep(StoredRun(RunFolder(run)), method)
+    show_result(as_json, result, *sweep_parts(result))
 
 
 def show_descriptions(

@@ -8,8 +8,7 @@ from typer import Option
 
 from tricd_hf import defaults
 from tricd_hf.cli import flags
-from tricd_hf.cli.groups import with_groups
-from tricd_hf.cli.model_flags import DecodingFlags, ModelFlags
+from tricd_hf.cli.model_flags import DecodingFlags
 from tricd_hf.errors import TriCDError, import_extra
 from tricd_hf.progress import note
 
@@ -20,8 +19,7 @@ if TYPE_CHECKING:
 KEY_VARIABLE = "TRICD_API_KEY"
 
 
-@with_groups
-def command(
+def serve(
     host: Annotated[str, Option(help="The address to listen on; 0.0.0.0 for all.")] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535, help="0 takes a free one.")] = 8000,
     media_root: Annotated[
@@ -49,7 +47,6 @@ def command(
     endpoint: flags.Endpoint = None,
     concurrency: flags.Concurrency = 64,
     *,
-    model: ModelFlags,
     decoding: DecodingFlags,
 ) -> None:
     """Serve a model over OpenAI's API, with auto. The key is TRICD_API_KEY, if that is set."""
@@ -72,15 +69,14 @@ def command(
         rules = AccessRules(key, trust_origin or (), names)
         from tricd_hf.serving.app import create_app
 
-        service = load(model, decoding, media, calibration, endpoint, concurrency, cache_bytes)
+        service = load(decoding, media, calibration, endpoint, concurrency, cache_bytes)
         app = create_app(service, rules)
         listener.listen()
-        note(f"Serving {model.model} with {service.default_method} at {url_of(listener)}")
+        note(f"Serving {decoding.model} with {service.default_method} at {url_of(listener)}")
         serve(app, listener)
 
 
 def load(
-    model: ModelFlags,
     decoding: DecodingFlags,
     media: "MediaFetcher | None" = None,
     calibration: Path | None = None,
@@ -89,25 +85,14 @@ def load(
     cache_bytes: int = defaults.CACHE_BYTES,
 ) -> "ChatService":
     """The service that the flags describe, with its model loaded."""
-    from tricd_hf.decoding.calibration import as_calibration
-    from tricd_hf.driver.driver import Driver
     from tricd_hf.serving.service import ChatService
     from tricd_hf.text.grammar import lexicon
 
-    settings = model.settings(
-        max_new_tokens=decoding.max_new_tokens, generate=True, endpoint=endpoint, may_search=True
-    )
     names = decoding.methods or ["auto"]
-    resolvers = decoding.resolvers(model, names)
-    driver = Driver.load(
-        settings,
-        resolvers,
-        device=model.device,
-        calibration=as_calibration(calibration, names),
-        concurrency=concurrency,
-        cache_bytes=cache_bytes,
+    driver, resolvers = decoding.load(
+        names, endpoint, calibration, concurrency=concurrency, cache_bytes=cache_bytes
     )
     # The weights and the lexicon are loaded now, so that the first request does not wait for them.
     driver.model.check_method(resolvers[0])
     lexicon()
-    return ChatService(driver, resolvers, lambda name: decoding.resolvers(model, [name])[0], media)
+    return ChatService(driver, resolvers, lambda name: decoding.resolvers([name])[0], media)

@@ -1,76 +1,67 @@
 """`tricd train`"""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
 from tricd_hf import defaults
-from tricd_hf.cli import flags, model_flags
-from tricd_hf.cli.groups import with_groups
-from tricd_hf.cli.model_flags import ModelFlags
+from tricd_hf.cli import flags
+from tricd_hf.cli.groups import flag
+from tricd_hf.cli.model_flags import DecodingFlags, ModelFlags, Prompt, tool_names
 from tricd_hf.cli.output import show_result
 
-
-def _flag(help: str, default: str, *names: str, **options: Any) -> Any:
-    return Option(*names, help=help, show_default=default, rich_help_panel="Training", **options)
+_training = partial(flag, rich_help_panel="Training")
+_PAPER_FLAGS = ("alpha_positive", "alpha_negative", "weighting", "saliency_model")
 
 
 @dataclass(frozen=True)
 class TrainingFlags:
     """Each is handed to `train_policy` under its own name."""
 
-    objective: Annotated[
-        str | None, _flag("Train with expected, reinforce (the paper's) or fixed.", "expected")
-    ] = None
-    store: Annotated[
-        Path | None, _flag("Keep the model's outputs in this folder.", "the Hugging Face cache")
-    ] = None
+    validation: list[str] | None = _training(
+        "Validate on these questions.", shown="a named set's own split, or a fifth of the videos"
+    )
+    tools: list[str] | None = _training(
+        "Choose among these tools, with commas.", "--tool", "--tools", shown="the paper's eight"
+    )
+    objective: str | None = _training(
+        "Train with expected, reinforce (the paper's) or fixed.", shown="expected"
+    )
+    store: Path | None = _training(
+        "Keep the model's outputs in this folder.", shown="the Hugging Face cache"
+    )
     data_dir: flags.DataDir = None
     limit: flags.Limit = None
-    validation_limit: Annotated[
-        int | None, _flag("Use only this many questions of each validation set.", "all", min=1)
-    ] = None
-    epochs: Annotated[
-        int | None, _flag("Go through the questions this often.", "30; 3 for reinforce", min=1)
-    ] = None
-    learning_rate: Annotated[
-        float | None, _flag("Set the optimizer's learning rate.", "5e-4; 1e-4 for reinforce")
-    ] = None
-    batch_size: Annotated[int | None, _flag("Update after this many questions.", "32", min=1)] = (
-        None
+    validation_limit: int | None = _training(
+        "Use only this many questions of each validation set.", min=1, shown="all"
     )
-    context: Annotated[
-        str | None,
-        _flag("Let the policy read the question or the prompt.", "question; prompt for reinforce"),
-    ] = None
-    alpha_positive: model_flags.AlphaPositive = None
-    alpha_negative: model_flags.AlphaNegative = None
-    weighting: model_flags.Weighting = None
-    plausibility: Annotated[
-        float | None, _flag("Drop labels below this share of the top one.", "0.1; 0 for reinforce")
-    ] = None
-    saliency_model: model_flags.SaliencyModel = None
+    epochs: int | None = _training(
+        "Go through the questions this often.", min=1, shown="30; 3 for reinforce"
+    )
+    learning_rate: float | None = _training(
+        "Set the optimizer's learning rate.", shown="5e-4; 1e-4 for reinforce"
+    )
+    batch_size: int | None = _training("Update after this many questions.", min=1, shown="32")
+    context: str | None = _training(
+        "Let the policy read the question or the prompt.", shown="question; prompt for reinforce"
+    )
+    plausibility: float | None = _training(
+        "Drop labels below this share of the top one.", shown="0.1; 0 for reinforce"
+    )
     seed: flags.Seed = defaults.SEED
 
 
-@with_groups
-def command(
+def train(
     questions: Annotated[list[str], Argument(help="Train on these named sets or question files.")],
     out: Annotated[Path, Option(help="Write the policy to this folder. The same command resumes.")],
-    validation: Annotated[
-        list[str] | None,
-        _flag("Validate on these questions.", "a named set's own split, or a fifth of the videos"),
-    ] = None,
-    prompt: model_flags.Prompt = None,
-    tools: Annotated[
-        list[str] | None,
-        _flag("Choose among these tools, with commas.", "the paper's eight", "--tool", "--tools"),
-    ] = None,
     as_json: flags.Json = False,
     *,
     training: TrainingFlags,
+    prompt: Prompt = None,
+    paper: Annotated[DecodingFlags, _PAPER_FLAGS],
     model: ModelFlags,
 ) -> None:
     """Train a policy that chooses TriCD's settings for your model."""
@@ -79,11 +70,10 @@ def command(
     from tricd_hf.policy.card import RESULT_COLUMNS, behaviour, result_rows
     from tricd_hf.training.train import MODEL_SETTINGS, train_policy
 
-    options = model.settings(prompt=model_flags.prompt_template(prompt)).stored(*MODEL_SETTINGS)
-    options |= vars(training) | {"preset": model.preset, "tools": model_flags.tool_names(tools)}
-    policy = train_policy(
-        questions, out, validation=validation or (), device=model.device, **options
-    )
+    options = model.settings(prompt=prompt).stored(*MODEL_SETTINGS) | vars(training)
+    options |= {name: getattr(paper, name) for name in _PAPER_FLAGS}
+    options |= {"validation": training.validation or (), "tools": tool_names(training.tools)}
+    policy = train_policy(questions, out, preset=model.preset, device=model.device, **options)
     if not Processes().is_main:
         return
     record = policy.config.training or {}
