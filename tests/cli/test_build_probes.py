@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tricd_hf.data import probes
+from tricd_hf import load_questions
 from tricd_hf.errors import TriCDError
 
 
@@ -15,7 +15,9 @@ def test_it_writes_the_built_in_set_as_question_files(tricd, tmp_path):
     sizes = tricd("build", "probes", "--out", tmp_path, "--json").json["questions"]
     assert sizes == {"train": 1200, "validation": 240, "test": 320}
     rows = [json.loads(line) for line in (tmp_path / "test.jsonl").read_text().splitlines()]
-    for row, question in zip(rows, probes.load(data_dir=tmp_path), strict=True):
+    for row, question in zip(
+        rows, load_questions("probes", data_dir=tmp_path, videos=True), strict=True
+    ):
         assert (row["id"], row["answer"]) == (question.id, question.answer)
         assert (row["task"], row["types"]) == (question.task, list(question.types))
         assert row["adversarial"] is question.adversarial
@@ -32,4 +34,4 @@ def test_it_overwrites_only_when_asked(tricd, tmp_path):
 
     assert tricd("build", "probes", "--out", tmp_path, "--overwrite", "--seed", 7).code == 0
     with pytest.raises(TriCDError, match="another seed"):
-        probes.load(data_dir=tmp_path)
+        load_questions("probes", data_dir=tmp_path, videos=True)

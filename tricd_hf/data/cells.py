@@ -36,6 +36,11 @@ def filled(row: dict[str, Any], column: str) -> str:
     raise TriCDError(f"the {column} is empty. Fill it in, or delete the row.")
 
 
+def file_name(value: Any) -> str:
+    """A path as text. datasets saves a `Video` column as a mapping that holds it."""
+    return text(value.get("path") if isinstance(value, dict) else value)
+
+
 def _word(value: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", value).casefold().split()).rstrip(".。!")
 
@@ -168,6 +173,8 @@ def options(value: Any) -> tuple[str, ...]:
 
 def letter(answer: str, choices: Sequence[str]) -> str:
     """The letter of the option that `answer` names, by letter, by text or by both."""
+    if not choices:
+        raise TriCDError("it is a multiple-choice question without options. Add them.")
     by_letter = dict(zip(ascii_uppercase, choices, strict=False))
     bare = _word(answer).removeprefix("option ").strip("()").upper()
     if bare in by_letter:

@@ -1,22 +1,22 @@
 """Questions by name or by path."""
 
 import difflib
-import importlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from tricd_hf.data import probes
 from tricd_hf.data.answer_file import read_answers
 from tricd_hf.data.benchmarks import video_toc
 from tricd_hf.data.benchmarks.published import BENCHMARKS
+from tricd_hf.data.dataset_card.release import Release
 from tricd_hf.data.question import Question
 from tricd_hf.data.question_file import read_questions
 from tricd_hf.data.splits import SPLITS
 from tricd_hf.errors import MissingFileError, TriCDError
 from tricd_hf.files import user_path
 
-# Each module has a `load` like `Benchmark`'s, and is imported when it is asked for.
-_WITH_SPLITS = {"omnivchall": "tricd_hf.data.omnivchall", "probes": "tricd_hf.data.probes"}
+_WITH_SPLITS = ("omnivchall", "probes")
 NAMED_SETS = (*_WITH_SPLITS, *BENCHMARKS)
 
 
@@ -69,10 +69,16 @@ def load_questions(
         return read_questions(path, require_answers=require_answers, references=references)[:limit]
     if references is not None:
         raise TriCDError(f"{source} has its own answers. Leave out --references.")
-    if not is_named:
-        return video_toc.read(path, folder)[:limit]
-    loader = BENCHMARKS.get(name) or importlib.import_module(_WITH_SPLITS[name])
-    return list(loader.load(split=split, data_dir=folder, limit=limit, videos=videos))
+    if name in BENCHMARKS:
+        return BENCHMARKS[name](split, folder).load(limit, videos)
+    if name == "probes":
+        return probes.load(split, folder, limit, videos)
+    if name == "omnivchall":
+        release, splits = Release(folder), SPLITS if split == "all" else [split]
+        rows = [row for each in splits for row in release.rows("default", each)][:limit]
+        files = release.videos(rows, videos)
+        return [Question(**row, video=files.get(row["video_id"])) for row in rows]
+    return video_toc.read(path, folder)[:limit]
 
 
 def load_answered(

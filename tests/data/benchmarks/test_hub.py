@@ -78,7 +78,7 @@ def test_the_size_is_said_before_the_download(load, server, publish, monkeypatch
     repo = publish(name)
     notes = []
     monkeypatch.setattr(
-        "tricd_hf.data.dataset_card.videos.note",
+        "tricd_hf.data.dataset_card.repository.note",
         lambda text: notes.append((text, videos_among(server.downloads))),
     )
     load(name)

@@ -24,7 +24,11 @@ TRAPS = {"All others are correct", "None of the others is correct"}
 
 @pytest.fixture(scope="module")
 def splits():
-    return {split: probes.load(split=split, videos=False) for split in SPLITS}
+    return {split: load_questions("probes", split=split, videos=False) for split in SPLITS}
+
+
+def scenes_of(split):
+    return list({row.video_id: scene for row, scene in make_split(split)}.values())
 
 
 def text_of(question):
@@ -39,7 +43,7 @@ def test_sizes_and_fields(splits):
         "validation": 240,
         "test": 320,
     }
-    everything = probes.load(split="all", videos=False)
+    everything = load_questions("probes", split="all", videos=False)
     assert everything == [row for rows in splits.values() for row in rows]
     assert len({row.id for row in everything}) == len(everything)
     assert {len(list(rows)) for _, rows in groupby(everything, lambda row: row.video_id)} == {10}
@@ -56,13 +60,13 @@ def test_sizes_and_fields(splits):
 
 
 def test_no_scene_is_in_two_splits():
-    scenes = [clip.scene for split in SPLITS for clip in make_split(split)]
+    scenes = [scene for split in SPLITS for scene in scenes_of(split)]
     assert len(set(scenes)) == len(scenes)
 
 
 @pytest.mark.parametrize("split", ["validation", "test"])
 def test_four_frames_give_every_answer(split, tmp_path):
-    rows = probes.load(split=split, data_dir=tmp_path)
+    rows = load_questions("probes", split=split, data_dir=tmp_path, videos=True)
     for video, questions in groupby(rows, lambda row: row.video):
         viewer = Viewer(read_video(video, 4).frames)
         hasty_viewer = Viewer(read_video(video, 2).frames)
@@ -78,9 +82,8 @@ def test_four_frames_give_every_answer(split, tmp_path):
 def test_every_question_has_each_answer_equally_often(split, seed):
     """So any function of the text, however clever, is right exactly as often as chance."""
     answers = defaultdict(Counter)
-    for clip in make_split(split, seed):
-        for row in clip.questions:
-            answers[row.question, row.options, row.labels][row.answer] += 1
+    for row, _ in make_split(split, seed):
+        answers[row.question, row.options, row.labels][row.answer] += 1
     for (_, _, labels), counts in answers.items():
         assert len({counts[label] for label in labels}) == 1
 
@@ -110,7 +113,7 @@ def test_unseen_wordings_are_in_test_alone(splits):
 @pytest.mark.parametrize("split", SPLITS)
 def test_any_limit_keeps_a_mix(splits, split):
     rows = splits[split]
-    assert probes.load(split=split, limit=13, videos=False) == rows[:13]
+    assert load_questions("probes", split=split, limit=13, videos=False) == rows[:13]
     assert {row.task for row in rows[:4]} == set(TASKS)
     assert {row.answer for row in rows[:20]} == {"yes", "no", "A", "B", "C"}
     assert {kind for row in rows[:20] for kind in row.types} == set(TYPES)
@@ -124,28 +127,28 @@ def test_any_limit_keeps_a_mix(splits, split):
 def test_published_figures_keep_their_questions(splits):
     """If this fails, the set has changed: raise VERSION, and measure again."""
     rows = [(row.id, text_of(row), row.answer) for split in SPLITS for row in splits[split]]
-    scenes = [clip.scene for clip in make_split("test")]
+    scenes = scenes_of("test")
     digest = hashlib.sha256(repr((rows, scenes)).encode()).hexdigest()[:12]
     assert (VERSION, digest) == (1, "a7eca36f6c04")
 
 
 def test_only_the_clips_in_use_are_drawn_and_only_once(tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.utils._cache_assets.HF_ASSETS_CACHE", tmp_path)
-    probes.load(videos=False)
+    load_questions("probes", videos=False)
     assert not list(tmp_path.iterdir())
-    rows = probes.load(limit=11)
+    rows = load_questions("probes", limit=11, videos=True)
     written = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.mp4")}
     assert len(rows) == 11
     assert set(written) == {row.video for row in rows}
     assert all(f"v{VERSION}" in path.parts for path in written)
-    assert probes.load(limit=11) == rows
+    assert load_questions("probes", limit=11, videos=True) == rows
     assert written == {path: path.stat().st_mtime_ns for path in written}
 
 
 def test_two_processes_share_a_folder_and_need_no_torch(tmp_path):
     script = (
-        "import sys; from tricd_hf.data.probes import load\n"
-        "rows = load(limit=30, data_dir=sys.argv[1])\n"
+        "import sys; from tricd_hf import load_questions\n"
+        "rows = load_questions('probes', limit=30, data_dir=sys.argv[1], videos=True)\n"
         "assert not {'torch', 'transformers'} & set(sys.modules)\n"
         "print([(row.question, row.video.read_bytes()) for row in rows[::10]])"
     )

@@ -2,41 +2,35 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from itertools import chain, zip_longest
 from pathlib import Path
+from typing import ClassVar
 
-from tricd_hf.data.benchmarks.rows import Row, rows_of, unlike_published
+from tricd_hf.data.benchmarks.rows import Row, check_questions, unlike_published
 from tricd_hf.data.dataset_card.archives import leaves_folder
 from tricd_hf.data.dataset_card.repository import Repository, open_hub
 from tricd_hf.data.dataset_card.videos import find_videos
 from tricd_hf.data.question import Question
-from tricd_hf.errors import MissingFileError, TriCDError
+from tricd_hf.data.tables import read_rows
+from tricd_hf.errors import MissingFileError, TriCDError, in_row
 from tricd_hf.progress import note
 
 TABLE_SUFFIXES = (".parquet", ".jsonl", ".json")
 
 
-@dataclass(frozen=True)
-class Part:
-    """The rows of one part of a benchmark."""
-
-    name: str
-    rows: Sequence[Row]
-    repository: Repository
-
-
-@dataclass(frozen=True, kw_only=True)
 class Benchmark:
-    """Where a public benchmark lies, and how its tables are read."""
+    """A copy of a public benchmark. A subclass says where it lies, and how a row is read.
 
-    name: str
+    Args:
+        split: "test", or the name of one part.
+        data_dir: A folder that holds the benchmark, instead of the Hub.
+    """
+
     hub_ids: tuple[str, ...]
     """The dataset's repository, then other names under which it is known."""
-    convert: Callable[[Part], Iterable[Question]]
-    """Sets `video_id` to the video's path in the repository, as it is once unpacked."""
     parts: tuple[str, ...] = ("default",)
     """The Hub's configs that make up the benchmark."""
     other_parts: tuple[str, ...] = ()
@@ -48,88 +42,79 @@ class Benchmark:
     """Further patterns, for a benchmark that consists of a single part."""
     unique_file_names: bool = False
     """Whether a video's name is enough to find it, in whatever folder."""
-    withheld: Mapping[str, str] = field(default_factory=dict)
+    withheld: ClassVar[Mapping[str, str]] = {}
     """Why the repository lacks a folder's videos, and where to get them."""
 
-    def load(
-        self, *, split: str, data_dir: Path | None, limit: int | None, videos: bool
-    ) -> list[Question]:
-        """The questions, from `data_dir` or the Hub. Absent videos keep their expected path."""
-        parts = self._parts(split)
-        repository = Repository(data_dir) if data_dir else open_hub(self.name, self.hub_ids)
-        everything = [
-            replace(question, extra={"benchmark": self.name, **question.extra})
-            for part in self._read(repository, parts)
-            for question in self.convert(part)
-        ]
-        check_questions(everything, repository.label)
+    def __init__(self, split: str, data_dir: Path | None) -> None:
+        self.name, named = type(self).__name__.lower(), (*self.parts, *self.other_parts)
+        self.chosen = tuple(part for part in named if part.lower() == split) or self.parts
+        if split not in ("test", "all", self.split, *map(str.lower, named)):
+            choices = f", or one of its parts: {', '.join(named)}" if len(named) > 1 else ""
+            raise TriCDError(f"{self.name} has no split {split!r}. Use test{choices}.")
+        self.repository = Repository(data_dir) if data_dir else open_hub(self.name, self.hub_ids)
+
+    def questions(self, row: Row, part: str, number: int) -> Iterator[Question]:
+        """Those of the row with this number in its part, counted from 0.
+
+        `video_id` is the video's path in the repository, as it is once unpacked.
+        """
+        raise NotImplementedError
+
+    def load(self, limit: int | None, videos: bool) -> list[Question]:
+        """The questions. Absent videos keep their expected path."""
+        everything, label = [], self.repository.label
+        for part, files in self._tables().items():
+            rows = [(f, *row) for f in files for row in read_rows(self.repository.fetch(f), ())]
+            for number, (file, line, row) in enumerate(rows):
+                with in_row(f"{label}/{file}", line):
+                    everything += self.questions(Row(row), part, number)
+        check_questions(everything, label)
         if escaping := [q.video_id for q in everything if leaves_folder(q.video_id)]:
-            raise unlike_published(repository.label, f"the video {escaping[0]} lies outside it.")
-        questions = mixed_sample(everything, limit)
-        if not videos:
-            return questions
-        return self._with_videos(questions, repository, in_part=len(questions) < len(everything))
+            raise unlike_published(f"{label}: the video {escaping[0]} lies outside it.")
+        sample = mixed_sample(everything, limit)
+        files_of = self._videos(sample, in_part=len(sample) < len(everything)) if videos else {}
+        return [
+            replace(q, video=files_of.get(q.video_id), extra={"benchmark": self.name, **q.extra})
+            for q in sample
+        ]
 
-    def _parts(self, split: str) -> tuple[str, ...]:
-        if split in ("test", "all", self.split):
-            return self.parts
-        named = (*self.parts, *self.other_parts)
-        if chosen := tuple(part for part in named if part.lower() == split.lower()):
-            return chosen
-        choices = f", or one of its parts: {', '.join(named)}" if len(named) > 1 else ""
-        raise TriCDError(f"{self.name} has no split {split!r}. Use test{choices}.")
-
-    def _read(self, repository: Repository, names: Sequence[str]) -> list[Part]:
-        declared, label = _declared_tables(repository, self.split), repository.label
-        parts = {}
-        for part in names:
+    def _tables(self) -> dict[str, list[str]]:
+        """The files of each chosen part that has any."""
+        declared, label = _declared_tables(self.repository, self.split), self.repository.label
+        tables = {}
+        for part in self.chosen:
             usual = (*self.whole_tables, *self.tables) if self.parts == (part,) else self.tables
             patterns = [[pattern.format(part=part, split=self.split)] for pattern in usual]
-            if files := _first_match(repository, [declared.get(part, []), *patterns]):
-                rows = [row for f in files for row in rows_of(repository.fetch(f), f"{label}/{f}")]
-                parts[part] = Part(part, rows, repository)
-        if not parts:
+            if files := _first_match(self.repository, [declared.get(part, []), *patterns]):
+                tables[part] = files
+        if not tables:
             raise MissingFileError(
                 f"{label} has no questions of {self.name}, such as {patterns[0][0]}. "
                 f"Give --data-dir a copy of {self.hub_ids[0]}, with its folders as they are."
             )
-        if absent := [part for part in names if part not in parts]:
+        if absent := [part for part in self.chosen if part not in tables]:
             note(f"{label} lacks {', '.join(absent)}: this is not all of {self.name}.")
-        return list(parts.values())
+        return tables
 
-    def _with_videos(
-        self, questions: list[Question], repository: Repository, in_part: bool
-    ) -> list[Question]:
-        wanted = list(dict.fromkeys(question.video_id for question in questions))
-        found = find_videos(repository, wanted, by_name=self.unique_file_names, in_part=in_part)
-        absent = Counter(video.split("/")[0] for video in wanted if video not in found)
-        reasons = [
-            f"{absent[folder]} videos of {self.name} are absent: {reason} "
-            f"Put them in {repository.home / folder}."
-            for folder, reason in self.withheld.items()
-            if absent[folder]
-        ]
-        if not found and absent.keys() <= self.withheld.keys():
-            raise MissingFileError(" ".join(reasons))
+    def _videos(self, questions: list[Question], in_part: bool) -> dict[str, Path]:
+        wanted, home = {question.video_id for question in questions}, self.repository.home
+        found = find_videos(self.repository, wanted, self.unique_file_names, in_part)
+        absent = Counter(video.split("/")[0] for video in wanted - found.keys())
+        for folder in absent.keys() & self.withheld.keys():
+            reason = (
+                f"{absent[folder]} videos of {self.name} are absent: {self.withheld[folder]} "
+                f"Put them in {home / folder}."
+            )
+            if absent[folder] == len(wanted):
+                raise MissingFileError(reason)
+            note(reason)
         if not found:
             raise MissingFileError(
-                f"{repository.label} has none of the {len(wanted):,} videos, such as {wanted[0]}. "
-                f"Put them, or their zip archives from {self.hub_ids[0]}, in a folder with the "
-                "questions, and give it as --data-dir."
+                f"{self.repository.label} has none of the {len(wanted):,} videos, such as "
+                f"{questions[0].video_id}. Put them, or their zip archives from {self.hub_ids[0]}, "
+                "in a folder with the questions, and give it as --data-dir."
             )
-        for reason in reasons:
-            note(reason)
-        return [
-            replace(q, video=found.get(q.video_id, repository.home / q.video_id)) for q in questions
-        ]
-
-
-def check_questions(questions: Sequence[Question], label: str) -> None:
-    if not questions:
-        raise unlike_published(label, "there are no questions in it.")
-    [(commonest, count)] = Counter(question.id for question in questions).most_common(1)
-    if count > 1:
-        raise unlike_published(label, f"{count} questions have the id {commonest!r}.")
+        return {video: home / video for video in wanted} | found
 
 
 def mixed_sample(questions: list[Question], limit: int | None) -> list[Question]:

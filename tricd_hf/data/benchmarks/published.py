@@ -3,13 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain
+from functools import cached_property
 from string import ascii_uppercase
+from typing import ClassVar
 from urllib.parse import unquote, urlsplit
 
-from tricd_hf.data.benchmarks.benchmark import Benchmark, Part
-from tricd_hf.data.benchmarks.rows import Row, as_row
-from tricd_hf.data.question import Question
+from tricd_hf.data import cells
+from tricd_hf.data.benchmarks.benchmark import Benchmark
+from tricd_hf.data.benchmarks.rows import Row, unlike_published
+from tricd_hf.data.question import Question, to_number
 
 ESTIMATE_HINT = "Estimate the number, in the unit that the question names."
 
@@ -53,113 +55,147 @@ CAPTIONING = "Which piece of information agrees with the video?"
 """Captions need a judge model, so the choice that precedes the caption is asked for instead."""
 
 
-def _vsibench(part: Part) -> Iterator[Question]:
+class VSIBench(Benchmark):
     """VSI-Bench: distances, sizes, directions and routes in scanned rooms."""
-    for number, row in enumerate(part.rows):
+
+    hub_ids = ("nyu-visionx/VSI-Bench",)
+    parts = ("full",)
+    other_parts = ("debiased", "pruned")
+    tables = ("{part}/test*", "test_{part}.*")
+    whole_tables = ("test.*", "test-*", "data/test*", "test_*.parquet")
+
+    def questions(self, row: Row, part: str, number: int) -> Iterator[Question]:
         options, answer = row.options(), row.text("ground_truth")
-        question = Question(
-            id=row.optional("id") or str(number),
+        if not options and to_number(answer) is None:
+            raise unlike_published(f"it has no options, and its answer {answer!r} is not a number.")
+        yield Question(
+            id=cells.text(row.get("id")) or str(number),
             question=row.text("question"),
-            answer=row.letter(answer, options) if options else answer,
+            answer=cells.letter(answer, options) if options else answer,
             options=options,
             video_id=f"{row.text('dataset')}/{row.text('scene_name')}.mp4",
             task=row.text("question_type"),
             domain=row.text("dataset"),
             extra={} if options else {"hint": ESTIMATE_HINT},
         )
-        if question.kind not in ("choice", "number"):
-            raise row.error(f"it has no options, and its answer {answer!r} is not a number.")
-        yield question
 
 
-def _videommmu(part: Part) -> Iterator[Question]:
+class VideoMMMU(Benchmark):
     """VideoMMMU: three tracks of questions on the same 300 lectures."""
-    for row in part.rows:
+
+    hub_ids = ("lmms-lab/VideoMMMU", "lmms-eval/VideoMMMU")
+    parts = ("Perception", "Comprehension", "Adaptation")
+    unique_file_names = True
+
+    def questions(self, row: Row, part: str, number: int) -> Iterator[Question]:
         name, answer = row.text("id"), row.text("answer")
-        options = () if row.value("question_type") == "open" else row.options()
+        options = () if row.cell("question_type") == "open" else row.options()
+        if options:
+            answer = cells.letter(answer, options)
+        elif answer.startswith("[") and (plain := re.search(r"'(-?[\d.,]+)'", answer)):
+            answer = plain[1]  # Of spellings such as "['24/7', '3.429']", the plain number counts.
         yield Question(
-            id=f"{part.name}-{name}",
+            id=f"{part}-{name}",
             question=row.text("question"),
-            answer=row.letter(answer, options) if options else _one_answer(answer),
+            answer=answer,
             options=options,
             video_id=f"{name}.mp4",
-            task=part.name,
+            task=part,
             domain="_".join(name.split("_")[1:-1]),
-            extra={"hint": ADAPTATION_HINT if part.name == "Adaptation" else OTHER_HINT},
+            extra={"hint": ADAPTATION_HINT if part == "Adaptation" else OTHER_HINT},
         )
 
 
-def _one_answer(answer: str) -> str:
-    """Of spellings given as a list, such as "['24/7', '3.429']", the plain number."""
-    number = re.search(r"'(-?[\d.,]+)'", answer) if answer.startswith("[") else None
-    return number[1] if number else answer
-
-
-def _mmvu(part: Part) -> Iterator[Question]:
+class MMVU(Benchmark):
     """MMVU: expert knowledge in many subjects. Only its multiple-choice questions are used."""
-    for row in part.rows:
+
+    hub_ids = ("yale-nlp/MMVU", "lmms-lab/MMVU", "lmms-eval/MMVU")
+    split = "validation"
+
+    def questions(self, row: Row, part: str, number: int) -> Iterator[Question]:
         if row.text("question_type") != "multiple-choice":
-            continue
-        choices = row.inner("choices")
-        options = tuple(choices.text(letter) for letter in sorted(choices.columns))
-        path = row.optional("video_path") or unquote(urlsplit(row.text("video")).path)
+            return
+        choices = Row(row.cell("choices"), "choices: ")
+        options = tuple(map(choices.text, sorted(choices)))
+        path = cells.text(row.get("video_path")) or unquote(urlsplit(row.text("video")).path)
         subject, _, name = path.rpartition("videos/")[2].rpartition("/")
         yield Question(
             id=row.text("id"),
             question=row.text("question"),
-            answer=row.letter(row.text("answer"), options),
+            answer=cells.letter(row.text("answer"), options),
             options=options,
             video_id=f"videos/{subject}/{name}",
             domain=subject,
         )
 
 
-def _mvbench(part: Part) -> Iterator[Question]:
+class MVBench(Benchmark):
     """MVBench: twenty temporal tasks, on clips from eleven sources."""
 
-    def has(folder: str) -> bool:
-        return any(f"/{folder}/" in f"/{name}" for name in part.repository.files)
+    hub_ids = ("OpenGVLab/MVBench",)
+    parts = tuple(MVBENCH_FOLDERS)
+    split = "train"
+    tables = ("json/{part}.*", "{part}/{split}*", "{part}.*")
+    withheld: ClassVar = {
+        "nturgbd": "the repository no longer holds the NTU RGB+D clips of fine_grained_pose. "
+        "Ask the ROSE Lab, which publishes that dataset, for them."
+    }
 
-    folder = MVBENCH_FOLDERS[part.name]
-    if folder in MVBENCH_CONVERTED and has(MVBENCH_CONVERTED[folder]) and not has(folder):
-        folder = MVBENCH_CONVERTED[folder]
-    for number, row in enumerate(part.rows):
+    @cached_property
+    def converted(self) -> dict[str, str]:
+        """The folders that this copy has in their converted form only."""
+        paths = "\n".join(f"/{name}" for name in self.repository.files)
+        pairs = MVBENCH_CONVERTED.items()
+        return {old: new for old, new in pairs if f"/{new}/" in paths and f"/{old}/" not in paths}
+
+    def questions(self, row: Row, part: str, number: int) -> Iterator[Question]:
+        folder = self.converted.get(MVBENCH_FOLDERS[part], MVBENCH_FOLDERS[part])
         options, answer = row.texts("candidates"), row.text("answer")
         if answer not in options[: len(ascii_uppercase)]:
-            raise row.error(f"the answer {answer!r} is not among its candidates.")
+            raise unlike_published(f"the answer {answer!r} is not among its candidates.")
         yield Question(
-            id=f"{part.name}-{number}",
+            id=f"{part}-{number}",
             question=row.text("question"),
             answer=ascii_uppercase[options.index(answer)],
             options=options,
             video_id=f"{folder}/{row.text('video')}",
-            task=part.name,
-            start=row.seconds("start") if folder in MVBENCH_BOUNDED else None,
-            end=row.seconds("end") if folder in MVBENCH_BOUNDED else None,
+            task=part,
+            start=cells.seconds(row.cell("start")) if folder in MVBENCH_BOUNDED else None,
+            end=cells.seconds(row.cell("end")) if folder in MVBENCH_BOUNDED else None,
         )
 
 
-def _tempcompass(part: Part) -> Iterator[Question]:
+class TempCompass(Benchmark):
     """TempCompass: clips that differ only in time, asked about in four ways."""
-    seen: Counter[str] = Counter()
-    for row in chain.from_iterable(map(_flattened, part.rows)):
-        video, dim = row.text("video_id"), row.text("dim")
-        options: tuple[str, ...]
-        if part.name == "yes_no":
-            text, options, answer = row.text("question"), (), row.yes_or_no("answer")
-        else:
-            text, options, answer = _choice(row)
-        group = f"{part.name}-{video}-{dim}"
-        seen[group] += 1
-        yield Question(
-            id=f"{group}-{seen[group]}",
-            question=CAPTIONING if part.name == "captioning" else text,
-            answer=answer,
-            options=options,
-            video_id=f"videos/{video}.mp4",
-            task=part.name,
-            extra={"dim": dim},
-        )
+
+    hub_ids = ("lmms-lab/TempCompass", "lmms-eval/TempCompass")
+    parts = ("multi-choice", "yes_no", "caption_matching", "captioning")
+    tables = ("{part}/{split}*", "{part}.*", "questions/{part}.*")
+    unique_file_names = True
+
+    @cached_property
+    def seen(self) -> Counter[str]:
+        """How many questions each group has had. The files do not number them."""
+        return Counter()
+
+    def questions(self, row: Row, part: str, number: int) -> Iterator[Question]:
+        for video, dim, entry in _flattened(row):
+            options: tuple[str, ...]
+            if part == "yes_no":
+                text, options, answer = entry.text("question"), (), entry.yes_or_no("answer")
+            else:
+                text, options, answer = _choice(entry)
+            group = f"{part}-{video}-{dim}"
+            self.seen[group] += 1
+            yield Question(
+                id=f"{group}-{self.seen[group]}",
+                question=CAPTIONING if part == "captioning" else text,
+                answer=answer,
+                options=options,
+                video_id=f"videos/{video}.mp4",
+                task=part,
+                extra={"dim": dim},
+            )
 
 
 def _choice(row: Row) -> tuple[str, tuple[str, ...], str]:
@@ -171,42 +207,60 @@ def _choice(row: Row) -> tuple[str, tuple[str, ...], str]:
     gold = OPTION_LINE.match(row.text("answer"))
     label = gold and (gold[1] or gold[2])
     if label not in labels:
-        raise row.error(f"the answer {row.text('answer')!r} is not an option in its question.")
+        raise row.fault("answer", f"holds {row.text('answer')!r}, no option in its question")
     return text, tuple(option[3] for option in found), ascii_uppercase[labels.index(label)]
 
 
-def _flattened(row: Row) -> Iterator[Row]:
+def _flattened(row: Row) -> Iterator[tuple[str, str, Row]]:
     """The Hub has flat rows; the authors' own files nest them as video, then dim, then a list."""
-    if not all(isinstance(dims, dict) for dims in row.columns.values()):
-        yield row
+    if not all(isinstance(dims, dict) for dims in row.values()):
+        yield row.text("video_id"), row.text("dim"), row
         return
-    for video, dims in row.columns.items():
+    for video, dims in row.items():
         for dim, entries in dims.items():
             for entry in entries if isinstance(entries, list) else [entries]:
-                inner = as_row(entry, f"{row.place}, {video}, {dim}")
-                yield Row({**inner.columns, "video_id": video, "dim": dim}, inner.place)
+                yield video, dim.strip(), Row(entry, f"{video}, {dim}: ")
 
 
-def _videomme(part: Part) -> Iterator[Question]:
+class VideoMME(Benchmark):
     """Video-MME: videos from seconds to an hour long. Its subtitles are not used."""
-    for row in part.rows:
+
+    hub_ids = ("lmms-lab/Video-MME", "lmms-eval/Video-MME")
+    parts = ("videomme",)
+    whole_tables = ("videomme/test*", "test.*", "test-*")
+    unique_file_names = True
+
+    def questions(self, row: Row, part: str, number: int) -> Iterator[Question]:
+        sub_category = cells.text(row.get("sub_category"))
         yield Question(
             id=row.text("question_id"),
             question=row.text("question"),
-            answer=row.letter(row.text("answer"), row.options()),
+            answer=cells.letter(row.text("answer"), row.options()),
             options=row.options(),
             video_id=f"data/{row.text('videoID')}.mp4",
             task=row.text("task_type"),
             domain=row.text("domain"),
-            extra={"duration": row.text("duration"), "sub_category": row.optional("sub_category")},
+            extra={"duration": row.text("duration"), "sub_category": sub_category},
         )
 
 
-def _videohallucer(part: Part) -> Iterator[Question]:
+class VideoHallucer(Benchmark):
     """VideoHallucer: pairs of a basic and a hallucinated yes/no question."""
-    for number, row in enumerate(part.rows):
-        pair = f"{part.name}-{number}"
-        halves = {role: row.inner(role) for role in ("basic", "hallucination")}
+
+    hub_ids = ("ColorfulAI/VideoHallucer",)
+    parts = (
+        "object_relation",
+        "temporal",
+        "semantic_detail",
+        "external_factual",
+        "external_nonfactual",
+    )
+    other_parts = ("interaction", "fact_detect")
+    tables = ("{part}/{part}.*", "{part}.*", "*/{part}/{part}.json")
+
+    def questions(self, row: Row, part: str, number: int) -> Iterator[Question]:
+        pair = f"{part}-{number}"
+        halves = {role: Row(row.cell(role), f"{role}: ") for role in ("basic", "hallucination")}
         # Without the subset, because subsets reuse each other's videos.
         cluster = min(half.text("video") for half in halves.values())
         for role, half in halves.items():
@@ -214,76 +268,11 @@ def _videohallucer(part: Part) -> Iterator[Question]:
                 id=f"{pair}-{role}",
                 question=half.text("question"),
                 answer=half.yes_or_no("answer"),
-                video_id=f"{part.name}/videos/{half.text('video')}",
-                task=part.name,
+                video_id=f"{part}/videos/{half.text('video')}",
+                task=part,
                 extra={"pair": pair, "role": role, "cluster": cluster},
             )
 
 
-_ALL = (
-    Benchmark(
-        name="vsibench",
-        hub_ids=("nyu-visionx/VSI-Bench",),
-        convert=_vsibench,
-        parts=("full",),
-        other_parts=("debiased", "pruned"),
-        tables=("{part}/test*", "test_{part}.*"),
-        whole_tables=("test.*", "test-*", "data/test*", "test_*.parquet"),
-    ),
-    Benchmark(
-        name="videommmu",
-        hub_ids=("lmms-lab/VideoMMMU", "lmms-eval/VideoMMMU"),
-        convert=_videommmu,
-        parts=("Perception", "Comprehension", "Adaptation"),
-        unique_file_names=True,
-    ),
-    Benchmark(
-        name="mmvu",
-        hub_ids=("yale-nlp/MMVU", "lmms-lab/MMVU", "lmms-eval/MMVU"),
-        convert=_mmvu,
-        split="validation",
-    ),
-    Benchmark(
-        name="mvbench",
-        hub_ids=("OpenGVLab/MVBench",),
-        convert=_mvbench,
-        parts=tuple(MVBENCH_FOLDERS),
-        split="train",
-        tables=("json/{part}.*", "{part}/{split}*", "{part}.*"),
-        withheld={
-            "nturgbd": "the repository no longer holds the NTU RGB+D clips of fine_grained_pose. "
-            "Ask the ROSE Lab, which publishes that dataset, for them."
-        },
-    ),
-    Benchmark(
-        name="tempcompass",
-        hub_ids=("lmms-lab/TempCompass", "lmms-eval/TempCompass"),
-        convert=_tempcompass,
-        parts=("multi-choice", "yes_no", "caption_matching", "captioning"),
-        tables=("{part}/{split}*", "{part}.*", "questions/{part}.*"),
-        unique_file_names=True,
-    ),
-    Benchmark(
-        name="videomme",
-        hub_ids=("lmms-lab/Video-MME", "lmms-eval/Video-MME"),
-        convert=_videomme,
-        parts=("videomme",),
-        whole_tables=("videomme/test*", "test.*", "test-*"),
-        unique_file_names=True,
-    ),
-    Benchmark(
-        name="videohallucer",
-        hub_ids=("ColorfulAI/VideoHallucer",),
-        convert=_videohallucer,
-        parts=(
-            "object_relation",
-            "temporal",
-            "semantic_detail",
-            "external_factual",
-            "external_nonfactual",
-        ),
-        other_parts=("interaction", "fact_detect"),
-        tables=("{part}/{part}.*", "{part}.*", "*/{part}/{part}.json"),
-    ),
-)
-BENCHMARKS = {benchmark.name: benchmark for benchmark in _ALL}
+_ALL = (VSIBench, VideoMMMU, MMVU, MVBench, TempCompass, VideoMME, VideoHallucer)
+BENCHMARKS: dict[str, type[Benchmark]] = {each.__name__.lower(): each for each in _ALL}

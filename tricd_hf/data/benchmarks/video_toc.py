@@ -3,13 +3,14 @@
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from tricd_hf.data.benchmarks.benchmark import check_questions
-from tricd_hf.data.benchmarks.protocol import PROTOCOL, tagged_answer
-from tricd_hf.data.benchmarks.published import BENCHMARKS
-from tricd_hf.data.benchmarks.rows import Row, rows_of
-from tricd_hf.data.dataset_card.repository import Repository, existing_folder
-from tricd_hf.data.dataset_card.videos import best_matches, videos_among
+from tricd_hf.data import cells
+from tricd_hf.data.benchmarks.protocol import PROTOCOL, SUITE, tagged_answer
+from tricd_hf.data.benchmarks.rows import Row, check_questions
+from tricd_hf.data.dataset_card.repository import Repository
+from tricd_hf.data.dataset_card.videos import best_matches
 from tricd_hf.data.question import Question
+from tricd_hf.data.tables import read_rows
+from tricd_hf.errors import in_row
 
 HEAD_BYTES = 2**16
 TOP = "Evaluation"
@@ -26,9 +27,12 @@ def is_video_toc_file(path: Path) -> bool:
 
 def read(path: Path, data_dir: Path | None = None) -> list[Question]:
     """The file's questions. Videos are sought under `data_dir`, or else beside the file."""
-    questions = [_question(row) for row in rows_of(path, str(path))]
+    questions = []
+    for number, row in read_rows(path, ()):
+        with in_row(path, number):
+            questions.append(_question(Row(row)))
     check_questions(questions, str(path))
-    root = existing_folder(data_dir) if data_dir else path.absolute().parent
+    root = Repository(data_dir or path.parent).home
     videos = _locate({question.video_id for question in questions}, root, data_dir is not None)
     return [replace(question, video=videos[question.video_id]) for question in questions]
 
@@ -39,22 +43,17 @@ def _question(row: Row) -> Question:
     answer = tagged_answer(solution) or solution
     options = row.options() if form == "multiple choice" else ()
     video = PurePosixPath(row.text("path"))
-    extra = {
-        "benchmark": next(
-            (part.lower() for part in video.parts if part.lower() in BENCHMARKS), PROTOCOL
-        ),
-        "problem_type": form,
-        **{column: row.optional(column) for column in ("duration", "dim") if row.optional(column)},
-    }
+    benchmark = next((part for part in map(str.lower, video.parts) if part in SUITE), PROTOCOL)
+    groups = {name: text for name in ("duration", "dim") if (text := cells.text(row.get(name)))}
     return Question(
         id=row.text("problem_id"),
         question=row.text("problem"),
-        answer=row.letter(answer, options) if form == "multiple choice" else answer,
+        answer=cells.letter(answer, options) if form == "multiple choice" else answer,
         options=options,
         video_id=video.as_posix().removeprefix(f"{TOP}/"),
-        task=row.optional("original_question_type"),
-        domain=row.optional("domain"),
-        extra=extra,
+        task=cells.text(row.get("original_question_type")),
+        domain=cells.text(row.get("domain")),
+        extra={"benchmark": benchmark, "problem_type": form, **groups},
     )
 
 
@@ -63,10 +62,10 @@ def _locate(videos: set[str], root: Path, search_root: bool) -> dict[str, Path]:
     top = root / TOP if (root / TOP).is_dir() else root
     paths = {video: top / video for video in videos}
     absent = [video.partition("/") for video, path in paths.items() if not path.exists()]
-    for benchmark in {first for first, _, _ in absent if first.lower() in BENCHMARKS}:
+    for benchmark in {first for first, _, _ in absent if first.lower() in SUITE}:
         folders = [top / benchmark, top / benchmark.lower(), *([top] if search_root else [])]
         if folder := next(filter(Path.is_dir, folders), None):
             wanted = [rest for first, _, rest in absent if first == benchmark]
-            matches = best_matches(videos_among(Repository(folder).files), wanted)
-            paths |= {f"{benchmark}/{rest}": folder / match for rest, match in matches.items()}
+            matches = best_matches(Repository(folder), wanted)
+            paths |= {f"{benchmark}/{rest}": match for rest, match in matches.items()}
     return paths

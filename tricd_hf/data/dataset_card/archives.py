@@ -5,6 +5,7 @@ import json
 import shutil
 import zlib
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path, PureWindowsPath
 from typing import Any
 from zipfile import BadZipFile, ZipFile
@@ -31,22 +32,28 @@ class Archive:
         self.target = cache_folder("unpacked") / f"{Path(name).stem}-{key}"
         self.listing = Path(f"{self.target}.json")
 
-    def members(self) -> dict[str, int]:
+    @cached_property
+    def files(self) -> dict[str, int]:
         """Sizes by path. They are kept, so that a second run need not open the archive."""
         if not self.listing.exists():
             entries = self._read(self._entries)
             write_json(self.listing, {name: entry.file_size for name, entry in entries.items()})
         return json.loads(self.listing.read_bytes())
 
-    def unpack(self, videos: dict[str, list[str]], size: int) -> None:
-        """Bring each video, given with its members, into `target`. `size` is that of them all."""
-        if size > (free := shutil.disk_usage(self.target.parent).free):
-            raise TriCDError(
-                f"Unpacking {self.name} needs {decimal(size)}, but {self.target.parent} has "
-                f"{decimal(free)} free. Make room, or set HF_HOME to a folder on a larger disk."
-            )
-        with FileLock(f"{self.target}.lock"):
-            self._read(lambda archive: self._extract(archive, videos))
+    def fetch_videos(self, videos: dict[str, list[str]]) -> dict[str, Path]:
+        """Where each video, given with its files, lies once it is unpacked."""
+        if packed := {v: files for v, files in videos.items() if not (self.target / v).exists()}:
+            size = sum(self.files[file] for files in packed.values() for file in files)
+            whole = self.repository.download_size(self.name)
+            self.repository.announce(self.name, size if self.in_part else whole)
+            if size > (free := shutil.disk_usage(self.target.parent).free):
+                raise TriCDError(
+                    f"Unpacking {self.name} needs {decimal(size)}, but {self.target.parent} has "
+                    f"{decimal(free)} free. Make room, or set HF_HOME to a folder on a larger disk."
+                )
+            with FileLock(f"{self.target}.lock"):
+                self._read(lambda archive: self._extract(archive, packed))
+        return {video: self.target / video for video in videos}
 
     def _read(self, action: Callable[[ZipFile], Any]) -> Any:
         if self.in_part:

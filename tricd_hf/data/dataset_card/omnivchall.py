@@ -54,14 +54,12 @@ class Omnivchall(datasets.GeneratorBasedBuilder):
         if not dl_manager.is_streaming:
             # Fetch here: while generating, the library would hide our message behind its own.
             for split in self.release.splits:
-                self._rows(split)
+                list(self._generate_examples(split))
         return [datasets.SplitGenerator(name, {"split": name}) for name in self.release.splits]
 
     def _generate_examples(self, split: str) -> Iterator[tuple[int, dict[str, Any]]]:
-        yield from enumerate(self._rows(split))
-
-    def _rows(self, split: str) -> list[dict[str, Any]]:
         rows = self.release.rows(self.config.name, split)
         files = self.release.videos(rows, self.config.videos)
-        paths = {video: str(file) for video, file in files.items()}
-        return [{**row, "video": paths.get(row["video_id"])} for row in rows]
+        for number, row in enumerate(rows):
+            file = files.get(row["video_id"])
+            yield number, {**row, "video": file and str(file)}

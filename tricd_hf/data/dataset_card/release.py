@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -51,11 +50,8 @@ COLUMNS = {
 # Our names -> the authors'.
 SPLITS = {"train": "train", "validation": "val", "test": "test"}
 TASKS = {"s_ynqa": "s_ynqa", "c_ynqa": "m_ynqa", "s_mcqa": "s_mcqa", "c_mcqa": "m_mcqa"}
-TYPE_IDS = dict(
-    enumerate(
-        ("action", "scene", "object", "relation", "attribute", "event", "temporal", "camera"), 1
-    )
-)
+TYPES = ("action", "scene", "object", "relation", "attribute", "event", "temporal", "camera")
+TYPE_IDS = dict(enumerate(TYPES, start=1))
 DOMAINS = {"0": "real", "1": "generated"}
 # The release has one label "ye".
 ANSWERS = {"yes": "yes", "ye": "yes", "no": "no", "A": "A", "B": "B", "C": "C"}
@@ -102,11 +98,24 @@ class Release:
         """A row for each caption, or each question. Those on one video stand together."""
         by_video: dict[str, list[dict[str, Any]]] = {}
         for ours, theirs in ({"caption": "caption"} if config == "captions" else TASKS).items():
-            for row in self._rows(split, theirs, ours):
-                by_video.setdefault(row["video_id"], []).append(row)
+            name = f"{SPLITS[split]}_{theirs}.json"
+            if self.annotations and name not in self.annotations:
+                raise TriCDError(
+                    f"The data directory has no {name}. Add it, or choose another split."
+                )
+            data = self.annotations[name].read_bytes() if self.annotations else _download(name)
+            try:
+                for item in json.loads(data):
+                    row = {"id": f"{split}-{ours}-{item[f'{theirs}_id']}", **_columns(item, ours)}
+                    by_video.setdefault(row["video_id"], []).append(row)
+            except (ValueError, LookupError, TypeError) as error:
+                raise TriCDError(
+                    f"{self.annotations.get(name, name)} is not in the authors' format "
+                    f"({type(error).__name__}: {error}). Fetch it again."
+                ) from error
         return [row for rows in by_video.values() for row in rows]
 
-    def videos(self, rows: Iterable[dict[str, Any]], download: bool | None) -> dict[str, Path]:
+    def videos(self, rows: list[dict[str, Any]], download: bool | None) -> dict[str, Path]:
         """Video id -> file. True downloads those that are not local, and False finds none."""
         wanted = set() if download is False else {row["video_id"] for row in rows}
         found = find_videos(self.local, wanted) if self.local else {}
@@ -126,35 +135,17 @@ class Release:
             digest.update(name.encode() + path.read_bytes())
         return digest.hexdigest()
 
-    def _rows(self, split: str, theirs: str, ours: str) -> list[dict[str, Any]]:
-        name = f"{SPLITS[split]}_{theirs}.json"
-        if self.annotations and name not in self.annotations:
-            raise TriCDError(f"The data directory has no {name}. Add it, or choose another split.")
-        data = self.annotations[name].read_bytes() if self.annotations else _download(name)
-        try:
-            return [
-                {
-                    "id": f"{split}-{ours}-{item[f'{theirs}_id']}",
-                    "video_id": item["video_id"],
-                    "domain": DOMAINS[item["video_id"][0]],
-                    **({"caption": item[ours]} if ours == "caption" else _question(item, ours)),
-                }
-                for item in json.loads(data)
-            ]
-        except (ValueError, LookupError, TypeError) as error:
-            raise TriCDError(
-                f"{self.annotations.get(name, name)} is not in the authors' format "
-                f"({type(error).__name__}: {error}). Fetch it again."
-            ) from error
 
-
-def _question(item: dict[str, Any], task: str) -> dict[str, Any]:
+def _columns(item: dict[str, Any], task: str) -> dict[str, Any]:
+    about_video = {"video_id": item["video_id"], "domain": DOMAINS[item["video_id"][0]]}
+    if task == "caption":
+        return about_video | {"caption": item["caption"]}
     prefix = "yn" if task.endswith("ynqa") else "mc"
-    options = [re.sub(r"^[A-Z]\.\s*", "", option) for option in item.get("mc_option", [])]
+    options = tuple(re.sub(r"^[A-Z]\.\s*", "", option) for option in item.get("mc_option", []))
     type_ids = item["type_id"] if isinstance(item["type_id"], list) else [item["type_id"]]
-    return {
+    return about_video | {
         "task": task,
-        "types": [TYPE_IDS[number] for number in type_ids],
+        "types": tuple(TYPE_IDS[number] for number in type_ids),
         "question": item[f"{prefix}_question"],
         "options": options,
         "answer": ANSWERS[item[f"{prefix}_answer"]],

@@ -3,12 +3,22 @@
 import json
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 
 import huggingface_hub as hub
 
-from .standalone import MissingFileError, TriCDError, user_path, walk, write_json
+from .standalone import (
+    MissingFileError,
+    TriCDError,
+    decimal,
+    note,
+    track,
+    user_path,
+    walk,
+    write_json,
+)
 
 RANGE_BYTES = 2**20
 
@@ -18,15 +28,20 @@ class Repository:
 
     Attributes:
         label: How messages name it.
-        files: Relative paths, with forward slashes.
         home: Where a user puts the videos that it lacks.
     """
 
     def __init__(self, folder: str | Path) -> None:
-        self.label, self.home = str(folder), existing_folder(folder)
-        self.files: Collection[str] = sorted(
-            path.relative_to(self.home).as_posix() for path in walk(self.home)
-        )
+        self.label, self.home = str(folder), user_path(folder).absolute()
+        if not self.home.is_dir():
+            raise MissingFileError(
+                f"{folder} is not a folder. Name the one that holds the data set."
+            )
+
+    @cached_property
+    def files(self) -> Collection[str]:
+        """Relative paths, with forward slashes."""
+        return sorted(path.relative_to(self.home).as_posix() for path in walk(self.home))
 
     def fetch(self, name: str) -> Path:
         """The file on this machine, downloaded if need be."""
@@ -44,6 +59,20 @@ class Repository:
     def open(self, name: str) -> IO[bytes]:
         """The file for random access, without downloading all of it."""
         return self.fetch(name).open("rb")
+
+    def fetch_videos(self, videos: dict[str, list[str]]) -> dict[str, Path]:
+        """Where each video lies once it is here. Its files are itself, or a folder's frames."""
+        files = {file for each in videos.values() for file in each}
+        if sizes := {file: size for file in sorted(files) if (size := self.download_size(file))}:
+            self.announce("videos", sum(sizes.values()))
+            for file in track(sizes, "Downloading"):
+                self.fetch(file)
+        paths = {video: self.fetch(each[0]) for video, each in videos.items()}
+        return {video: path if video in files else path.parent for video, path in paths.items()}
+
+    def announce(self, what: str, size: int, bound: str = "") -> None:
+        if size:
+            note(f"Downloading {what} from {self.label}: {bound}{decimal(size)}.")
 
 
 class HubRepository(Repository):
@@ -86,13 +115,6 @@ def open_hub(name: str, ids: Sequence[str]) -> Repository:
                     return Repository(path)
                 raise
     return HubRepository(saved.parent, json.loads(saved.read_bytes()))
-
-
-def existing_folder(path: str | Path) -> Path:
-    """The absolute path of a folder that the user named."""
-    if not user_path(path).is_dir():
-        raise MissingFileError(f"{path} is not a folder. Name the one that holds the data set.")
-    return user_path(path).absolute()
 
 
 def cache_folder(name: str, namespace: str = "benchmarks-v1") -> Path:

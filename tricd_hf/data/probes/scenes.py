@@ -36,13 +36,13 @@ class Thing:
 class Scene:
     things: tuple[Thing, ...]
     """Two: the left one first, or the upper one if `stacked`."""
-    stacked: bool
-    camera: str
-    place: str
-    night: bool
-    event_first: bool
+    stacked: bool = False
+    camera: str = STILL
+    place: str = PLACES[0]
+    night: bool = False
+    event_first: bool = False
     """Whether the event comes in the first half and the action in the second, or the reverse."""
-    landscape_seed: int
+    landscape_seed: int = 0
 
     def the(self, shape: str) -> Thing | None:
         return next((thing for thing in self.things if thing.shape == shape), None)
@@ -50,6 +50,10 @@ class Scene:
     @property
     def actor(self) -> Thing | None:
         return next((thing for thing in self.things if thing.action != STILL), None)
+
+    @property
+    def mover(self) -> Thing | None:
+        return next((thing for thing in self.things if thing.action in MOVES), None)
 
     @property
     def changer(self) -> Thing | None:
