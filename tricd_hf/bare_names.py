@@ -12,7 +12,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from wrapt import register_post_import_hook
+from wrapt import when_imported
 
 import tricd_hf
 
@@ -23,37 +23,33 @@ METRIC = "omnivchall_acc"
 @functools.cache
 def install() -> None:
     """Works before or after the libraries are imported, and imports neither."""
-    register_post_import_hook(_teach_datasets, "datasets.load")
-    register_post_import_hook(_teach_evaluate, "evaluate.loading")
+    _wrap("datasets.load", "dataset_module_factory", _find_dataset)
+    _wrap("evaluate.loading", "evaluation_module_factory", _find_metric)
 
 
-def _teach_datasets(load: ModuleType) -> None:
-    def find(path: str) -> Any:
-        # By its exact name: a clone called OmniVCHall also matches where case is ignored.
-        if path != DATASET or (Path(path).is_dir() and Path(path) in Path().iterdir()):
-            return None
-        return load.DatasetModule(f"tricd_hf.data.dataset_card.{DATASET}", tricd_hf.__version__, {})
-
-    _wrap(load, "dataset_module_factory", find)
+def _find_dataset(load: ModuleType, path: str) -> Any:
+    # By its exact name: a clone called OmniVCHall also matches where case is ignored.
+    if path != DATASET or (Path(path).is_dir() and Path(path) in Path().iterdir()):
+        return None
+    return load.DatasetModule(f"tricd_hf.data.dataset_card.{DATASET}", tricd_hf.__version__, {})
 
 
-def _teach_evaluate(loading: ModuleType) -> None:
-    def find(path: str) -> Any:
-        if path != METRIC or Path(path, f"{path}.py").is_file():
-            return None
-        return loading.ImportableModule(f"tricd_hf.scoring.{METRIC}", tricd_hf.__version__)
-
-    _wrap(loading, "evaluation_module_factory", find)
+def _find_metric(loading: ModuleType, path: str) -> Any:
+    if path != METRIC or Path(path, f"{path}.py").is_file():
+        return None
+    return loading.ImportableModule(f"tricd_hf.scoring.{METRIC}", tricd_hf.__version__)
 
 
-def _wrap(module: ModuleType, name: str, find: Callable[[str], Any]) -> None:
-    original = getattr(module, name)
+def _wrap(module_name: str, name: str, find: Callable[[ModuleType, str], Any]) -> None:
+    @when_imported(module_name)
+    def replace(module: ModuleType) -> None:
+        original = getattr(module, name)
 
-    @functools.wraps(original)
-    def factory(path: str, *args: Any, **kwargs: Any) -> Any:
-        return find(path) or original(path, *args, **kwargs)
+        @functools.wraps(original)
+        def factory(path: str, *args: Any, **kwargs: Any) -> Any:
+            return find(module, path) or original(path, *args, **kwargs)
 
-    # The library's `inspect` module holds its own reference, if it is loaded already.
-    for holder in (module, sys.modules.get(f"{module.__package__}.inspect")):
-        if getattr(holder, name, None) is original:
-            setattr(holder, name, factory)
+        # The library's `inspect` module holds its own reference, if it is loaded already.
+        for holder in (module, sys.modules.get(f"{module.__package__}.inspect")):
+            if getattr(holder, name, None) is original:
+                setattr(holder, name, factory)

@@ -35,12 +35,10 @@ def explained(name: str, *also: type[Exception]) -> Iterator[None]:
     """
     try:
         yield
-    except TriCDError:
-        raise
     except Exception as error:
         kinds = _kinds_of(error)
         known = {"OSError", "SafetensorError", *_NO_NETWORK, *_NOT_FOUND}
-        if not (kinds & known or isinstance(error, also)):
+        if isinstance(error, TriCDError) or not (kinds & known or isinstance(error, also)):
             raise
         raise _explain(name, kinds, error) from error
 
@@ -116,20 +114,18 @@ def upload(
         url = api.create_repo(
             repo_id, repo_type=repo_type, private=private, exist_ok=True, space_sdk=sdk
         )
-        exposed = private and not api.repo_info(url.repo_id, repo_type=repo_type).private
-        if not exposed:
+        if not private or api.repo_info(url.repo_id, repo_type=repo_type).private:
             api.upload_folder(repo_id=url.repo_id, repo_type=repo_type, folder_path=folder)
+            return str(url)
     except failures as error:
         reason = str(error).strip().partition("\n")[0]
         raise TriCDError(
             f"{repo_id} could not be uploaded: {reason} "
             "Check the owner's name and the network, and run `hf auth login`."
         ) from error
-    if exposed:
-        raise TriCDError(
-            f"{repo_id} exists and is public. Make it private, or pass --public (private=False)."
-        )
-    return str(url)
+    raise TriCDError(
+        f"{repo_id} exists and is public. Make it private, or pass --public (private=False)."
+    )
 
 
 def _kinds_of(error: BaseException | None) -> set[str]:

@@ -38,9 +38,8 @@ def export(
 ) -> None:
     """Write the dataset and the metric as they go to the Hub."""
     from tricd_hf.export import folders
+    from tricd_hf.export.dataset import default_name, write_omnivchall, write_question_set
     from tricd_hf.export.metric import write_metric
-    from tricd_hf.export.omnivchall import write_omnivchall
-    from tricd_hf.export.question_set import default_name, write_question_set
 
     name = name or (default_name(questions) if questions else DATASET)
     if name == METRIC or not re.fullmatch(r"\w([\w.-]*\w)?", name, re.ASCII):

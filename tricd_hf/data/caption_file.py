@@ -29,8 +29,7 @@ def read_captions(path: Path, start: float | None, end: float | None) -> list[Qu
         with in_row(path, number):
             column = next(name for name in _VIDEO if name in row)
             unused |= row.keys() - {column, "id", "start", "end"}
-            if isinstance(row[column], dict):  # A `Video` column that datasets saved.
-                row[column] = row[column].get("path")
+            row[column] = cells.file_name(row[column])
             video, texts = locate(cells.filled(row, column)), list[str]()
             for cell in (row[name] for name in row if _CAPTION.fullmatch(name)):
                 listed = cells.structure(cell)

@@ -2,7 +2,6 @@
 
 import re
 from itertools import count, takewhile
-from pathlib import Path
 from string import ascii_uppercase
 from typing import Any
 
@@ -14,8 +13,9 @@ Row = dict[str, Any]
 
 def to_own_layout(row: Row) -> None:
     """Rename and convert, in place, the columns of NExT-QA, ActivityNet-QA, POPE and VLMEvalKit."""
-    if "question" not in row:
-        _pope(row)
+    if "question" not in row:  # POPE
+        _rename(row, "text", "question")
+        _rename(row, "label", "answer")
     if "index" in row and "prediction" in row:
         _vlmevalkit(row)
     if "video" not in row and "video_name" in row:
@@ -24,18 +24,6 @@ def to_own_layout(row: Row) -> None:
         row["video"] = row.pop("image", None)
     if "a0" in row:
         _nextqa(row)
-
-
-def answers_beside(path: Path) -> Path | None:
-    """ActivityNet-QA keeps the answers to test_q.json in test_a.json."""
-    stem, changed = re.subn(r"(?<=[-_.])q$", "a", path.stem)
-    return path.with_stem(stem) if changed and path.with_stem(stem).is_file() else None
-
-
-def _pope(row: Row) -> None:
-    row["question"] = row.pop("text")
-    if "answer" not in row and "label" in row:
-        row["answer"] = row.pop("label")
 
 
 def _vlmevalkit(row: Row) -> None:
@@ -50,12 +38,12 @@ def _vlmevalkit(row: Row) -> None:
         # MVBench gives an option's text, which may look like another option's letter.
         letters = dict(zip(row["options"], ascii_uppercase, strict=False))
         row["answer"] = letters.get(cells.text(row.get("answer")), row.get("answer"))
-    _as_category(row, "task_type")
+    _rename(row, "task_type", "category")
 
 
 def _activitynet(row: Row) -> None:
-    row["video"] = row.pop("video_name")
-    _as_category(row, "type")
+    _rename(row, "video_name", "video")
+    _rename(row, "type", "category")
     answer = cells.text(row.get("answer"))
     if answer and not (cells.yes_or_no(answer) or cells.number(answer)):
         row.setdefault("kind", "text")
@@ -75,11 +63,11 @@ def _nextqa(row: Row) -> None:
     if answer and int(answer) >= min(len(options), len(ascii_uppercase)):
         raise TriCDError(f"the answer is {answer}, but there is no column a{answer}. Count from 0.")
     row["options"], row["answer"] = options, answer and ascii_uppercase[int(answer)]
-    _as_category(row, "type")
+    _rename(row, "type", "category")
     if "qid" in row and "question_id" not in row:  # It starts again for each video.
         row.setdefault("id", f"{cells.text(row['video'])}_{cells.text(row['qid'])}")
 
 
-def _as_category(row: Row, column: str) -> None:
-    if column in row and "category" not in row:
-        row["category"] = row.pop(column)
+def _rename(row: Row, theirs: str, ours: str) -> None:
+    if theirs in row and ours not in row:
+        row[ours] = row.pop(theirs)

@@ -3,14 +3,14 @@
 import os
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import fields, replace
+from dataclasses import fields
 from functools import cache, lru_cache, partial
 from pathlib import Path
 from string import ascii_lowercase
 from typing import Any
 
 from tricd_hf.data import cells
-from tricd_hf.data.layouts import answers_beside, to_own_layout
+from tricd_hf.data.layouts import to_own_layout
 from tricd_hf.data.question import TASKS, Question
 from tricd_hf.data.tables import MissingColumnsError, Rows, claim_id, read_rows
 from tricd_hf.errors import TriCDError, in_row, row_error
@@ -37,16 +37,21 @@ def read_questions(
     questions: list[Question] = []
     seen: dict[str, int] = {}
     spellings: dict[tuple[str, str], str] = {}
+
+    def spell(column: str, name: str) -> str:
+        """Names that differ only in letter case are one group, under the first spelling."""
+        return spellings.setdefault((column, name.casefold()), name)
+
     for number, row in _rows(Path(path), require_answers, references):
         with in_row(path, number):
             to_own_layout(row)
             row.setdefault("id", row.get("question_id", row.get("qid", len(questions) + 1)))
             claim_id(seen, cells.filled(row, "id"), number)
-            question = _question(row, locate(_video_cell(row)))
+            question = _question(row, locate, spell)
             if require_answers and not question.answer and question.kind != "description":
                 problem = "the answer is empty" if "answer" in row else "it has no answer"
                 raise TriCDError(f"{problem}. {_NO_ANSWER}")
-            questions.append(_respelled(question, spellings))
+            questions.append(question)
     if not questions:
         raise TriCDError(f"{path} holds no questions. Add rows with video, question, answer.")
     return questions
@@ -71,7 +76,9 @@ def _rows(path: Path, require_answers: bool, references: str | Path | None) -> R
     except MissingColumnsError as error:
         if error.absent != ["answer"]:
             raise
-        if started or (beside := answers_beside(path)) is None:
+        # ActivityNet-QA keeps the answers to test_q.json in test_a.json.
+        beside = path.with_stem(re.sub(r"(?<=[-_.])q$", "a", path.stem))
+        if started or beside == path or not beside.is_file():
             cure = "" if started else " If they are in a second file, pass it as --references."
             raise TriCDError(f"{error} {_NO_ANSWER}{cure}") from None
         yield from _joined(path, beside)
@@ -93,26 +100,6 @@ def _joined(path: Path, references: str | Path) -> Rows:
                 path, number, f"{references} has no answer to {name_of(row)!r}. Add it."
             )
         yield number, found | row | {"answer": found["answer"]}
-
-
-def _respelled(question: Question, spellings: dict[tuple[str, str], str]) -> Question:
-    """Names that differ only in letter case are one group, under the first spelling."""
-
-    def first(column: str, name: str) -> str:
-        return spellings.setdefault((column, name.casefold()), name)
-
-    task, domain = first("task", question.task), first("domain", question.domain)
-    types = tuple(dict.fromkeys(first("types", name) for name in question.types))
-    if (task, domain, types) == (question.task, question.domain, question.types):
-        return question
-    return replace(question, task=task, domain=domain, types=types)
-
-
-def _video_cell(row: dict[str, Any]) -> str:
-    if isinstance(row["video"], dict):  # A `Video` column that datasets saved.
-        row["video"] = row["video"].get("path")
-    # Questions that were loaded without their videos still know which video they are about.
-    return cells.text(row["video"]) if row.get("video_id") else cells.filled(row, "video")
 
 
 def _listing(folder: Path) -> frozenset[str]:
@@ -139,8 +126,13 @@ def video_path(
     return next((path.parent / name for name in spelt if name in names), path)
 
 
-def _question(row: dict[str, Any], video: Path | None) -> Question:
+def _question(
+    row: dict[str, Any], locate: Callable[[str], Path | None], spell: Callable[[str, str], str]
+) -> Question:
     """Build the question. Columns that have other names are taken out of `row`."""
+    row["video"] = cells.file_name(row["video"])
+    # Questions that were loaded without their videos still know which video they are about.
+    clip = row["video"] if row.get("video_id") else cells.filled(row, "video")
     options = _options(row)
     if row.get("types") not in (None, ""):
         types = cells.names(row["types"])
@@ -156,11 +148,10 @@ def _question(row: dict[str, Any], video: Path | None) -> Question:
             row["objects"], task = cells.objects(row["objects"]), "description"
     elif is_text:
         task = "text"
+    elif meaning := cells.yes_or_no(answer):
+        answer, task = meaning, "ynqa"
     else:
-        answer = _open_answer(answer)
-        task = "ynqa" if answer in ("yes", "no") else "number"
-        if task == "number" and row.get("task") != "number":
-            _check_is_number(row, answer)
+        answer, task = _number(answer, row), "number"
     if task.endswith("qa"):
         task = ("c_" if len(types) > 1 else "s_") + task
     task = cells.text(row.get("task")) or task
@@ -168,20 +159,18 @@ def _question(row: dict[str, Any], video: Path | None) -> Question:
     if start is not None and end is not None and end < start:
         raise TriCDError(f"the end ({end:g} s) is before the start ({start:g} s). Swap them.")
     marked = row.get("adversarial") not in (None, "")
-    clip = cells.text(row["video"]).replace("\\", "/").removeprefix("./")
+    is_trap = cells.flag(row["adversarial"]) if marked else adversarial_option(options) is not None
     return Question(
         id=cells.text(row["id"]),
         question=cells.filled(row, "question"),
         answer=answer,
-        video=video,
-        video_id=cells.text(row.get("video_id")) or clip,
+        video=locate(clip),
+        video_id=cells.text(row.get("video_id")) or clip.replace("\\", "/").removeprefix("./"),
         options=options,
-        task=task.lower() if task.lower() in TASKS else task,
-        domain=cells.text(row.get("domain")),
-        types=types,
-        adversarial=(
-            cells.flag(row["adversarial"]) if marked else adversarial_option(options) is not None
-        ),
+        task=spell("task", task.lower() if task.lower() in TASKS else task),
+        domain=spell("domain", cells.text(row.get("domain"))),
+        types=tuple(dict.fromkeys(spell("types", name) for name in types)),
+        adversarial=is_trap,
         rationale=cells.text(row.get("rationale")),
         start=start,
         end=end,
@@ -205,28 +194,27 @@ def _option_columns(names: tuple[str, ...]) -> dict[str, str]:
     return {a: columns[a] for a in run if a in columns} if "a" in columns else {}
 
 
-def _open_answer(answer: str) -> str:
-    if meaning := cells.yes_or_no(answer) or cells.number(answer):
-        return meaning
-    raise TriCDError(
-        f"the answer {answer[:60]!r} is not yes, no or a number, and the row has no options. "
-        'Correct it, add the options, or for a free-text answer put "text" in a column "kind".'
-    )
-
-
-def _check_is_number(row: dict[str, Any], answer: str) -> None:
+def _number(answer: str, row: dict[str, Any]) -> str:
     """A number may also stand for yes or no, or for one of some options that were not found."""
+    if (number := cells.number(answer)) is None:
+        raise TriCDError(
+            f"the answer {answer[:60]!r} is not yes, no or a number, and the row has no options. "
+            'Correct it, add the options, or for a free-text answer put "text" in a column "kind".'
+        )
+    if row.get("task") == "number":
+        return number
     for name, value in row.items():
         if value and _OTHER_OPTIONS.fullmatch(name):
             raise TriCDError(
                 f"the column {name!r} seems to hold options. "
                 "Name it options, or name the columns A, B, C, and give the answer's letter."
             )
-    if answer in ("0", "1") and _ASKS_YES_OR_NO.search(cells.text(row["question"])):
+    if number in ("0", "1") and _ASKS_YES_OR_NO.search(cells.text(row["question"])):
         raise TriCDError(
-            f"the answer is {answer}, but the question seems to ask for yes or no. "
+            f"the answer is {number}, but the question seems to ask for yes or no. "
             'Write the word, or put "number" in a column "task".'
         )
+    return number
 
 
 def _row(question: Question, folder: Path) -> dict[str, Any]:

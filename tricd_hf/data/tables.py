@@ -22,6 +22,8 @@ HEADER_SEARCH_ROWS = 50
 Required = tuple[str, ...]
 Rows = Iterator[tuple[int, dict[str, Any]]]
 Grid = Iterator[tuple[int, list[str]]]
+Line = tuple[int, Any, list[str]]
+"""A row's number, the separator or sheet that it was read with, and its cells."""
 
 
 class MissingColumnsError(TriCDError):
@@ -80,6 +82,8 @@ def column_name(title: str) -> str:
 
 # pandas writes an empty cell as NaN.
 _JSON = json.JSONDecoder(object_pairs_hook=distinct, parse_constant=lambda _: None)
+# A list, or an object whose first line leaves a bracket open for the lines below.
+_DOCUMENT = re.compile(r"\s*(?:\[|\{(?:[^\r\n]*[\[{,])?[ \t]*[\r\n])")
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
@@ -97,7 +101,7 @@ def _named(path: Path, number: int, cells: Iterable[tuple[str, Any]]) -> dict[st
         raise row_error(path, number, f"{error}. Rename or remove one.") from error
 
 
-def _decode(path: Path, text: str, line: int = 1) -> Any:
+def _decode(path: Path, text: str, line: int) -> Any:
     try:
         return without_surrogates(_JSON.decode(text), text)
     except json.JSONDecodeError as error:
@@ -110,61 +114,44 @@ def _decode(path: Path, text: str, line: int = 1) -> Any:
 def _json_rows(path: Path, required: Required) -> Rows:
     """Either suffix may hold either layout: `Dataset.to_json` writes lines into a .json file."""
     text = read_text(path)
-    records: Iterable[tuple[int, Any]]
-    if text.lstrip().startswith("[") or _opens_document(text):
-        records = enumerate(_records(_decode(path, text), required), start=1)
-    else:
-        records = (
-            (number, record)
-            for number, line in enumerate(re.split(r"\r\n?|\n", text), start=1)
-            if line.strip()
-            for record in _records(_decode(path, line, number), required)
-        )
-    for number, record in records:
-        if not isinstance(record, dict):
-            raise row_error(path, number, 'a row must be an object, such as {"id": ...}.')
-        yield number, _named(path, number, record.items())
-
-
-def _opens_document(text: str) -> bool:
-    """Whether the first line leaves a bracket open for the lines below."""
-    return re.match(r"\s*\{(?:[^\r\n]*[\[{,])?[ \t]*[\r\n]", text) is not None
+    is_document = _DOCUMENT.match(text)
+    for line, source in enumerate([text] if is_document else re.split(r"\r\n?|\n", text), start=1):
+        records = _records(_decode(path, source, line), required) if source.strip() else []
+        for place, record in enumerate(records, start=1):
+            number = place if is_document else line
+            if not isinstance(record, dict):
+                raise row_error(path, number, 'a row must be an object, such as {"id": ...}.')
+            yield number, _named(path, number, record.items())
 
 
 def _records(value: Any, required: Required) -> list[Any]:
     """The rows in a list, in a wrapper such as {"questions": [...]}, or the one row itself."""
-    if isinstance(value, dict) and not _is_row(value, required):
-        tables = [v for v in value.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
-        if len(tables) == 1:
-            return tables[0]
-    return value if isinstance(value, list) else [value]
-
-
-def _is_row(value: dict[str, Any], required: Required) -> bool:
-    """A wrapper may have a key such as "text", so a column's other names count only together."""
-    if required and not _absent(required, tuple(value)):
-        return True
-    return not set(_absent(required, ())).isdisjoint(map(column_name, value))
+    if not isinstance(value, dict):
+        return value if isinstance(value, list) else [value]
+    # A wrapper may have a key such as "text", so a column's other names count only together.
+    is_row = required and not _absent(required, tuple(value))
+    if is_row or any(column_name(key) in _absent(required, ()) for key in value):
+        return [value]
+    tables = [v for v in value.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
+    return tables[0] if len(tables) == 1 else [value]
 
 
 def _parquet_rows(path: Path, required: Required) -> Rows:
-    import pyarrow
     import pyarrow.parquet
 
     try:
         batches = pyarrow.parquet.ParquetFile(path).iter_batches(batch_size=4096)
         records = (record for batch in batches for record in batch.to_pylist())
         for number, record in enumerate(records, start=1):
-            yield (
-                number,
-                _named(path, number, _JSON.decode(json.dumps(record, default=str)).items()),
-            )
+            row = _JSON.decode(json.dumps(record, default=str))
+            yield number, _named(path, number, row.items())
     except pyarrow.ArrowException as error:
         raise TriCDError(f"{path} is not a whole Parquet file. Save it again.") from error
 
 
 def _csv_rows(path: Path, required: Required) -> Rows:
-    text = read_text(path)
+    if not (text := read_text(path)).strip():
+        return
     csv.field_size_limit(MAX_BYTES)
     top = list(islice(io.StringIO(text, newline=""), HEADER_SEARCH_ROWS))
     # Line by line, so that a stray quote in a title cannot hide the header.
@@ -173,12 +160,7 @@ def _csv_rows(path: Path, required: Required) -> Rows:
         for number, line in enumerate(top, start=1)
         for separator in ",;\t|"
     ]
-    headers = [line for line in lines if _is_header(line[2], required)]
-    if not headers:
-        if text.strip():
-            raise _no_header(path, required, (cells for _, _, cells in lines))
-        return
-    first, separator, _ = min(headers, key=lambda line: (line[0], -len(line[2])))
+    first, separator, _ = min(_headers(path, required, lines), key=lambda h: (h[0], -len(h[2])))
     yield from _under_header(path, _csv_grid(path, text, separator, first))
 
 
@@ -203,13 +185,11 @@ def _xlsx_rows(path: Path, required: Required) -> Rows:
     except (zipfile.BadZipFile, KeyError) as error:
         raise TriCDError(f"{path} is not an Excel workbook. Save it again as .xlsx.") from error
     top = [
-        (sheet, number, cells)
+        (number, sheet, cells)
         for sheet in book.worksheets
         for number, cells in islice(_sheet_grid(sheet), HEADER_SEARCH_ROWS)
     ]
-    headers = {sheet: n for sheet, n, cells in reversed(top) if _is_header(cells, required)}
-    if not headers:
-        raise _no_header(path, required, (cells for _, _, cells in top))
+    headers = {sheet: number for number, sheet, _ in reversed(_headers(path, required, top))}
     if len(headers) > 1:
         titles = ", ".join(sorted(sheet.title for sheet in headers))
         raise TriCDError(f"{path} has such a table on several sheets ({titles}). Keep one a file.")
@@ -236,20 +216,18 @@ def _shown(cell: Any) -> str:
     return digits.zfill(len(cell.number_format)) if set(cell.number_format) == {"0"} else digits
 
 
-def _found(required: Required, titles: Iterable[str]) -> int:
-    return len(required) - len(_absent(required, tuple(titles)))
+def _headers(path: Path, required: Required, lines: list[Line]) -> list[Line]:
+    """The lines that name all required columns. It is an error if there is none."""
 
+    def unlikeness(cells: list[str]) -> tuple[int, int]:
+        return len(_absent(required, tuple(cells))), -len(cells)
 
-def _is_header(cells: list[str], required: Required) -> bool:
-    return any(cells) and _found(required, cells) == len(required)
-
-
-def _no_header(path: Path, required: Required, lines: Iterable[list[str]]) -> TriCDError:
-    def likeness(cells: list[str]) -> tuple[int, int]:
-        return _found(required, cells), len(cells)
-
-    nearest = max(lines, key=likeness, default=[])
-    return MissingColumnsError(
+    if headers := [
+        line for line in lines if any(line[2]) and not _absent(required, tuple(line[2]))
+    ]:
+        return headers
+    nearest = min((cells for _, _, cells in lines), key=unlikeness, default=[])
+    raise MissingColumnsError(
         f"{path} has no header with the columns {', '.join(_absent(required, ()))}. "
         f"The nearest row has: {', '.join(filter(None, nearest))[:200] or 'nothing'}.",
         _absent(required, tuple(nearest)),
@@ -275,12 +253,8 @@ def _under_header(path: Path, grid: Grid) -> Rows:
 
 
 READERS: dict[str, Callable[[Path, Required], Rows]] = {
-    ".jsonl": _json_rows,
-    ".ndjson": _json_rows,
-    ".json": _json_rows,
-    ".csv": _csv_rows,
-    ".tsv": _csv_rows,
-    ".txt": _csv_rows,
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), _json_rows),
+    **dict.fromkeys((".csv", ".tsv", ".txt"), _csv_rows),
     ".xlsx": _xlsx_rows,
     ".parquet": _parquet_rows,
 }
