@@ -2,9 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from tricd_hf.authoring.checks import check_draft
-from tricd_hf.authoring.drafts import DraftRequest, RejectedError, validated
-from tricd_hf.authoring.plan import QuestionSpec
+from tricd_hf.authoring.drafts import DraftRequest, RejectedError, check_draft, validated
+from tricd_hf.data.question import Question
 from tricd_hf.text.language import language_named
 
 CAPTION = (
@@ -14,11 +13,11 @@ CAPTION = (
 
 
 def fault(question, right=None, *wrong, kind="object", language="en"):
-    slot = QuestionSpec("id", "s_mcqa" if right else "s_ynqa", (kind,), "A" if right else "yes")
+    slot = Question("id", "", "A" if right else "yes", types=(kind,))
     request = DraftRequest(slot, CAPTION, language_named(language))
     fields = {"question": question, "rationale": "Seen.", "right": right, "wrong": list(wrong)}
     try:
-        check_draft(validated(slot, fields), replace(request, asked=["Is the dog brown?"]))
+        check_draft(validated(slot.answer, fields), replace(request, asked=["Is the dog brown?"]))
     except RejectedError as error:
         return error.reason
     return None

@@ -9,7 +9,7 @@ import pytest
 
 from tests.authoring.footage import captioned, truthful, wants_draft, write_rows
 from tests.chat_server import chat_server, failure
-from tricd_hf.authoring.captions import CaptionedClip, read_captions
+from tricd_hf.authoring.captions import read_captions
 from tricd_hf.authoring.plan import plan
 from tricd_hf.data.question import TASKS, TYPES, Question
 from tricd_hf.data.question_file import read_questions
@@ -46,9 +46,7 @@ def drafts_asked(server):
 
 @pytest.mark.parametrize(("videos", "per_video"), [(30, 1), (7, 5), (96, 8)])
 def test_the_plan_is_balanced(videos, per_video):
-    clips = [
-        CaptionedClip(Question("", "", "", video_id=str(n)), "A caption") for n in range(videos)
-    ]
+    clips = [Question(f"clip{n}", "", "") for n in range(videos)]
     slots = [slot for own in plan(clips, per_video, 0, {}) for slot in own]
 
     def spread(values, kinds):
@@ -144,7 +142,7 @@ def test_every_clip_has_a_name_of_its_own(tmp_path):
     rows = [{"video": f"{n}/a.mp4", "video_id": "dock", "caption": "Idle."} for n in range(2)]
     rows += [{"video": "day.mp4", "start": n, "caption": "Idle."} for n in range(10_000)]
     clips = read_captions(write_rows(tmp_path / "captions.jsonl", rows))
-    assert len({clip.name for clip in clips}) == len(rows)
+    assert len({clip.id for clip in clips}) == len(rows)
 
 
 def test_a_stopped_run_pays_for_no_draft_twice(generate, server, out):
@@ -198,8 +196,8 @@ def test_captions_of_one_video_are_joined(tmp_path):
         "My clips\nVideo;Caption;End\nv\\a.mp4;One.;\n\nv/a.mp4;Two.;\nv/a.mp4;Part.;0:02"
     )
     whole, part = read_captions(file)
-    assert (whole.caption, whole.blank.video) == ("One. Two.", tmp_path / "v" / "a.mp4")
-    assert (part.caption, part.blank.end) == ("Part.", 2)
+    assert (whole.extra["caption"], whole.video) == ("One. Two.", tmp_path / "v" / "a.mp4")
+    assert (part.extra["caption"], part.end) == ("Part.", 2)
     with pytest.raises(TriCDError, match="row 1: the video or the caption is empty"):
         read_captions(write_rows(tmp_path / "empty.jsonl", [{"video": "a.mp4", "caption": " "}]))
 
@@ -209,7 +207,7 @@ def test_the_example_runs_the_whole_chain(server, tmp_path):
     out = tmp_path / "benchmark"
     out.mkdir()
     captions = captioned(tmp_path, 4)
-    rejected = f"{read_captions(captions)[0].name}-1"
+    rejected = f"{read_captions(captions)[0].id}-1"
     write_rows(out / "review-decisions.jsonl", [{"id": rejected, "valid": False}])
     command = [sys.executable, script, captions, out, "served", "--endpoint", server.url]
     done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)

@@ -8,10 +8,10 @@ from tests.authoring.footage import captioned
 from tests.tiny_models import frame_size, tiny_model
 from tricd_hf.authoring.drafts import DraftRequest, RejectedError
 from tricd_hf.authoring.local_writer import LocalWriter
-from tricd_hf.authoring.plan import QuestionSpec
 from tricd_hf.authoring.steering import SentenceConstraint
 from tricd_hf.backbones.registry import family_of
 from tricd_hf.backbones.smolvlm import SmolVLM
+from tricd_hf.data.question import Question
 from tricd_hf.driver.local_model import LoadedModel
 from tricd_hf.text.language import ENGLISH
 from tricd_hf.video.reading import Video
@@ -48,11 +48,11 @@ def test_steering(tokenizer):
 
 
 def scripted(task, answer, *replies):
-    writer, remaining = LocalWriter(None, None), list(replies)
+    planned = Question("id", "", answer, task=task, types=("attribute",))
+    writer = LocalWriter(None, None, DraftRequest(planned, "A red car.", ENGLISH))
+    remaining = list(replies)
     writer._sentence = lambda *unused, **options: (remaining.pop(0), True)
-    return writer.draft(
-        DraftRequest(QuestionSpec("id", task, ("attribute",), answer), "A red car.", ENGLISH)
-    )
+    return writer.draft()
 
 
 def test_fields_make_a_draft():
@@ -104,7 +104,7 @@ def test_other_families_start_with_the_given_words(name):
     video = Video(np.zeros((2, *frame_size(name), 3), np.uint8), (0, 1), 2, 1, 2)
     model = LoadedModel(family_of(*tiny_model(name)))
     model.settings = model.settings.choosing(max_new_tokens=24)
-    request = DraftRequest(QuestionSpec("id", "s_mcqa", ("camera",), "A"), "A car.", ENGLISH)
+    request = DraftRequest(Question("id", "", "A", types=("camera",)), "A car.", ENGLISH)
     with model.open(video) as backend, pytest.raises(RejectedError) as raised:
-        LocalWriter(model, backend).draft(request)
+        LocalWriter(model, backend, request).draft()
     assert raised.value.evidence.startswith("How does the camera")

@@ -4,12 +4,11 @@ import hashlib
 import threading
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from tricd_hf.authoring.drafts import Draft, validated
-from tricd_hf.authoring.plan import QuestionSpec
+from tricd_hf.authoring.plan import Choices
 from tricd_hf.data.question import Question
 from tricd_hf.data.question_file import write_questions
 from tricd_hf.evaluation.folder import refuse_changes
@@ -27,9 +26,12 @@ class AttemptLog:
     def __init__(self, folder: Path, settings: Mapping[str, Any], retries: int) -> None:
         self._path, self._retries = folder / "attempts.jsonl", retries
         self._lock = threading.Lock()
-        self._rows: dict[str, dict[int, dict[str, Any]]] = defaultdict(dict)
         self._digests: set[str] = set()
-        self.specs: dict[str, QuestionSpec] = {}
+        # All four go by a question's id. An unjudged draft was paid for, and awaits its verdict.
+        self.begun: dict[str, Choices] = {}
+        self.faults: dict[str, list[str]] = defaultdict(list)
+        self.unjudged: dict[str, Any] = {}
+        self.accepted: dict[str, Draft] = {}
         rows = read_journal(self._path)
         header = next(rows, None)
         # Written with the first attempt, so a start with a mistyped model binds nobody.
@@ -40,22 +42,12 @@ class AttemptLog:
         for row in rows:
             self._take(row)
 
-    def of(self, spec: QuestionSpec) -> list[dict[str, Any]]:
-        with self._lock:
-            return list(self._rows[spec.id].values())
+    def is_open(self, planned: Question) -> bool:
+        return planned.id not in self.accepted and len(self.faults[planned.id]) <= self._retries
 
-    def accepted(self, spec: QuestionSpec) -> Draft | None:
-        rows = [row for row in self.of(spec) if row.get("accepted")]
-        return validated(spec, rows[0]["draft"]) if rows else None
-
-    def faults(self, spec: QuestionSpec) -> list[str]:
-        return [row["fault"] for row in self.of(spec) if "fault" in row]
-
-    def is_open(self, spec: QuestionSpec) -> bool:
-        return not self.accepted(spec) and len(self.faults(spec)) <= self._retries
-
-    def record(self, spec: QuestionSpec, attempt: int, **outcome: Any) -> None:
-        self._append({**asdict(spec), "attempt": attempt, **outcome})
+    def record(self, planned: Question, **outcome: Any) -> None:
+        row = {name: getattr(planned, name) for name in ("id", "task", "types", "answer")}
+        self._append({**row, "attempt": len(self.faults[planned.id]), **outcome})
 
     def wrote(self, file: Path) -> bool:
         """Whether `file` is an earlier output that nobody has changed."""
@@ -76,11 +68,14 @@ class AttemptLog:
     def _take(self, row: dict[str, Any]) -> None:
         if "output" in row:
             self._digests.add(row["output"])
-        else:
-            self.specs[row["id"]] = QuestionSpec(
-                row["id"], row["task"], tuple(row["types"]), row["answer"]
-            )
-            self._rows[row["id"]][row["attempt"]] = row
+            return
+        name = row["id"]
+        self.begun[name] = row["task"], tuple(row["types"]), row["answer"]
+        self.unjudged[name] = row.get("draft")
+        if "fault" in row:
+            self.faults[name].append(row["fault"])
+        elif row.get("accepted"):
+            self.accepted[name] = validated(row["answer"], self.unjudged.pop(name))
 
 
 def _digest(file: Path) -> str:

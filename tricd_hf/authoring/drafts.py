@@ -1,13 +1,29 @@
-"""What a writer must hand in, and what it is told about each type."""
+"""What a writer must hand in, and the faults of its text for which a draft is rejected.
 
+The checks that rest on English words pass other languages.
+"""
+
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from tricd_hf.authoring.plan import LETTERS, QuestionSpec
-from tricd_hf.text.language import Language
+from tricd_hf.authoring.plan import LETTERS
+from tricd_hf.data import cells
+from tricd_hf.data.question import Question
+from tricd_hf.text.language import ENGLISH, Language, contains, words
+from tricd_hf.text.options import adversarial_option
+from tricd_hf.text.written import (
+    NEGATION,
+    PROMPT_TALK,
+    SIGNS_OF_TYPE,
+    TELLING,
+    content,
+    opens_as_yes_no,
+)
 
 FOCUS = {
     "object": "which things are present",
@@ -19,6 +35,9 @@ FOCUS = {
     "temporal": "what comes before or after what",
     "camera": "how the camera moves",
 }
+# "How does the camera move?" is a fair question as it stands. "Which things are present?" is not.
+_BARE_TOPICS = [content(focus) for kind, focus in FOCUS.items() if kind != "camera"]
+COPIED_WORDS = 20
 
 _Text = Annotated[str, Field(min_length=1, max_length=400)]
 
@@ -48,13 +67,14 @@ class ChoiceDraft(Draft):
     also_right: Annotated[_Text | None, BeforeValidator(lambda value: value or None)] = None
     """A spare true answer, which "All others are correct" needs in order to be true."""
 
-    def options(self, position: int) -> tuple[str, ...]:
+    def options(self, answer: str) -> tuple[str, ...]:
+        position = LETTERS.index(answer)
         return (*self.wrong[:position], self.right, *self.wrong[position:])
 
 
-def validated(spec: QuestionSpec, fields: Any) -> Draft:
+def validated(answer: str, fields: Any) -> Draft:
     try:
-        return (ChoiceDraft if spec.is_choice else Draft).model_validate(fields)
+        return (ChoiceDraft if answer in LETTERS else Draft).model_validate(fields)
     except ValidationError:
         raise RejectedError("does not fit the schema", fields) from None
 
@@ -63,7 +83,7 @@ def validated(spec: QuestionSpec, fields: Any) -> Draft:
 class DraftRequest:
     """One attempt at one question."""
 
-    spec: QuestionSpec
+    planned: Question
     caption: str
     language: Language
     asked: Sequence[str] = ()
@@ -71,3 +91,81 @@ class DraftRequest:
     faults: Sequence[str] = ()
     """Why each earlier attempt failed."""
     seed: int = 0
+
+
+def check_draft(draft: Draft, request: DraftRequest) -> None:
+    check_question(draft.question, request)
+    texts = [draft.question]
+    if isinstance(draft, ChoiceDraft):
+        check_options(draft.question, draft.right, draft.wrong)
+        texts += [draft.right, *draft.wrong]
+    if request.language == ENGLISH:
+        for kind in request.planned.types:
+            if not re.search(SIGNS_OF_TYPE.get(kind, ""), " ".join(texts), re.IGNORECASE):
+                raise RejectedError("is not about its type", draft.question)
+
+
+def check_question(question: str, request: DraftRequest) -> None:
+    tokens, is_choice = words(question), request.planned.answer in LETTERS
+    is_english = request.language == ENGLISH
+    is_polar = opens_as_yes_no(question)
+    caption = words(request.caption)
+    faults = {
+        "gives away its answer": TELLING.search(question)
+        or re.search(r"[?？]\s*[^?？]+$", question),
+        "is not one question": len(tokens) < 3
+        or not re.fullmatch(r"[^?？؟]+([?？؟]|か。)", question),
+        "is in another language": not request.language.could_be(question),
+        "copies the prompt": PROMPT_TALK.search(question)
+        or content(question) in _BARE_TOPICS
+        or any(
+            contains(caption, tokens[start : start + COPIED_WORDS])
+            for start in range(len(tokens) - COPIED_WORDS + 1)
+        ),
+        "is not a yes/no question": is_english and not is_choice and not is_polar,
+        "is a yes/no question": is_english and is_choice and is_polar,
+        # Otherwise "not" would be the cheap way to a "no", and a sign of it.
+        "is worded in the negative": is_english and not is_choice and NEGATION.search(question),
+        "repeats a question": any(content(question) == content(other) for other in request.asked),
+    }
+    for reason, found in faults.items():
+        if found:
+            raise RejectedError(reason, question)
+
+
+def check_options(question: str, right: str, wrong: Sequence[str]) -> None:
+    """`wrong` may be incomplete, so that a slow writer can stop at the first fault."""
+    options, asked = [right, *wrong], set(content(question))
+    contents = [content(option) or words(option) for option in options]
+    in_question = [set(option) <= asked for option in contents]
+    faults = {
+        "has an option that is no answer": not all(contents)
+        or any(option.endswith(("?", "？")) for option in options)
+        or any(option in (["yes"], ["no"]) for option in contents)
+        or adversarial_option(options) is not None,
+        # The writer's own "A." would mark the right option wherever it is put.
+        "has letters before its options": wrong and cells.without_letters(options) != (*options,),
+        "copies the prompt": any(map(PROMPT_TALK.search, options)),
+        "has options that say the same": any(_alike(*pair) for pair in combinations(contents, 2)),
+        # "Which comes first, X or Y?" names a wrong option too, and so tells nothing.
+        "gives away its answer": wrong and in_question[0] and not any(in_question[1:]),
+        "has a right option that stands out by length": len(wrong) > 1
+        and len(contents[0]) > 2 * max(map(len, contents[1:])) + 1,
+    }
+    for reason, found in faults.items():
+        if found:
+            raise RejectedError(reason, [question, *options])
+
+
+def _alike(one: list[str], other: list[str]) -> bool:
+    """If "a small cat" is right, "a small toy cat" cannot serve as wrong, nor the other way."""
+    short, long = sorted((one, other), key=len)
+    # One Chinese sign more may well negate.
+    may_negate = "not" in long or not " ".join(long).isascii()
+    return short == long or (not may_negate and within(long, short))
+
+
+def within(whole: Sequence[str], part: Sequence[str]) -> bool:
+    """Whether `whole` has all words of `part`, in their order."""
+    rest = iter(whole)
+    return all(word in rest for word in part)

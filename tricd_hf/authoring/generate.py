@@ -9,11 +9,10 @@ from typing import Any
 
 from tricd_hf.authoring import marks
 from tricd_hf.authoring.attempts import AttemptLog
-from tricd_hf.authoring.captions import CaptionedClip, read_captions
+from tricd_hf.authoring.captions import read_captions
 from tricd_hf.authoring.drafts import ChoiceDraft, Draft, DraftRequest
 from tricd_hf.authoring.local_writer import LocalWriter
-from tricd_hf.authoring.plan import LETTERS, QuestionSpec, plan
-from tricd_hf.authoring.verifying import try_once
+from tricd_hf.authoring.plan import plan
 from tricd_hf.authoring.writer import Writer
 from tricd_hf.backends.endpoint.failures import RequestError
 from tricd_hf.data.question import Question
@@ -41,64 +40,63 @@ def generate(
     per_video: int,
     retries: int,
     verify: bool,
-    device: str | None,
-    concurrency: int,
     overwrite: bool,
+    **loading: Any,
 ) -> dict[str, Any]:
-    """Write what `out` lacks, and return the counts. The attempts lie in a folder beside it."""
+    """Write what `out` lacks, and return the counts. The attempts lie in a folder beside it.
+
+    `loading` goes to `Driver.load`.
+    """
     if settings.sampling == SEARCH:
         raise TriCDError("There is no question to search for yet. Leave out --sampling search.")
     tongue, clips = language_named(language), read_captions(captions)
-    require_videos(clip.blank for clip in clips)
-    driver = Driver.load(replace(settings, generate=True), device=device, concurrency=concurrency)
+    require_videos(clips)
+    driver = Driver.load(replace(settings, generate=True), **loading)
     model, errors = driver.model, dict[str, str]()
+    writer = Writer if settings.endpoint else LocalWriter
 
-    def write(job: tuple[CaptionedClip, Sequence[QuestionSpec]]) -> None:
-        """An error uses up no attempt, so the next run tries again."""
-        clip, specs = job
+    def write(own: Sequence[Question]) -> None:
+        """Write one clip's questions. An error uses up no attempt, so the next run tries again."""
+        clip, caption = own[0], own[0].extra[marks.CAPTION]
         try:
-            footage = driver.footage(clip.blank.video_file, clip.blank.start, clip.blank.end)
+            footage = driver.footage(clip.video_file, clip.start, clip.end)
             with model.open(footage.video) as backend:
-                writer = (Writer if settings.endpoint else LocalWriter)(model, backend)
-                for spec in specs:
-                    while attempts.is_open(spec) and spec.id not in errors:
-                        asked = [draft.question for draft in map(attempts.accepted, specs) if draft]
-                        faults = attempts.faults(spec)
-                        request = DraftRequest(
-                            spec, clip.caption, tongue, asked, faults, settings.seed
-                        )
-                        try:
-                            try_once(writer, request, attempts, verify)
-                        except RequestError as error:
-                            errors[spec.id] = str(error)
+                for planned in own:
+                    asked = [log.accepted[q.id].question for q in own if q.id in log.accepted]
+                    faults = log.faults[planned.id]  # It grows with each rejection.
+                    request = DraftRequest(planned, caption, tongue, asked, faults, settings.seed)
+                    try:
+                        while log.is_open(planned):
+                            writer(model, backend, request).attempt(log, verify)
+                    except RequestError as error:
+                        errors[planned.id] = str(error)
         except (TriCDError, MemoryError, RuntimeError) as error:
-            for spec in filter(attempts.is_open, specs):
-                errors.setdefault(spec.id, failed_row(clip.blank, error)["error"])
+            for planned in filter(log.is_open, own):
+                errors.setdefault(planned.id, failed_row(clip, error)["error"])
 
     with locked(folder := out.with_suffix(".work")):
         fixed = settings.stored(*_SHOWN_TO_WRITER) | {"language": tongue.name, "verify": verify}
-        attempts = AttemptLog(folder, fixed, retries)
-        if out.exists() and not attempts.wrote(out):
+        log = AttemptLog(folder, fixed, retries)
+        if out.exists() and not log.wrote(out):
             refuse_existing(out, overwrite)
-        jobs = list(zip(clips, plan(clips, per_video, settings.seed, attempts.specs), strict=True))
-        planned = [(clip, spec) for clip, specs in jobs for spec in specs]
+        plans = plan(clips, per_video, settings.seed, log.begun)
+        every = [planned for own in plans for planned in own]
         try:
-            _run(model, write, [job for job in jobs if any(map(attempts.is_open, job[1]))])
+            _run(model, write, [own for own in plans if any(map(log.is_open, own))])
         finally:
-            drafts = [(clip, spec, attempts.accepted(spec)) for clip, spec in planned]
-            questions = [_question(clip, spec, d, tongue.name) for clip, spec, d in drafts if d]
-            if questions:
-                attempts.write_output(out, questions)
-    decided = [(clip.blank, bool(d)) for clip, spec, d in drafts if not attempts.is_open(spec)]
-    faults = Counter(fault for _, spec in planned for fault in attempts.faults(spec))
+            written = [_written(q, d, tongue.name) for q in every if (d := log.accepted.get(q.id))]
+            if written:
+                log.write_output(out, written)
+    decided = [question for question in every if not log.is_open(question)]
+    faults = Counter(fault for question in every for fault in log.faults[question.id])
     return {
-        "planned": len(planned),
-        "written": len(questions),
-        "left_out": len(decided) - len(questions),
-        "passed": len(questions) / len(decided) if decided else None,
-        "interval": Bootstrap([q for q, _ in decided]).interval([float(ok) for _, ok in decided]),
+        "planned": len(every),
+        "written": len(written),
+        "left_out": len(decided) - len(written),
+        "passed": len(written) / len(decided) if decided else None,
+        "interval": Bootstrap(decided).interval([q.id in log.accepted for q in decided]),
         "rejected_drafts": dict(faults.most_common()),
-        "answers": dict(sorted(Counter(question.answer for question in questions).items())),
+        "answers": dict(sorted(Counter(question.answer for question in written).items())),
         "errors": errors,
     }
 
@@ -116,10 +114,10 @@ def _run(model: Model, work: Callable[[Any], None], jobs: Sequence[Any]) -> None
         list(track(done, "Videos", len(jobs)))
 
 
-def _question(clip: CaptionedClip, spec: QuestionSpec, draft: Draft, language: str) -> Question:
+def _written(planned: Question, draft: Draft, language: str) -> Question:
     extra: dict[str, Any] = {marks.LANGUAGE: language, marks.LABEL_SOURCE: marks.MODEL_LABELLED}
-    question = replace(clip.blank, **vars(spec), question=draft.question, rationale=draft.rationale)
+    question = replace(planned, question=draft.question, rationale=draft.rationale)
     if isinstance(draft, ChoiceDraft):
-        question = replace(question, options=draft.options(LETTERS.index(spec.answer)))
+        question = replace(question, options=draft.options(planned.answer))
         extra |= {marks.ALSO_RIGHT: [draft.also_right]} if draft.also_right else {}
     return replace(question, extra=extra)

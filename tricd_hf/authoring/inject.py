@@ -8,7 +8,6 @@ The added option takes the place of another, so a question keeps its size:
     all             yes                  the right one, and spare true answers from `also_right`
 """
 
-from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from random import Random
@@ -18,17 +17,14 @@ from tricd_hf.authoring import marks
 from tricd_hf.data import cells
 from tricd_hf.data.question import Question
 from tricd_hf.errors import TriCDError
+from tricd_hf.scoring.benchmarks.rules import grouped
 from tricd_hf.text.dependent_options import can_lose_an_option, is_placeholder
 from tricd_hf.text.language import Language, guess_language, language_named, words
 from tricd_hf.text.options import ADDED_OPTION, adversarial_option
 
 
 def inject(
-    questions: Sequence[Question],
-    share: float,
-    seed: int,
-    *,
-    language: Language | None = None,
+    questions: Sequence[Question], share: float, seed: int, language: Language | None = None
 ) -> tuple[list[Question], dict[str, Any]]:
     """The questions, `share` of whose multiple-choice ones have such an option, and the counts."""
     choices = [question for question in questions if question.options]
@@ -37,30 +33,25 @@ def inject(
     rng = Random(seed)
     chosen = rng.sample(fit, min(len(fit), max(0, round(share * len(choices)) - had)))
     # "All" goes only to questions where it could be the answer, also when it is not.
-    spared = [
-        question for question in chosen if len(_spares(question)) >= len(question.options) - 2
-    ]
-    gets_all = {question.id for question in spared[: len(chosen) // 2]}
+    spared = [q.id for q in chosen if len(_spares(q)) >= len(q.options) - 2]
+    gets_all = set(spared[: len(chosen) // 2])
 
-    groups: dict[tuple[str, int], list[Question]] = defaultdict(list)
-    for question in chosen:
-        groups["all" if question.id in gets_all else "none", len(question.options)].append(question)
     changed: dict[str, Question] = {}
-    counts: dict[str, Counter[str]] = {"all": Counter(), "none": Counter()}
-    for (kind, size), group in groups.items():
+    counts = {kind: {"added": 0, "is_answer": 0} for kind in ("all", "none")}
+    kinds = [("all" if q.id in gets_all else "none", len(q.options)) for q in chosen]
+    for (kind, size), group in grouped(kinds, chosen).items():
         rng.shuffle(group)
         for question, (added, answer) in zip(group, _places(rng, size), strict=False):
             text = _wording(question, kind, language)
             changed[question.id] = _with_option(question, kind, text, added, answer, rng)
-            counts[kind].update(added=1, is_answer=added == answer)
+            counts[kind]["added"] += 1
+            counts[kind]["is_answer"] += added == answer
     summary = {
         "multiple_choice": len(choices),
         "already_adversarial": had,
         "unfit": len(choices) - had - len(fit),
         "injected": len(changed),
-        **{
-            kind: {key: int(n[key]) for key in ("added", "is_answer")} for kind, n in counts.items()
-        },
+        **counts,
     }
     return [changed.get(question.id, question) for question in questions], summary
 
@@ -129,18 +120,12 @@ def _with_option(
         "original_options": list(question.options),
         "original_answer": question.answer,
     }
-    placed = {answer: right, added: text}
-    others = wrong
+    placed, others = {answer: right, added: text}, wrong
     if added == answer and kind == "all":
         others = [right, *_spares(question)[: len(wrong) - 1]]
         if extra.get(marks.LABEL_SOURCE) == marks.REVIEWED:  # No reviewer has seen the spares.
             extra[marks.LABEL_SOURCE] = marks.MODEL_LABELLED
     rest = iter(rng.sample(others, len(others)))
-    options = [placed.get(place) or next(rest) for place in range(len(question.options))]
-    return replace(
-        question,
-        options=tuple(options),
-        answer=question.labels[answer],
-        adversarial=True,
-        extra=extra,
-    )
+    options = tuple(placed.get(place) or next(rest) for place in range(len(question.options)))
+    label = question.labels[answer]
+    return replace(question, options=options, answer=label, adversarial=True, extra=extra)

@@ -2,6 +2,6 @@
 
 LABEL_SOURCE = "label_source"
 MODEL_LABELLED, REVIEWED = "model-labelled", "reviewed"
-LANGUAGE = "language"
+CAPTION, LANGUAGE = "caption", "language"
 ALSO_RIGHT = "also_right"
 """Further true answers, which are not among the options."""

@@ -1,17 +1,25 @@
-"""The model that writes questions. Behind a server, one request gives a whole draft."""
+"""One attempt at one question: a model drafts it, and then has to answer it as planned."""
 
 import json
 from dataclasses import dataclass
+from random import Random
 from typing import Any
 
 from pydantic_core import from_json
 
-from tricd_hf.authoring.drafts import FOCUS, DraftRequest, RejectedError
+from tricd_hf.authoring import drafts
+from tricd_hf.authoring.attempts import AttemptLog
+from tricd_hf.authoring.drafts import FOCUS, ChoiceDraft, Draft, DraftRequest, RejectedError
+from tricd_hf.authoring.plan import LETTERS
 from tricd_hf.decoding.answer import Answer
 from tricd_hf.driver.model import Model
 from tricd_hf.methods.method import PLAIN
 from tricd_hf.methods.prompt import Prompt
+from tricd_hf.methods.prompting import closed_prompt
 from tricd_hf.methods.resolver import MethodResolver
+from tricd_hf.scoring.parser import parse_reply
+from tricd_hf.text.dependent_options import is_placeholder
+from tricd_hf.text.language import ENGLISH
 
 RETRY_TEMPERATURE = 0.8
 _YES_NO = {
@@ -33,16 +41,34 @@ _CHOICE_FIELDS = {
 
 @dataclass
 class Writer:
-    """A model, and the backend that it has opened for one clip."""
+    """A model, the backend that it has opened for the clip, and what it is to write."""
 
     model: Model
     backend: Any
+    request: DraftRequest
 
-    def draft(self, request: DraftRequest) -> Any:
-        """The fields of a draft, not yet validated."""
-        text = self.reply(
-            _prompt(request), temperature=RETRY_TEMPERATURE if request.faults else 0
-        ).text
+    def attempt(self, log: AttemptLog, verify: bool) -> None:
+        """Record a new draft and its verdict. One that was paid for but not judged comes first."""
+        planned = self.request.planned
+        fields = unjudged = log.unjudged.get(planned.id)
+        try:
+            draft = drafts.validated(planned.answer, fields := fields or self.draft())
+            drafts.check_draft(draft, self.request)
+            if verify and not unjudged:
+                log.record(planned, draft=draft.model_dump())
+            if verify and not self._confirms(draft):
+                raise RejectedError("gets another answer from the writer")
+            if isinstance(draft, ChoiceDraft) and not self._spare_holds(draft, verify):
+                draft.also_right = None
+        except RejectedError as error:
+            log.record(planned, fault=error.reason, text=fields or error.evidence)
+        else:
+            log.record(planned, accepted=True, draft=draft.model_dump())
+
+    def draft(self) -> Any:
+        """The fields of a draft, not yet validated. A server's model gives them in one reply."""
+        temperature = RETRY_TEMPERATURE if self.request.faults else 0
+        text = self.reply(_prompt(self.request), temperature=temperature).text
         try:  # Models put code fences and sentences around their JSON.
             start = text.index("{")
             _, end = json.JSONDecoder().raw_decode(text, start)
@@ -59,17 +85,40 @@ class Writer:
         task = Prompt(prompt), MethodResolver(PLAIN)
         return self.model.answer(self.backend, [task], **options)[0]
 
+    def _spare_holds(self, draft: ChoiceDraft, verify: bool) -> bool:
+        if draft.also_right is None or is_placeholder(draft.also_right):
+            return False
+        try:
+            drafts.check_options(draft.question, draft.also_right, [draft.right, *draft.wrong])
+        except RejectedError:
+            return False
+        # Beside two wrong options, any spare would be chosen for want of a better one.
+        wrong = [draft.wrong[0], self.request.language.none_correct or ENGLISH.none_correct]
+        swapped = draft.model_copy(update={"right": draft.also_right, "wrong": wrong})
+        return not verify or self._confirms(swapped)
+
+    def _confirms(self, draft: Draft) -> bool:
+        """Whether the model, with the caption but without the plan, gives the planned answer."""
+        answer, options = self.request.planned.answer, tuple[str, ...]()
+        if isinstance(draft, ChoiceDraft):
+            # Not at the planned letter, or a writer's liking for "A" would thin out the others.
+            answer = Random(f"{self.request.seed} {draft.question} {draft.right}").choice(LETTERS)
+            options = draft.options(answer)
+        asked = closed_prompt(draft.question, options).question
+        reply = self.answer(f"Caption: {self.request.caption}\n{asked}")
+        return parse_reply(reply, options) == answer
+
 
 def _prompt(request: DraftRequest) -> str:
-    spec = request.spec
-    fields = _FIELDS | _CHOICE_FIELDS if spec.is_choice else _FIELDS
+    answer = request.planned.answer
+    fields = _FIELDS | _CHOICE_FIELDS if answer in LETTERS else _FIELDS
     lines = [
         "The pictures are frames of one video, in order. You write a test of whether a model sees "
         "what is really in it. That model gets the frames, without sound and without the caption.",
         f"Caption: {json.dumps(request.caption, ensure_ascii=False)}",
-        _CHOICE if spec.is_choice else _YES_NO[spec.answer],
+        _YES_NO.get(answer, _CHOICE),
         "Answering it must take each of these, and little else:",
-        *(f"- {kind}: {FOCUS[kind]}" for kind in spec.types),
+        *(f"- {kind}: {FOCUS[kind]}" for kind in request.planned.types),
         "Nobody must be able to guess the answer without the video. Use no negation, do not "
         "mention the caption, and do not hint at the answer.",
     ]

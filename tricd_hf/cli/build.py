@@ -6,11 +6,15 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from tricd_hf import defaults
+from tricd_hf.authoring import summaries
 from tricd_hf.cli import flags
 from tricd_hf.cli.groups import with_groups
 from tricd_hf.cli.model_flags import ModelFlags
 from tricd_hf.cli.output import show_result
+from tricd_hf.data.footage import footage
 from tricd_hf.data.probes import DEFAULT_SEED, write_probes
+from tricd_hf.data.question_file import read_questions, write_questions
+from tricd_hf.data.splits import SPLITS
 from tricd_hf.display import counted, tally
 from tricd_hf.errors import TriCDError
 from tricd_hf.files import refuse_existing
@@ -61,23 +65,14 @@ def generate(
 ) -> None:
     """Have a model write balanced questions on captioned videos. The same command resumes."""
     from tricd_hf.authoring.generate import generate
-    from tricd_hf.authoring.summaries import generation_summary
 
     tokens = max_new_tokens or (SERVED_TOKENS if endpoint else LOCAL_TOKENS)
     settings = model.settings(endpoint=endpoint, max_new_tokens=tokens, seed=seed)
+    loading = {"device": model.device, "concurrency": concurrency}
     result = generate(
-        captions,
-        out,
-        settings,
-        language,
-        per_video,
-        retries,
-        verify,
-        model.device,
-        concurrency,
-        overwrite,
+        captions, out, settings, language, per_video, retries, verify, overwrite, **loading
     )
-    show_result(as_json, result, *generation_summary(result, out))
+    show_result(as_json, result, *summaries.generation_summary(result, out))
     if not result["written"]:
         raise TriCDError(
             f"No question passed, so {out} was not written. "
@@ -103,8 +98,6 @@ def inject(
 ) -> None:
     """Add "all others" and "none of the others" options that are right only by chance."""
     from tricd_hf.authoring.inject import inject
-    from tricd_hf.authoring.summaries import injection_summary
-    from tricd_hf.data.question_file import read_questions, write_questions
     from tricd_hf.text.language import Language, language_named
 
     refuse_existing(out, overwrite)
@@ -115,7 +108,7 @@ def inject(
         wording = Language("", (), all_text.strip(), none_text.strip())
     changed, result = inject(read_questions(questions), share, seed, language=wording)
     write_questions(out, changed)
-    show_result(as_json, result, *injection_summary(result, out))
+    show_result(as_json, result, *summaries.injection_summary(result, out))
 
 
 @command.command()
@@ -135,7 +128,6 @@ def review(
     """Write a page for accepting, correcting and rejecting questions, or merge its decisions."""
     from tricd_hf.authoring.decisions import apply_decisions, fingerprints
     from tricd_hf.authoring.review import stratified_sample, write_pages
-    from tricd_hf.data.question_file import read_questions, write_questions
 
     asked = read_questions(questions)
     if apply:
@@ -159,10 +151,9 @@ def review(
 def agreement(a: Decisions, b: Decisions, as_json: flags.Json = False) -> None:
     """Give Cohen's kappa between two reviewers, and list where they disagree."""
     from tricd_hf.authoring.agreement import agreement
-    from tricd_hf.authoring.summaries import agreement_summary
 
     result = agreement(a, b)
-    show_result(as_json, result, *agreement_summary(result))
+    show_result(as_json, result, *summaries.agreement_summary(result))
 
 
 @command.command()
@@ -176,9 +167,6 @@ def split(
 ) -> None:
     """Divide questions into splits that share no video."""
     from tricd_hf.authoring.split import split
-    from tricd_hf.data.footage import footage
-    from tricd_hf.data.question_file import read_questions, write_questions
-    from tricd_hf.data.splits import SPLITS
 
     files = {name: out / f"{name}.jsonl" for name in SPLITS}
     for file in files.values():
@@ -204,10 +192,9 @@ def audit(
 ) -> None:
     """Show a question set's make-up, its shortcuts, its duplicates and its shared videos."""
     from tricd_hf.authoring.audit import audit, load_parts
-    from tricd_hf.authoring.summaries import audit_summary
 
     result = audit(load_parts(questions, split, data_dir))
-    show_result(as_json, result, *audit_summary(result))
+    show_result(as_json, result, *summaries.audit_summary(result))
 
 
 @command.command()
