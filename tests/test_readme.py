@@ -17,7 +17,7 @@ from tests.omnivchall_sample import release_files, write_files
 from tests.question_sets import write_noise, write_set
 from tricd_hf import TriCDPolicy, defaults
 from tricd_hf.methods.registry import METHODS
-from tricd_hf.video import spatial
+from tricd_hf.video import saliency_maps
 
 hub = hub_server.hub
 ROOT = Path(__file__).parents[1]
@@ -30,7 +30,7 @@ def python_in(page):
 
 def test_the_readme_s_and_the_manual_s_code_runs(tiny, hub, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(spatial, "DEFAULT_SALIENCY_MODEL", tiny.dino)
+    monkeypatch.setattr(saliency_maps, "DEFAULT_SALIENCY_MODEL", tiny.dino)
     write_noise(tmp_path / "clip.mp4", 0)
     monkeypatch.setenv("OMNIVCHALL_DIR", str(write_files(tmp_path / "data", release_files())))
     monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "cache")

@@ -15,7 +15,7 @@ from tests.tiny_models import FAMILIES, save_tiny_dino, save_tiny_model, tiny_mo
 from tricd_hf import TriCD, TriCDError, register_family
 from tricd_hf.backbones import compatibility, registry
 from tricd_hf.backbones.loading import choose_device, choose_dtype, load_model
-from tricd_hf.video import spatial
+from tricd_hf.video import saliency_maps
 
 hub = hub_server.hub
 
@@ -37,10 +37,10 @@ def test_a_saved_model_answers_as_the_one_in_memory(name, tmp_path):
 
 def test_the_saliency_model_loads_once_a_process(tmp_path):
     rig, folder = rig_of("smolvlm"), str(save_tiny_dino(tmp_path))
-    before = spatial._load.cache_info().misses
+    before = saliency_maps._load.cache_info().misses
     for route in ("processor", "wrapper"):
         rig.run(route, rig.inputs(rig.prompt()), {"saliency_model": folder}, max_new_tokens=1)
-    assert spatial._load.cache_info().misses == before + 1
+    assert saliency_maps._load.cache_info().misses == before + 1
 
 
 @pytest.mark.parametrize(
@@ -169,12 +169,12 @@ def test_no_weight_is_ever_left_random(tmp_path, kind, fault):
         weights[name] = torch.ones(1)
     save_file(weights, folder / "model.safetensors")
     with pytest.raises(TriCDError, match="lacks 1 of the weights"):
-        (load_model if kind == "model" else spatial.saliency_model)(str(folder))
+        (load_model if kind == "model" else saliency_maps.saliency_model)(str(folder))
 
 
 def test_a_file_or_half_a_folder_is_no_model(tmp_path):
     with pytest.raises(TriCDError, match="whole checkpoint"):
-        spatial.saliency_model(str(tmp_path))
+        saliency_maps.saliency_model(str(tmp_path))
     save_tiny_model("smolvlm", tmp_path)
     with pytest.raises(TriCDError, match=r"is a file\. Give the folder"):
         load_model(str(tmp_path / "model.safetensors"))

@@ -9,8 +9,7 @@ import torch
 from torch.nn.functional import adaptive_avg_pool2d, interpolate, pad
 
 from tests.decoding.rig import assert_same_scores
-from tricd_hf.video.motion import motion_saliency
-from tricd_hf.video.spatial import spatial_saliency
+from tricd_hf.video.saliency_maps import motion_saliency, spatial_saliency
 
 
 def reverse(frames):

@@ -13,7 +13,7 @@ from tests.decoding.rig import code_in, rig_of
 from tests.tiny_models import save_tiny_dino, save_tiny_model
 from tricd_hf.data.probes import demo_clip
 from tricd_hf.methods.registry import METHODS
-from tricd_hf.video import spatial
+from tricd_hf.video import saliency_maps
 from tricd_hf.video.tools import TOOLS
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -27,7 +27,7 @@ def own_registries():
 
 @pytest.fixture
 def clip_and_model(tmp_path, monkeypatch):
-    monkeypatch.setattr(spatial, "DEFAULT_SALIENCY_MODEL", save_tiny_dino(tmp_path / "dino"))
+    monkeypatch.setattr(saliency_maps, "DEFAULT_SALIENCY_MODEL", save_tiny_dino(tmp_path / "dino"))
     demo_clip(tmp_path / "clip.mp4")
     return str(tmp_path / "clip.mp4"), str(save_tiny_model("qwen3_vl", tmp_path / "model"))
 

@@ -43,7 +43,7 @@ from tricd_hf.methods.resolver import MethodResolver
 from tricd_hf.methods.views import Original, Weighted
 from tricd_hf.policy.config import PolicyConfig, PolicySettings
 from tricd_hf.video import tools
-from tricd_hf.video.spatial import spatial_saliency
+from tricd_hf.video.saliency_maps import spatial_saliency
 
 DEFINITIONS = {
     "tricd": {},

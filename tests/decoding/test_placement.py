@@ -22,7 +22,7 @@ from tests.tiny_models import save_tiny_dino, save_tiny_model
 from tricd_hf import TriCD, TriCDError
 from tricd_hf.backbones.loading import load_model
 from tricd_hf.evaluation.processes import Processes
-from tricd_hf.video import spatial
+from tricd_hf.video import saliency_maps
 
 STRONG = {"tools": ["mirror_horizontal"], "alpha_negative": 3}
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
@@ -169,11 +169,11 @@ def test_questions_that_share_a_prefix_on_a_device(name, device):
 
 def test_dino_is_loaded_once_under_a_device_map(tmp_path):
     model, dino = save_tiny_model("smolvlm", tmp_path / "model"), save_tiny_dino(tmp_path / "dino")
-    with mock.patch.object(spatial, "load_whole", wraps=spatial.load_whole) as load:
+    with mock.patch.object(saliency_maps, "load_whole", wraps=saliency_maps.load_whole) as load:
         wrapped = TriCD.from_pretrained(model, device_map="auto", saliency_model=str(dino))
         wrapped.ask(rig_of("smolvlm").prompt().frames, "?", options=["a", "b"])
         # The meta device stands in for the GPU, which is not known until the model has loaded.
-        assert spatial.saliency_model(str(dino), "meta").device.type == "meta"
+        assert saliency_maps.saliency_model(str(dino), "meta").device.type == "meta"
     assert load.call_count == 1
 
 

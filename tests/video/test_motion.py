@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from tricd_hf.errors import TriCDError
-from tricd_hf.video.motion import band_pass, motion_saliency
 from tricd_hf.video.reading import read_video
+from tricd_hf.video.saliency_maps import band_pass, motion_saliency
 
 
 def noise(*shape):

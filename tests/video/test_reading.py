@@ -13,9 +13,9 @@ from PIL import Image
 
 from tests.video.clips import COUNT, FPS, H264, encode, numbered, numbers_in, remux
 from tricd_hf.errors import TriCDError
-from tricd_hf.video.reading import decoding_revision, read_video, video_length
+from tricd_hf.video.reader import Timeline
+from tricd_hf.video.reading import VideoPart, decoding_revision, read_video, video_length
 from tricd_hf.video.sources import open_video
-from tricd_hf.video.timeline import Timeline
 
 EIGHT = [0, 7, 13, 20, 27, 34, 40, 47]
 UNEVEN_MS = [20 * n for n in range(24)] + [480 + 200 * n for n in range(24)]
@@ -208,10 +208,13 @@ def test_the_count_is_checked_before_the_frames_are_decoded(clip, monkeypatch):
 @settings(derandomize=True, database=None, deadline=None)
 @given(st.lists(st.floats(0.01, 50), min_size=1, max_size=40), st.integers(2, 50))
 def test_frames_are_never_repeated_and_both_ends_are_taken(gaps, count):
-    numbers = Timeline(np.cumsum(gaps) - gaps[0], sum(gaps)).spread(range(len(gaps)), count)
+    reader = open_video(np.zeros((len(gaps), 1, 1, 3), np.uint8))
+    reader.timeline = Timeline(np.cumsum(gaps) - gaps[0], sum(gaps))
+    part = VideoPart(reader, None, None)
+    numbers = part.even(count, "ends")
     assert numbers == sorted(set(numbers))
     assert (len(numbers), numbers[0], numbers[-1]) == (min(count, len(gaps)), 0, len(gaps) - 1)
-    middles = Timeline(np.cumsum(gaps) - gaps[0], sum(gaps)).middles(0, sum(gaps), count)
+    middles = part.even(count, "middle")
     assert middles == sorted(set(middles) & set(range(len(gaps))))
     assert len(middles) == len(numbers)
 

@@ -40,6 +40,11 @@ def encoder(monkeypatch):
     return use_colour_encoder(monkeypatch)
 
 
+def moment(search, query, count):
+    _, (second,) = search.find([query], count)
+    return second
+
+
 def colours_in(video):
     pixels = video.frames[:, 0, 0].astype(int)
     return [name for pixel in pixels for name, rgb in COLOURS.items() if abs(pixel - rgb).max() < 9]
@@ -48,55 +53,53 @@ def colours_in(video):
 @pytest.mark.parametrize("count", [3, 4, 8])
 def test_every_query_gets_a_frame_at_its_true_time(film, encoder, count):
     assert not colours_in(read_video(film, count))
-    found = FrameSearch(film).find(["blue", "red", "green"], count)
-    times = found.video.timestamps
-    assert colours_in(found.video) == ["red", "green", "blue"]  # and no duplicate of any
+    video, moments = FrameSearch(film).find(["blue", "red", "green"], count)
+    times = video.timestamps
+    assert colours_in(video) == ["red", "green", "blue"]  # and no duplicate of any
     assert len(times) == count and list(times) == sorted(set(times))
-    for name, time in zip(["blue", "red", "green"], found.best, strict=True):
+    for name, time in zip(["blue", "red", "green"], moments, strict=True):
         assert EVENTS[name][0] <= time < EVENTS[name][1] and time in times
-    for frame, time in zip(found.video.frames, times, strict=True):
+    for frame, time in zip(video.frames, times, strict=True):
         assert (frame == read_video(film, 1, start=time, end=time).frames[0]).all()
 
 
 def test_even_frames_still_show_the_whole_video(film, encoder):
-    times = FrameSearch(film).find(["red"], 8).video.timestamps
-    assert np.diff([0, *times, 300]).max() <= 75
-    found = FrameSearch(film).find([], 8)
-    assert (found.video.timestamps, found.best) == (read_video(film, 8).timestamps, ())
+    video, _ = FrameSearch(film).find(["red"], 8)
+    assert np.diff([0, *video.timestamps, 300]).max() <= 75
 
 
 @pytest.mark.parametrize("start,end", [(100, 250), (203, 203), (199.9, 200.1), (202.1, 202.2)])
 def test_a_part_is_searched_alone(film, encoder, start, end):
     search = FrameSearch(film, start, end)
-    found = search.find(["green", "red"], 4, max_pixels=384)
-    assert search.seconds == pytest.approx(end - start) and 200 <= found.best[0] < 206
-    assert all(start - 0.5 < time <= end for time in found.video.timestamps)
-    assert found.video.frames.shape[1:3] == (16, 24)
+    video, moments = search.find(["green", "red"], 4, max_pixels=384)
+    assert search.seconds == pytest.approx(end - start) and 200 <= moments[0] < 206
+    assert all(start - 0.5 < time <= end for time in video.timestamps)
+    assert video.frames.shape[1:3] == (16, 24)
 
 
 def test_an_hour_takes_under_three_times_the_frames_of_six_minutes(tmp_path, encoder):
     counts = []
     for seconds in (360, 3600):
         path = write_events(tmp_path / f"{seconds}.mp4", seconds, fps=0.5, red=(300, 330))
-        assert 300 <= FrameSearch(path).find(["red"], 8).best[0] < 330
+        assert 300 <= moment(FrameSearch(path), "red", 8) < 330
         counts.append(encoder.frames - sum(counts))
     assert counts[0] <= 100 and counts[1] <= 3 * counts[0]
 
 
 def test_the_index_is_kept_by_content_and_does_not_change_a_result(film, encoder, tmp_path):
     limits = SearchLimits(disk_bytes=0)
-    alone = FrameSearch(film, limits=limits).find(["green"], 8)
+    alone, moments = FrameSearch(film, limits=limits).find(["green"], 8)
     assert not (tmp_path / "assets").exists()
     index._recent.clear()
     FrameSearch(film, 150, 260).find(["green"], 8)  # This leaves frames of a finer grid.
     FrameSearch(film).find(["red"], 8)
     index._recent.clear()
     encoder.frames = 0
-    later = FrameSearch(shutil.copy(film, tmp_path / "copy.mp4")).find(["green"], 8)
+    later, again = FrameSearch(shutil.copy(film, tmp_path / "copy.mp4")).find(["green"], 8)
     assert encoder.frames <= 6
-    assert (later.best, later.video.timestamps) == (alone.best, alone.video.timestamps)
+    assert (again, later.timestamps) == (moments, alone.timestamps)
     write_events(tmp_path / "copy.mp4", 300, green=(20, 26))
-    assert 20 <= FrameSearch(tmp_path / "copy.mp4").find(["green"], 8).best[0] < 26
+    assert 20 <= moment(FrameSearch(tmp_path / "copy.mp4"), "green", 8) < 26
 
 
 @pytest.mark.parametrize(
@@ -109,16 +112,16 @@ def test_the_index_is_kept_by_content_and_does_not_change_a_result(film, encoder
     ],
 )
 def test_a_damaged_index_is_computed_again(film, encoder, stored, damage):
-    best, first = FrameSearch(film).find(["red"], 4).best, encoder.frames
+    best, first = moment(FrameSearch(film), "red", 4), encoder.frames
     (file,) = stored.iterdir()
     file.write_bytes(damage(file.read_bytes()))
     index._recent.clear()
-    assert FrameSearch(film).find(["red"], 4).best == best and encoder.frames == 2 * first
+    assert moment(FrameSearch(film), "red", 4) == best and encoder.frames == 2 * first
 
 
 def test_the_folder_is_bounded_and_need_not_be_writable(film, encoder, stored, tmp_path):
     (tmp_path / "assets").write_text("A file is in the way.")
-    assert FrameSearch(film).find(["red"], 4).best
+    assert moment(FrameSearch(film), "red", 4)
     (tmp_path / "assets").unlink()
     for encoder.identity in "abc":
         FrameSearch(film, limits=SearchLimits(disk_bytes=3000)).find(["red"], 4)
@@ -131,11 +134,11 @@ def test_every_kind_of_source_is_searched_and_read_once(film, encoder):
     search = FrameSearch(file)
     file.close()
     assert len(read_video(search.reader, 4).frames) == 4
-    assert 51 <= search.find(["red"], 4).best[0] < 56
+    assert 51 <= moment(search, "red", 4) < 56
     for order, second in ((["red", "blue"], 0), (["blue", "red"], 1)):
         images = [Image.new("RGB", (8, 8), name) for name in order for _ in range(3)]
         for frames in (images, np.stack(images)):
-            assert int(FrameSearch(frames).find(["red"], 8).best[0]) == second
+            assert int(moment(FrameSearch(frames), "red", 8)) == second
 
 
 def test_refusals_come_before_the_work(film, encoder):
@@ -151,10 +154,10 @@ def test_refusals_come_before_the_work(film, encoder):
     assert encoder.frames == 0
 
 
-def test_the_length_and_even_frames_need_no_torch(film):
+def test_the_length_needs_no_torch(film):
     program = (
         "import sys; from tricd_hf.video.search import FrameSearch;"
-        "search = FrameSearch(sys.argv[1]); search.find([], 2);"
+        "search = FrameSearch(sys.argv[1]);"
         "assert search.seconds == 300 and 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", program, film], check=True)
@@ -183,8 +186,8 @@ def test_seeking_gives_the_right_frames(tmp_path, suffix, codec, options, muxer)
 
 def test_the_encoder_agrees_with_transformers(film, tmp_path):
     folder = save_tiny_siglip(tmp_path / "siglip")
-    found = FrameSearch(film, model=folder, device="cpu").find(["A Red wall", "x" * 999], 4)
-    encoder, frames = load_encoder(folder, "cpu"), found.video.frames
+    video, _ = FrameSearch(film, model=folder, device="cpu").find(["A Red wall", "x" * 999], 4)
+    encoder, frames = load_encoder(folder, "cpu"), video.frames
     inputs = hf.AutoProcessor.from_pretrained(folder)(
         text=["a red wall"], images=list(frames), padding="max_length", max_length=64
     ).convert_to_tensors("pt")
@@ -203,7 +206,7 @@ def test_an_encoder_that_cannot_be_had_names_the_cure(film, tmp_path):
 
 
 def test_the_true_times_reach_the_prompt(film, encoder):
-    video = FrameSearch(film).find(["red", "green"], 2).video
+    video, _ = FrameSearch(film).find(["red", "green"], 2)
 
     def prompt(family):
         processor = tiny_model(family)[1]

@@ -6,7 +6,7 @@ import torch
 from transformers import AutoConfig, AutoModel
 
 from tricd_hf.errors import TriCDError
-from tricd_hf.video.spatial import saliency_model, spatial_saliency
+from tricd_hf.video.saliency_maps import saliency_model, spatial_saliency
 
 KINDS = {  # the settings, and the number of tokens before the patches
     "dinov2": ({"patch_size": 14}, 1),

@@ -142,8 +142,8 @@ class Footage:
     def _find(self, queries: Sequence[str]) -> Frames:
         settings = self.settings
         count = settings.frames or max(1, round(self.seconds * (settings.fps or 0)))
-        found = self._search.find(queries, count, settings.max_pixels, self._check)
-        return Frames(replace(found.video, was_searched=True), tuple(found.best))
+        video, moments = self._search.find(queries, count, settings.max_pixels, self._check)
+        return Frames(replace(video, was_searched=True), moments)
 
     @cached_property
     def _opened(self) -> Any:

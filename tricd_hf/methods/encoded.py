@@ -9,8 +9,7 @@ from torch import Tensor
 
 from tricd_hf.backbones.family import Clip, Family, device_of
 from tricd_hf.backbones.hooks import calls_of, own_pass
-from tricd_hf.video.motion import motion_saliency
-from tricd_hf.video.spatial import spatial_saliency
+from tricd_hf.video.saliency_maps import motion_saliency, spatial_saliency
 
 
 class EncodedVideo:

@@ -15,8 +15,8 @@ from tricd_hf.methods.formula import contrast
 from tricd_hf.methods.prompt import Prompt
 from tricd_hf.methods.variant import ORIGINAL, Variant
 from tricd_hf.methods.views import Perturbed, View, Weighted
+from tricd_hf.video.saliency_maps import WEIGHTINGS
 from tricd_hf.video.tools import ToolLike, as_tools
-from tricd_hf.video.weights import WEIGHTINGS
 
 MIXING = ("alpha_positive", "alpha_negative", "tools", "beta", "weighting", "plausibility")
 SETTINGS = (*MIXING, "saliency_model", "seed")

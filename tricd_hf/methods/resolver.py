@@ -18,7 +18,7 @@ from tricd_hf.methods.prompt import Prompt
 from tricd_hf.methods.registry import as_method
 from tricd_hf.methods.views import View, tool_names
 from tricd_hf.policy.policy import Action, TriCDPolicy
-from tricd_hf.video.spatial import saliency_model
+from tricd_hf.video.saliency_maps import saliency_model
 
 logger = logging.getLogger(__name__)
 

@@ -11,9 +11,9 @@ from torch import Tensor
 
 from tricd_hf.errors import TriCDError
 from tricd_hf.methods.encoded import EncodedVideo
-from tricd_hf.video import spatial
+from tricd_hf.video import saliency_maps
+from tricd_hf.video.saliency_maps import WEIGHTINGS
 from tricd_hf.video.tools import TemporalTool, Tool, refuse_hidden_settings
-from tricd_hf.video.weights import WEIGHTINGS
 
 
 @dataclass(frozen=True)
@@ -147,7 +147,7 @@ class Weighted(View):
 
     @property
     def dino(self) -> Any:
-        return (self.saliency_model or spatial.DEFAULT_SALIENCY_MODEL) if self.beta else None
+        return (self.saliency_model or saliency_maps.DEFAULT_SALIENCY_MODEL) if self.beta else None
 
     def features(self, video: EncodedVideo) -> Tensor:
         weights = self.weights(video).to(video.features.device)
@@ -186,7 +186,7 @@ class Healed(View):
 
     @property
     def dino(self) -> Any:
-        return self.saliency_model or spatial.DEFAULT_SALIENCY_MODEL
+        return self.saliency_model or saliency_maps.DEFAULT_SALIENCY_MODEL
 
     @torch.no_grad()
     def features(self, video: EncodedVideo) -> Tensor:

@@ -12,7 +12,7 @@ from tricd_hf.scoring.bootstrap import by_video
 from tricd_hf.training.grid import mixed_on_grid
 from tricd_hf.training.options import TrainingOptions
 from tricd_hf.training.outputs import ModelOutputs
-from tricd_hf.video.weights import WEIGHTINGS
+from tricd_hf.video.saliency_maps import WEIGHTINGS
 
 FOLDS = 5
 ALPHAS_POSITIVE = (0.4, 0.8)

@@ -9,7 +9,7 @@ from tricd_hf.errors import TriCDError
 from tricd_hf.methods.method import Method
 from tricd_hf.policy.config import PAPER_SIZES, Grid, PolicySettings, Sizes, bad_value
 from tricd_hf.progress import note
-from tricd_hf.video.spatial import DEFAULT_SALIENCY_MODEL
+from tricd_hf.video.saliency_maps import DEFAULT_SALIENCY_MODEL
 from tricd_hf.video.tools import PAPER_TOOLS, Tool, as_tools
 
 _BY_OBJECTIVE: dict[str, dict[str, Any]] = {

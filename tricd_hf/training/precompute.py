@@ -16,7 +16,7 @@ from tricd_hf.training.grid import views_of
 from tricd_hf.training.options import TrainingOptions
 from tricd_hf.training.outputs import ModelOutputs
 from tricd_hf.video.reading import video_length
-from tricd_hf.video.spatial import saliency_model
+from tricd_hf.video.saliency_maps import saliency_model
 
 Work = list[tuple[list[Question], list[View]]]
 """For each video, its questions and the views that the store lacks for them."""

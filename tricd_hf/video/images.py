@@ -1,27 +1,29 @@
-"""Still images as the frames of a video: a list of them, or a folder."""
+"""Frames through Pillow: a list of images, a folder of them, or an animated WebP."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from io import BytesIO
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, ImageSequence
 
 from tricd_hf.errors import MissingFileError, TriCDError
 from tricd_hf.files import content_digest, text_digest, user_path
-from tricd_hf.video.colour import on_white, shows_background
 from tricd_hf.video.download import is_url
 from tricd_hf.video.folders import USUAL_SUFFIXES, frames_in, whole_numbers
 from tricd_hf.video.interruption import frame_pixel_limit, interruptibly
-from tricd_hf.video.timeline import Timeline
+from tricd_hf.video.reader import FrameReader, Timeline
+from tricd_hf.video.streams import damaged
 
 ImageSource: TypeAlias = str | PathLike[str] | bytes | Image.Image | np.ndarray
+_Stored: TypeAlias = Path | bytes | Image.Image | np.ndarray
 
 IMAGES_FPS = 3.0  # the rate of MVBench's folders; pictures carry no times of their own
+UNSTATED_SECONDS = 0.1  # Browsers show a frame without a duration for this long.
 PILLOW_ERRORS = (
     OSError, ValueError, SyntaxError, EOFError, RuntimeError, Image.DecompressionBombError
 )  # fmt: skip
@@ -29,7 +31,7 @@ PILLOW_ERRORS = (
 FORMATS_OF_BYTES = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "AVIF")
 
 
-class ImageList:
+class ImageList(FrameReader):
     """Images in the order given. All take the size of the first.
 
     Args:
@@ -37,8 +39,6 @@ class ImageList:
         name: What messages call them.
         times: The second of each image, ascending. Without them, three images make a second.
     """
-
-    key_frames = np.empty(0, int)
 
     def __init__(
         self, images: Sequence[ImageSource], name: str, times: Sequence[float] | None = None
@@ -74,27 +74,17 @@ class ImageList:
 
     def _shown(self, number: int) -> Image.Image:
         with self._open(number) as image:
-            return as_shown(image)
+            return _as_shown(image)
 
-    @contextmanager
-    def _open(self, number: int) -> Iterator[Image.Image]:
+    def _open(self, number: int) -> AbstractContextManager[Image.Image]:
         image = self.images[number]
-        try:
-            if isinstance(image, np.ndarray):
-                yield Image.fromarray(image)
-            elif isinstance(image, Image.Image):
-                yield image
-            elif isinstance(image, bytes):
-                yield Image.open(BytesIO(image), formats=FORMATS_OF_BYTES)
-            else:
-                with Image.open(image) as opened:
-                    yield opened
-        except TriCDError:
-            raise
-        except PILLOW_ERRORS as error:
+
+        def unreadable(error: Exception) -> TriCDError:
             name = image if isinstance(image, Path) else f"Image {number + 1}"
             why = "its format is unknown" if "cannot identify" in str(error) else error
-            raise TriCDError(f"{name} cannot be read as a picture ({why}). Replace it.") from error
+            return TriCDError(f"{name} cannot be read as a picture ({why}). Replace it.")
+
+        return _opened(image, unreadable)
 
 
 class FrameFolder(ImageList):
@@ -110,13 +100,48 @@ class FrameFolder(ImageList):
         return super().corrections() + ([] if same_frames else ["folder-order"])
 
 
-def digest_of(item: Path | bytes | Image.Image | np.ndarray) -> str:
+class AnimatedWebP(FrameReader):
+    """FFmpeg reads only still WebP."""
+
+    def __init__(self, file: Path | bytes, name: str) -> None:
+        self.file, self.name = file, name
+        lasts = []
+        with self._open() as image:
+            for frame in interruptibly(ImageSequence.Iterator(image)):
+                frame.load()  # Pillow learns a frame's duration by decoding it.
+                lasts.append(frame.info["duration"] / 1000 or UNSTATED_SECONDS)
+        self.timeline = Timeline.measured(np.cumsum([0, *lasts[:-1]]), lasts[-1], 1 / lasts[-1])
+
+    def digest(self) -> str:
+        return digest_of(self.file)
+
+    def size(self) -> tuple[int, int]:
+        with self._open() as image:
+            return _as_shown(image).size
+
+    def pictures(self, numbers: Sequence[int], size: tuple[int, int]) -> Iterator[np.ndarray]:
+        wanted = set(numbers)
+        with self._open() as image:
+            for number in interruptibly(range(numbers[-1] + 1)):
+                image.seek(number)
+                image.load()  # Each frame is drawn over the one before.
+                if number in wanted:
+                    yield resized(_as_shown(image), size)
+
+    def corrections(self) -> list[str]:
+        return ["animated-webp"]
+
+    def _open(self) -> AbstractContextManager[Image.Image]:
+        return _opened(self.file, lambda error: damaged(self.name, str(error)))
+
+
+def digest_of(item: _Stored) -> str:
     """A digest of all of a file, on disk or in memory, or of a picture."""
     if isinstance(item, Path):
         return content_digest(item)
     if isinstance(item, bytes):
         return hashlib.sha256(item).hexdigest()
-    pixels = np.asarray(as_shown(item) if isinstance(item, Image.Image) else item)
+    pixels = np.asarray(_as_shown(item) if isinstance(item, Image.Image) else item)
     return f"{pixels.shape} {digest_of(pixels.tobytes())}"
 
 
@@ -124,9 +149,42 @@ def resized(picture: Image.Image, size: tuple[int, int]) -> np.ndarray:
     return np.asarray(picture.resize(size, Image.Resampling.BICUBIC))
 
 
-def as_shown(image: Image.Image) -> Image.Image:
+def on_white(image: Image.Image) -> Image.Image:
+    """An RGBA image as RGB. White is what FFmpeg puts behind a GIF."""
+    return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
+
+
+def shows_background(image: Image.Image) -> bool:
+    """Whether `on_white` gives anything else than dropping the alpha channel does."""
+    return on_white(image).tobytes() != image.convert("RGB").tobytes()
+
+
+@contextmanager
+def _opened(image: _Stored, unreadable: Callable[[Exception], TriCDError]) -> Iterator[Image.Image]:
+    """The image, not yet decoded. Pillow's errors within the block go through `unreadable`."""
+    try:
+        with ExitStack() as held:
+            if isinstance(image, Path):
+                image = held.enter_context(Image.open(image))
+            elif isinstance(image, bytes):
+                image = Image.open(BytesIO(image), formats=FORMATS_OF_BYTES)
+            elif isinstance(image, np.ndarray):
+                image = Image.fromarray(image)
+            # A small file can hold a huge picture. Pillow knows its size before it decodes it.
+            if (limit := frame_pixel_limit.get()) and image.width * image.height > limit:
+                raise TriCDError(
+                    f"A picture of {image.width}x{image.height} is over the limit of {limit:,} "
+                    "pixels. Send a smaller copy."
+                )
+            yield image
+    except TriCDError:
+        raise
+    except PILLOW_ERRORS as error:
+        raise unreadable(error) from error
+
+
+def _as_shown(image: Image.Image) -> Image.Image:
     """Upright, 8-bit RGB and on white."""
-    check_header(image)
     upright = ImageOps.exif_transpose(image)
     if _is_16_bit(image):  # `convert` alone would clip every level above 255.
         return upright.convert("I").point(lambda level: level / 256).convert("RGB")
@@ -137,20 +195,11 @@ def as_shown(image: Image.Image) -> Image.Image:
     return upright.convert("RGB")
 
 
-def check_header(image: Image.Image) -> None:
-    """A small file can hold a huge picture. Pillow knows its size before it decodes it."""
-    if (limit := frame_pixel_limit.get()) and image.width * image.height > limit:
-        raise TriCDError(
-            f"A picture of {image.width}x{image.height} is over the limit of {limit:,} pixels. "
-            "Send a smaller copy."
-        )
-
-
 def _is_16_bit(image: Image.Image) -> bool:
     return image.mode.startswith("I;16") or (image.mode, image.format) == ("I", "PPM")
 
 
-def _checked(image: object, place: int) -> Path | bytes | Image.Image | np.ndarray:
+def _checked(image: object, place: int) -> _Stored:
     """Refuse a wrong item at once, even if its frame would not be taken."""
     if isinstance(image, str) and is_url(image):
         raise TriCDError(f"Image {place} is a URL. In a list, give its bytes or a local path.")

@@ -52,8 +52,10 @@ class FrameIndex:
             _recent[self._key] = dict(self.embeddings)
         if self._disk_bytes and len(self.embeddings) > self._stored:
             self._stored = len(self.embeddings)
+            times, vectors = map(np.array, zip(*self.embeddings.items(), strict=True))
+            content = save({"times": times, "embeddings": vectors}, _header(times, vectors))
             with suppress(OSError):
-                self._write()
+                write_bytes(self._file, content)
                 self._remove_oldest()
 
     def clear(self) -> None:
@@ -70,11 +72,6 @@ class FrameIndex:
                     os.utime(self._file)  # It is the last to be removed now.
                 return dict(zip(times.tolist(), vectors, strict=True))
         return {}
-
-    def _write(self) -> None:
-        times, vectors = np.array(list(self.embeddings)), np.stack(list(self.embeddings.values()))
-        tensors = {"times": times, "embeddings": vectors}
-        write_bytes(self._file, save(tensors, _header(times, vectors)))
 
     def _remove_oldest(self) -> None:
         files = {file: file.stat() for file in self._file.parent.glob("[!.]*.safetensors")}

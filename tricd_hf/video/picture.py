@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 MOST_FRAMES = 8
-_GAP, _LABEL_HEIGHT, _SIDE = 4, 22, 384
+_GAP, _LABEL_HEIGHT, _SHEET_SIDE, _PREVIEW_SIDE = 4, 22, 224, 384
 
 
 def overlay(frames: np.ndarray, maps: np.ndarray) -> np.ndarray:
@@ -21,9 +21,9 @@ def overlay(frames: np.ndarray, maps: np.ndarray) -> np.ndarray:
     return (0.3 * frames + 0.7 * heat[..., ::-1]).astype(np.uint8)
 
 
-def contact_sheet(rows: Mapping[str, np.ndarray], aspect: float, side: int = 224) -> Image.Image:
+def contact_sheet(rows: Mapping[str, np.ndarray], aspect: float) -> Image.Image:
     """One labelled row for each set of frames, shown `aspect` times as wide as high."""
-    width, height = (max(1, round(side * min(1, ratio))) for ratio in (aspect, 1 / aspect))
+    width, height = (max(1, round(_SHEET_SIDE * min(1, ratio))) for ratio in (aspect, 1 / aspect))
     count = len(next(iter(rows.values())))
     shown = np.linspace(0, count - 1, min(count, MOST_FRAMES)).round().astype(int)
     row_height = _LABEL_HEIGHT + height
@@ -46,7 +46,7 @@ def preview(
     Its comment holds the labels, the times and a frame's size, so that a page can cut it up.
     """
     count, (height, width) = sum(map(len, rows.values())), source.shape[1:3]
-    scale = min(1, (_SIDE if count <= 48 else _SIDE / 2) / max(height, width))
+    scale = min(1, (_PREVIEW_SIDE if count <= 48 else _PREVIEW_SIDE / 2) / max(height, width))
     width, height = (max(1, round(scale * side)) for side in (width, height))
     columns = math.ceil(math.sqrt(count))
     sheet = Image.new("RGB", (columns * width, math.ceil(count / columns) * height))

@@ -13,9 +13,9 @@ import numpy as np
 from tricd_hf import defaults
 from tricd_hf.errors import TriCDError
 from tricd_hf.video.container import FrameNotFoundError
-from tricd_hf.video.decord_file import DecordFile
-from tricd_hf.video.sources import FrameReader, open_video
+from tricd_hf.video.reader import SAME_TIME, FrameReader
 from tricd_hf.video.sources import VideoSource as VideoSource
+from tricd_hf.video.sources import open_video
 
 if TYPE_CHECKING:
     from transformers.video_utils import VideoMetadata
@@ -111,16 +111,12 @@ def read_video(
     if fps is not None and not (isinstance(fps, Real) and 0 < fps < math.inf):
         raise TriCDError(f"fps must be a number above 0, not {fps!r}.")
     check_counts(num_frames=num_frames, max_pixels=max_pixels)
-    check_times(start, end)
     source = open_video(path, backend)
 
     def read() -> Video:
         part = VideoPart(source, start, end)
         count = max(1, round(fps * part.seconds)) if fps else num_frames or defaults.FRAMES
-        if sampling == "middle":
-            numbers = source.timeline.middles(part.begin, part.finish, count)
-        else:
-            numbers = source.timeline.spread(part.numbers, count)
+        numbers = part.even(count, sampling)
         return part.read(numbers, part.checked_size(len(numbers), max_pixels, check_count))
 
     return recounting(read)
@@ -130,6 +126,10 @@ class VideoPart:
     """The frames of an opened video from `start` to `end`, which are seconds in the file."""
 
     def __init__(self, source: FrameReader, start: float | None, end: float | None) -> None:
+        if start is not None and not (isinstance(start, Real) and start >= 0):
+            raise TriCDError(f"start must be 0 or more seconds, not {start!r}.")
+        if end is not None and not (isinstance(end, Real) and (end > (start or 0) or end == start)):
+            raise TriCDError(f"end must be a time after start ({start or 0} s), not {end!r}.")
         self.source, timeline = source, source.timeline
         self.duration = source.delay + timeline.duration
         if start and (start > self.duration or start == self.duration != end):
@@ -140,7 +140,26 @@ class VideoPart:
             for time in (start or 0, math.inf if end is None else end)
         )
         self.seconds = self.finish - self.begin
-        self.numbers = timeline.between(self.begin, self.finish)
+        # It has the frames whose times lie within it, or else the one that is on show meanwhile.
+        first = int(np.searchsorted(timeline.times, self.begin - SAME_TIME))
+        stop = int(np.searchsorted(timeline.times, self.finish + SAME_TIME, side="right"))
+        self.numbers = range(min(first, stop - 1) if self.seconds else stop - 1, stop)
+
+    def even(self, count: int, sampling: str) -> list[int]:
+        """The numbers of up to `count` different frames. `sampling` is that of `read_video`."""
+        if count >= len(self.numbers):
+            return list(self.numbers)
+        times = self.source.timeline.times[self.numbers.start : self.numbers.stop]
+        first, last, rank = times[0], times[-1], np.arange(count)
+        if sampling == "middle":
+            middles = self.begin + (rank + 0.5) * self.seconds / count
+            places = np.maximum(np.searchsorted(times, middles + SAME_TIME, side="right") - 1, 0)
+        else:
+            targets = np.linspace(first, last, count) if count > 1 else [(first + last) / 2]
+            places = np.rint(np.interp(targets, times, np.arange(len(times)))).astype(int)
+        # At a variable rate several targets can fall on one frame: move them to its neighbours.
+        skipped = np.minimum(np.maximum.accumulate(places - rank), len(times) - count)
+        return (self.numbers.start + skipped + rank).tolist()
 
     def times(self, numbers: list[int]) -> tuple[float, ...]:
         """When these frames are shown, in seconds from the start of the file."""
@@ -166,9 +185,9 @@ class VideoPart:
         for slot, picture in zip(frames, self.source.pictures(numbers, size), strict=True):
             slot[:] = picture
         timeline, total = self.source.timeline, len(self.numbers)
-        fps = timeline.steady_fps or (total / self.seconds if self.seconds else timeline.mean_fps)
-        backend = "decord" if isinstance(self.source, DecordFile) else "pyav"
-        return Video(frames, self.times(numbers), self.duration, fps, total, backend)
+        mean_fps = total / self.seconds if self.seconds else len(timeline.times) / timeline.duration
+        fps = timeline.steady_fps or mean_fps
+        return Video(frames, self.times(numbers), self.duration, fps, total, self.source.backend)
 
 
 def recounting(read: Callable[[], T]) -> T:
@@ -213,10 +232,3 @@ def check_counts(**counts: int | None) -> None:
     for name, count in counts.items():
         if count is not None and not (isinstance(count, Integral) and count >= 1):
             raise TriCDError(f"{name} must be a whole number of at least 1, not {count!r}.")
-
-
-def check_times(start: float | None, end: float | None) -> None:
-    if start is not None and not (isinstance(start, Real) and start >= 0):
-        raise TriCDError(f"start must be 0 or more seconds, not {start!r}.")
-    if end is not None and not (isinstance(end, Real) and (end > (start or 0) or end == start)):
-        raise TriCDError(f"end must be a time after start ({start or 0} s), not {end!r}.")

@@ -17,15 +17,7 @@ from tricd_hf.errors import TriCDError
 from tricd_hf.progress import track
 from tricd_hf.video.index import FrameIndex
 from tricd_hf.video.interruption import interruptibly
-from tricd_hf.video.reading import (
-    CountCheck,
-    Video,
-    VideoPart,
-    check_counts,
-    check_times,
-    recounting,
-    shrunk,
-)
+from tricd_hf.video.reading import CountCheck, Video, VideoPart, check_counts, recounting, shrunk
 from tricd_hf.video.sources import VideoSource, open_video
 
 if TYPE_CHECKING:
@@ -54,25 +46,11 @@ class SearchLimits:
     disk_bytes: int = 256 * 2**20
 
 
-@dataclass(frozen=True)
-class FoundFrames:
-    """What a search found.
-
-    Args:
-        video: The frames in time order, with their true times.
-        best: For each query, the second at which it matches best. That frame is in `video`,
-            unless there are more queries than frames.
-    """
-
-    video: Video
-    best: tuple[float, ...]
-
-
 class FrameSearch:
     """Finds the frames of one video that match some texts.
 
     ```python
-    found = FrameSearch("film.mp4").find(["a girl aims a bow"], num_frames=8)
+    video, moments = FrameSearch("film.mp4").find(["a girl aims a bow"], num_frames=8)
     ```
 
     Args:
@@ -95,7 +73,6 @@ class FrameSearch:
         limits: SearchLimits | None = None,
         progress: bool = True,
     ) -> None:
-        check_times(start, end)
         self.reader, self.start, self.end = open_video(source), start, end
         self.seconds = VideoPart(self.reader, start, end).seconds
         self._model, self._device, self._progress = model, device, progress
@@ -107,11 +84,14 @@ class FrameSearch:
         num_frames: int,
         max_pixels: int | None = None,
         check_count: CountCheck | None = None,
-    ) -> FoundFrames:
+    ) -> tuple[Video, tuple[float, ...]]:
         """The frames that match best, with some even ones that show the rest of the video.
 
+        With them comes, for each query, the second at which it matches best. That frame is among
+        them, unless there are more queries than frames.
+
         Args:
-            queries: They take turns to choose a frame. Without any, all frames are even.
+            queries: They take turns to choose a frame. There must be at least one.
             num_frames: How many frames to return.
             max_pixels: As for `read_video`.
             check_count: As for `read_video`. It is called before any frame is searched.
@@ -119,12 +99,9 @@ class FrameSearch:
         check_counts(num_frames=num_frames, max_pixels=max_pixels)
         self._check_limits(queries)
 
-        def find() -> FoundFrames:
+        def find() -> tuple[Video, tuple[float, ...]]:
             part = VideoPart(self.reader, self.start, self.end)
             size = part.checked_size(min(num_frames, len(part.numbers)), max_pixels, check_count)
-            if not queries:
-                even = self.reader.timeline.spread(part.numbers, num_frames)
-                return FoundFrames(part.read(even, size), ())
             texts = np.stack([self._encoder.embed_text(text) for text in interruptibly(queries)])
             try:
                 numbers = self._explore(part, texts)
@@ -134,7 +111,7 @@ class FrameSearch:
             rankings = np.argsort(-texts @ frames.T, kind="stable")  # [queries, frames]
             chosen = [numbers[place] for place in _share_out(rankings, frames, num_frames)]
             video = part.read(_with_even_frames(part, chosen, num_frames), size)
-            return FoundFrames(video, part.times([numbers[place] for place in rankings[:, 0]]))
+            return video, part.times([numbers[place] for place in rankings[:, 0]])
 
         return recounting(find)
 
@@ -143,14 +120,12 @@ class FrameSearch:
         self._index.clear()
 
     def _check_limits(self, queries: Sequence[str]) -> None:
-        if isinstance(queries, str):
-            raise TriCDError("queries must be a list of texts. Put the one text in a list.")
         if len(queries) > self._limits.queries:
             raise TriCDError(
                 f"{len(queries):,} things to look for are over the limit of "
                 f"{self._limits.queries:,} for one search. Split the question or the text."
             )
-        if queries and self.seconds > self._limits.seconds:
+        if self.seconds > self._limits.seconds:
             raise TriCDError(
                 f"{self.reader.name}: {self.seconds:,.0f} s are over the limit of "
                 f"{self._limits.seconds:,.0f} s for a search. Give a part with start and end "
@@ -227,9 +202,9 @@ def _share_out(rankings: np.ndarray, frames: np.ndarray, count: int) -> list[int
 
 def _with_even_frames(part: VideoPart, chosen: list[int], count: int) -> list[int]:
     """Fill up to `count` with the even frames that lie farthest from those chosen."""
-    timeline, chosen = part.source.timeline, list(chosen)
-    even = [n for n in timeline.middles(part.begin, part.finish, count) if n not in chosen]
+    times, chosen = part.source.timeline.times, list(chosen)
+    even = [number for number in part.even(count, "middle") if number not in chosen]
     while even and len(chosen) < count:
-        distances = abs(timeline.times[even, None] - timeline.times[chosen]).min(1)
+        distances = abs(times[even, None] - times[chosen]).min(1)
         chosen.append(even.pop(distances.argmax()))
     return sorted(chosen)

@@ -1,49 +1,23 @@
 """From whatever a user gives as a video to the class that reads its frames."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from io import BytesIO
 from os import PathLike
 from pathlib import Path
-from typing import IO, Any, Protocol, TypeAlias, cast
+from typing import IO, Any, TypeAlias, cast
 
 import numpy as np
 from PIL import Image
 
 from tricd_hf.errors import MissingFileError, TriCDError
 from tricd_hf.files import user_path
-from tricd_hf.video.animated_webp import AnimatedWebP, is_animated_webp
-from tricd_hf.video.container import VideoFile
-from tricd_hf.video.decord_file import DecordFile
+from tricd_hf.video.container import DecordFile, VideoFile
 from tricd_hf.video.download import check_size, download, is_url, read_whole, url_name
-from tricd_hf.video.images import FrameFolder, ImageList, ImageSource
-from tricd_hf.video.timeline import Timeline
+from tricd_hf.video.images import AnimatedWebP, FrameFolder, ImageList, ImageSource
+from tricd_hf.video.reader import FrameReader
 
 BACKENDS = {"pyav": VideoFile, "decord": DecordFile}
-
-
-class FrameReader(Protocol):
-    name: str
-    """What messages call the video."""
-    timeline: Timeline
-    delay: float
-    """Seconds from the start of the file to the first frame, where `timeline` begins."""
-    key_frames: np.ndarray
-    """The ascending numbers of the frames that are cheaper to decode than the others."""
-
-    def digest(self) -> str:
-        """Names the content, wherever it is stored."""
-
-    def size(self) -> tuple[int, int]:
-        """Width and height as displayed."""
-
-    def pictures(self, numbers: Sequence[int], size: tuple[int, int]) -> Iterator[np.ndarray]:
-        """The frames with these ascending numbers: upright, RGB and of this size."""
-
-    def corrections(self) -> list[str]:
-        """The ways in which this video is read otherwise than version 0.1.0 read it."""
-
-
 VideoSource: TypeAlias = ImageSource | IO[bytes] | Sequence[ImageSource] | FrameReader
 
 
@@ -98,6 +72,7 @@ def _encoded(file: Path | bytes, name: str, backend: str) -> FrameReader:
         head = opened.read(32)
     if not head:
         raise TriCDError(f"{name} is empty (0 bytes). Copy or download it again.")
-    if is_animated_webp(head):
+    # This bit of an extended WebP header says that it is animated.
+    if head[:4] == b"RIFF" and head[8:16] == b"WEBPVP8X" and any(b & 2 for b in head[20:21]):
         return AnimatedWebP(file, name)
     return BACKENDS[backend](file, name)

@@ -42,13 +42,10 @@ def open_container(file: Path | bytes, name: str) -> Iterator[InputContainer]:
     """Open a file. FFmpeg's errors within the block become errors that call it `name`."""
     # A playlist can pose as a video. On disk it may open other files, but no network address.
     # In memory it may open nothing, since no protocol is called "none".
-    source: str | BytesIO
-    if isinstance(file, Path):
-        source, protocols = str(file.resolve()), "file"
-    else:
-        source, protocols = _Memory(file), "none"
+    on_disk = isinstance(file, Path)
+    source = str(file.resolve()) if isinstance(file, Path) else _Memory(file)
     # Without a pattern type, FFmpeg takes the "%d" in a picture's name for a frame number.
-    options = {"protocol_whitelist": protocols, "pattern_type": "none"}
+    options = {"protocol_whitelist": "file" if on_disk else "none", "pattern_type": "none"}
     try:
         with av.open(
             source, "r", options=_decoder_options(), container_options=options, **_ANY_METADATA
@@ -56,7 +53,7 @@ def open_container(file: Path | bytes, name: str) -> Iterator[InputContainer]:
             yield container
     except av.FFmpegError as error:
         # Damage can also show as EPERM, which is a decoder's -1, or as a huge allocation.
-        if isinstance(file, Path) and error.errno in (errno.EACCES, errno.ENOMEM):
+        if on_disk and error.errno in (errno.EACCES, errno.ENOMEM):
             raise
         # A decoder that meets the pixel limit gives no error of its own.
         if (limit := frame_pixel_limit.get()) and error.errno in (errno.EINVAL, errno.ERANGE):
@@ -73,32 +70,32 @@ def damaged(name: str, cause: str | None) -> TriCDError:
     )
 
 
-def picture_streams(container: InputContainer, name: str) -> list[av.VideoStream]:
-    """The video streams that are not cover art, in the file's order."""
-    if all(each.codec_context is None for each in container.streams):
-        raise damaged(name, "no stream can be read")
-    streams = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
-    if not streams or container.format.name == "tty":  # FFmpeg would draw a text file
-        raise TriCDError(f"{name} has no picture (no video stream). Name a video file.")
-    return streams
+def shown_stream(file: Path | bytes, name: str) -> tuple[int, bool]:
+    """The index of the stream that a player shows, and whether it is the first video stream.
+
+    It is the first that moves, preferring one marked as default. Cover art does not count.
+    """
+    with open_container(file, name) as container:
+        if all(each.codec_context is None for each in container.streams):
+            raise damaged(name, "no stream can be read")
+        found = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
+        if not found or container.format.name == "tty":  # FFmpeg would draw a text file
+            raise TriCDError(f"{name} has no picture (no video stream). Name a video file.")
+        packets: Counter[int] = Counter()
+        for packet in interruptibly(container.demux(found) if len(found) > 1 else ()):
+            packets[packet.stream_index] += bool(packet.size)
+            if all(packets[stream.index] > 1 for stream in found):
+                break
+
+        def rank(stream: av.VideoStream) -> tuple[int, bool, bool]:
+            is_default = bool(stream.disposition & Disposition.default)
+            return min(packets[stream.index], 2), stream.codec_context is not None, is_default
+
+        index = max(found, key=rank).index
+        return index, index == found[0].index
 
 
-def main_stream(container: InputContainer, streams: list[av.VideoStream]) -> av.VideoStream:
-    """The first that moves, preferring one marked as default. This uses up `container`."""
-    packets: Counter[int] = Counter()
-    for packet in interruptibly(container.demux(streams)):
-        packets[packet.stream_index] += bool(packet.size)
-        if all(packets[stream.index] > 1 for stream in streams):
-            break
-
-    def rank(stream: av.VideoStream) -> tuple[int, bool, bool]:
-        is_default = bool(stream.disposition & Disposition.default)
-        return min(packets[stream.index], 2), stream.codec_context is not None, is_default
-
-    return max(streams, key=rank)
-
-
-def decoder_of(stream: av.VideoStream) -> av.VideoCodecContext:
+def decoder_of(stream: av.VideoStream, thread_type: str = "AUTO") -> av.VideoCodecContext:
     decoder = stream.codec_context
     tags = {key.lower(): value for key, value in stream.metadata.items()}
     if tags.get("alpha_mode") == "1" and decoder.codec.canonical_name in ALPHA_DECODERS:
@@ -106,7 +103,7 @@ def decoder_of(stream: av.VideoStream) -> av.VideoCodecContext:
         assert isinstance(with_alpha, av.VideoCodecContext)
         with_alpha.colorspace, with_alpha.color_range = decoder.colorspace, decoder.color_range
         decoder = with_alpha
-    decoder.options = _decoder_options()
+    decoder.options, decoder.thread_type = _decoder_options(), thread_type
     return decoder
 
 

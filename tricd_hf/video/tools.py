@@ -114,9 +114,7 @@ def register_tool(tool: ToolClass) -> ToolClass:
 
 def as_tools(tools: ToolLike | Iterable[ToolLike]) -> tuple[Tool, ...]:
     """Tools from names, instances, or what `Tool.to_dict` wrote."""
-    if isinstance(tools, Tool | str | Mapping):
-        return (_as_tool(tools),)
-    return tuple(_as_tool(tool) for tool in tools)
+    return tuple(map(_as_tool, [tools] if isinstance(tools, Tool | str | Mapping) else tools))
 
 
 def _as_tool(tool: ToolLike) -> Tool:
@@ -139,7 +137,16 @@ def _as_tool(tool: ToolLike) -> Tool:
     return TOOLS[name](**settings)
 
 
-@register_tool
+def _built_in(tool: ToolClass) -> ToolClass:
+    """Register a tool, described by its `edit` and `effect` in the sentence that policies know."""
+    kind, own = "temporal" if issubclass(tool, TemporalTool) else "spatial", vars(tool)
+    tool.description = (
+        f"This {kind} perturbation, specifically {own['edit']}, which effectively {own['effect']}."
+    )
+    return register_tool(tool)
+
+
+@_built_in
 @dataclass(frozen=True)
 class Sample(TemporalTool):
     """Keeps a few evenly spaced frames, and holds each until the next: `Sample(share=0.25)`.
@@ -150,10 +157,8 @@ class Sample(TemporalTool):
 
     name = "sample"
     draws = False
-    description = (
-        "This temporal perturbation, specifically freezing a few evenly spaced frames in place of "
-        "the rest, which effectively hides how an action unfolds between them."
-    )
+    edit = "freezing a few evenly spaced frames in place of the rest"
+    effect = "hides how an action unfolds between them"
     share: float = 0.4
 
     def __post_init__(self) -> None:
@@ -166,41 +171,35 @@ class Sample(TemporalTool):
         return kept[np.searchsorted(kept, np.arange(count), side="right") - 1]
 
 
-@register_tool
+@_built_in
 class Reverse(TemporalTool):
     name = "reverse"
     draws = False
-    description = (
-        "This temporal perturbation, specifically playing the clip backwards, which effectively "
-        "swaps before with after and turns every movement around."
-    )
+    edit = "playing the clip backwards"
+    effect = "swaps before with after and turns every movement around"
 
     def order(self, count: int, rng: np.random.Generator) -> np.ndarray:
         return np.arange(count - 1, -1, -1)
 
 
-@register_tool
+@_built_in
 class ReversePairs(TemporalTool):
     """Not in the paper: models that encode frames in pairs need no second encoding for it."""
 
     name = "reverse_pairs"
     draws = False
-    description = (
-        "This temporal perturbation, specifically playing the clip's pairs of frames backwards, "
-        "which effectively swaps before with after."
-    )
+    edit = "playing the clip's pairs of frames backwards"
+    effect = "swaps before with after"
 
     def order(self, count: int, rng: np.random.Generator) -> np.ndarray:
         return np.argsort(-(np.arange(count) // 2), kind="stable")
 
 
-@register_tool
+@_built_in
 class Shuffle(TemporalTool):
     name = "shuffle"
-    description = (
-        "This temporal perturbation, specifically dealing the frames in a random order, which "
-        "effectively leaves the scene but no sequence of events."
-    )
+    edit = "dealing the frames in a random order"
+    effect = "leaves the scene but no sequence of events"
 
     def order(self, count: int, rng: np.random.Generator) -> np.ndarray:
         order = rng.permutation(count)
@@ -209,7 +208,7 @@ class Shuffle(TemporalTool):
         return order
 
 
-@register_tool
+@_built_in
 @dataclass(frozen=True)
 class Blur(Tool):
     """A Gaussian blur: `Blur(kernel=31)`.
@@ -220,10 +219,8 @@ class Blur(Tool):
 
     name = "blur"
     draws = False
-    description = (
-        "This spatial perturbation, specifically putting every frame out of focus, which "
-        "effectively wipes out the small details that tell one object from another."
-    )
+    edit = "putting every frame out of focus"
+    effect = "wipes out the small details that tell one object from another"
     kernel: int = 15
 
     def __post_init__(self) -> None:
@@ -235,7 +232,7 @@ class Blur(Tool):
         return np.stack([cv2.GaussianBlur(frame, size, 0) for frame in frames])
 
 
-@register_tool
+@_built_in
 @dataclass(frozen=True)
 class Noise(Tool):
     """Gaussian noise: `Noise(sigma=50)`.
@@ -245,10 +242,8 @@ class Noise(Tool):
     """
 
     name = "noise"
-    description = (
-        "This spatial perturbation, specifically covering every frame with random grain, which "
-        "effectively masks texture and material while the layout stays."
-    )
+    edit = "covering every frame with random grain"
+    effect = "masks texture and material while the layout stays"
     sigma: float = 25.0
 
     def __post_init__(self) -> None:
@@ -260,70 +255,60 @@ class Noise(Tool):
         return (frames + grain).round().clip(0, 255).astype(np.uint8)
 
 
-@register_tool
+@_built_in
 class Grayscale(Tool):
     name = "grayscale"
     draws = False
-    description = (
-        "This spatial perturbation, specifically showing the clip in shades of grey, which "
-        "effectively takes away all evidence of colour."
-    )
+    edit = "showing the clip in shades of grey"
+    effect = "takes away all evidence of colour"
 
     def __call__(self, frames: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         grey = np.stack([cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in frames])
         return np.repeat(grey[..., None], 3, axis=-1)
 
 
-@register_tool
+@_built_in
 class MirrorHorizontal(Tool):
     name = "mirror_horizontal"
     draws = False
-    description = (
-        "This spatial perturbation, specifically swapping left and right, which effectively "
-        "inverts sideways positions, movements and camera pans."
-    )
+    edit = "swapping left and right"
+    effect = "inverts sideways positions, movements and camera pans"
 
     def __call__(self, frames: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         return frames[:, :, ::-1].copy()
 
 
-@register_tool
+@_built_in
 class MirrorVertical(Tool):
     name = "mirror_vertical"
     draws = False
-    description = (
-        "This spatial perturbation, specifically swapping top and bottom, which effectively "
-        "exchanges above with below and rising with falling."
-    )
+    edit = "swapping top and bottom"
+    effect = "exchanges above with below and rising with falling"
 
     def __call__(self, frames: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         return frames[:, ::-1].copy()
 
 
-@register_tool
+@_built_in
 class Hue(Tool):
     """Not in the paper: it flips a colour where `grayscale` only hides it."""
 
     name = "hue"
     draws = False
-    description = (
-        "This spatial perturbation, specifically turning every colour into its opposite at the "
-        "same lightness, which effectively makes each claim about colour false."
-    )
+    edit = "turning every colour into its opposite at the same lightness"
+    effect = "makes each claim about colour false"
 
     def __call__(self, frames: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         return frames.max(-1, keepdims=True) - frames + frames.min(-1, keepdims=True)
 
 
-@register_tool
+@_built_in
 class DiffusionNoise(Tool):
     """VCD's negative: step 500 of its forward diffusion."""
 
     name = "diffusion_noise"
-    description = (
-        "This spatial perturbation, specifically fading every frame into static, which "
-        "effectively leaves the model to its language priors."
-    )
+    edit = "fading every frame into static"
+    effect = "leaves the model to its language priors"
     normalised = True
 
     def __call__(self, frames: np.ndarray, rng: np.random.Generator) -> np.ndarray:
