@@ -1,4 +1,4 @@
-"""What a writer must hand in, and the faults of its text for which a draft is rejected.
+"""The rules that a writer's draft must meet.
 
 The checks that rest on English words pass other languages.
 """

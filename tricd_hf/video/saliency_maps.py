@@ -1,4 +1,4 @@
-"""Saliency maps, and how they weight a video's tokens.
+"""The saliency by which a video's tokens are weighted.
 
 Spatial saliency is where a DINO model's CLS token looks in its last layer. Motion saliency is where
 the picture moves, by optical flow (the paper's Algorithm 2).
