@@ -1,4 +1,6 @@
 import json
+from contextlib import ExitStack
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -11,7 +13,7 @@ from tricd_hf.bench import clips, meter, random_weights, run
 from tricd_hf.bench.cases import CASES, QUESTIONS
 from tricd_hf.bench.meter import Measurement, TokenClock, measure
 from tricd_hf.bench.random_weights import random_dino, random_model, shape_of
-from tricd_hf.bench.run import _figures
+from tricd_hf.bench.run import _result
 from tricd_hf.bench.workloads import Workloads
 
 
@@ -23,7 +25,7 @@ def few_frames(monkeypatch):
 
 @pytest.fixture
 def workloads(tmp_path):
-    return Workloads(lambda: (family_of(*tiny_model("smolvlm")), None), tmp_path, 2, None, 3, {})
+    return Workloads(family_of(*tiny_model("smolvlm")), None, ExitStack(), tmp_path, 2, None, 3, {})
 
 
 def test_every_case_with_a_model_runs(tricd, tiny, monkeypatch):
@@ -48,17 +50,17 @@ def test_auto_s_cases_run_the_rules_that_they_name(workloads, monkeypatch):
         TriCDProcessor, "close", lambda self: (rules.append(self.trace[0].rule), close(self))
     )
     for name in ("auto", "auto-side", "auto-order", "auto-count"):
-        workloads.prepare(CASES[name].ours)(TokenClock())
+        CASES[name].prepare(workloads)(TokenClock())
     assert rules == ["plain", "crossed", "crossed", "rivals"]
-    choice, reply = (workloads.prepare(CASES[n].ours)(None) for n in ("auto-choice", "auto-open"))
+    choice, reply = (CASES[n].prepare(workloads)(None) for n in ("auto-choice", "auto-open"))
     assert (choice.rule, reply.rule, reply.new_tokens) == ("options", "premise", 8)
 
 
 def test_only_a_later_question_finds_an_index(workloads, monkeypatch):
     encoder, encoded = use_colour_encoder(monkeypatch), []
     again = CASES["search-again"]
-    for workload in (again.ours, CASES["search"].ours, again.baseline):
-        work, encoder.frames = workloads.prepare(workload), 0
+    for workload in (again, CASES["search"], again.baseline):
+        work, encoder.frames = workload.prepare(workloads), 0
         assert len(work(None).times) == 8
         encoded.append(encoder.frames)
     assert encoded[0] <= 6 and 75 <= encoded[1] <= 90 and encoded[2] == 0
@@ -87,7 +89,7 @@ def test_own_settings_are_the_only_case_and_reach_the_processor(tricd, tiny, mon
 
 @pytest.mark.parametrize("fault", [KeyboardInterrupt, MemoryError])
 def test_finished_rounds_are_printed_after_a_fault(tricd, tiny, monkeypatch, fault):
-    left = [Measurement(seconds) for seconds in (9, 5, 3, 2)]
+    left = [Measurement(seconds, parts={"rest": seconds}) for seconds in (9, 5, 3, 2)]
 
     def measure(work, parts):
         if not left:
@@ -103,7 +105,9 @@ def test_finished_rounds_are_printed_after_a_fault(tricd, tiny, monkeypatch, fau
 
 
 def test_a_shape_too_large_for_the_memory_is_refused(monkeypatch):
-    monkeypatch.setattr(random_weights, "free_bytes", lambda device: 10**9)
+    monkeypatch.setattr(
+        random_weights.psutil, "virtual_memory", lambda: SimpleNamespace(available=10**9)
+    )
     with pytest.raises(TriCDError, match=r"35\.1 GB, and cpu has 1\.0 GB free"):
         random_model("qwen3-vl-8b", "cpu", torch.float32)
 
@@ -112,7 +116,7 @@ def test_the_ratio_is_the_median_of_each_round_s():
     ours, baseline = (
         [Measurement(seconds) for seconds in side] for side in ([2, 9, 30], [1, 3, 20])
     )
-    figures = _figures(CASES["reverse"], ours, baseline)
+    figures = _result(CASES["check"], ours, baseline, None)
     assert (figures["ratio"], figures["spread"]) == (2, [1.5, 3])
 
 

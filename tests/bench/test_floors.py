@@ -1,7 +1,10 @@
+from types import SimpleNamespace
+
 import pytest
 
 from tricd_hf.bench.cases import CASES
-from tricd_hf.bench.floors import PromptShape, floor
+from tricd_hf.bench.meter import Measurement
+from tricd_hf.bench.run import _result
 
 PLAIN_SECONDS = {"vision": 6.0, "language": 3.0, "rest": 1.0}
 
@@ -18,6 +21,6 @@ PLAIN_SECONDS = {"vision": 6.0, "language": 3.0, "rest": 1.0}
     ],
 )
 def test_a_floor_is_the_time_of_the_passes_alone(case, pairs_frames, seconds):
-    shape = PromptShape(question_share=0.1, pairs_frames=pairs_frames)
-    passes = CASES[case].ours.passes, CASES[case].baseline.passes
-    assert floor(*passes, PLAIN_SECONDS, shape) == pytest.approx(seconds / 10)
+    measured = [Measurement(10, parts=PLAIN_SECONDS)]
+    result = _result(CASES[case], measured, measured, SimpleNamespace(shape=(0.1, pairs_frames)))
+    assert result["floor"] == pytest.approx(seconds / 10)

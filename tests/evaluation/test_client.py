@@ -12,12 +12,12 @@ import numpy as np
 import pytest
 
 from tests.chat_server import Response, chat_server, completion, failure, likeliest
-from tricd_hf.backends.endpoint import retries as module
+from tricd_hf.backends.endpoint import failures as module
 from tricd_hf.backends.endpoint.address import Address
 from tricd_hf.backends.endpoint.client import Client
 from tricd_hf.backends.endpoint.failures import EndpointError, RequestError
 from tricd_hf.backends.endpoint.labels import NoLabelError
-from tricd_hf.backends.endpoint.messages import image_parts
+from tricd_hf.backends.endpoint.messages import Conversation, image_parts
 from tricd_hf.errors import TriCDError
 
 KEY = "sk-test/0123456789abcdef"
@@ -35,7 +35,7 @@ def in_turn(*responses):
 
 
 def ask(client, text="Is it?", **fields):
-    return client.complete([{"role": "user", "content": text}], 16, **fields).text
+    return client.complete(Conversation([("user", text)]), 16, **fields).text
 
 
 def test_passing_failures_are_retried():
@@ -51,7 +51,7 @@ def test_a_rate_limit_pauses_every_thread(header):
         client = Client(server.url, "served")
         with ThreadPoolExecutor(1) as pool:
             limited = pool.submit(ask, client)
-            while not (client._retries._paused_until or limited.done()):
+            while not (client.retries._paused_until or limited.done()):
                 time.sleep(0.005)
             assert [ask(client), limited.result()] == ["Yes", "Yes"]
     first, *later = (request.time for request in server.requests)
@@ -144,7 +144,7 @@ def test_stop_ends_a_long_wait():
         client = Client(server.url, "served")
         waiting = pool.submit(ask, client)
         asked.wait(60)
-        client.stop()
+        client.retries.stop()
         assert isinstance(waiting.exception(60), EndpointError)
 
 
@@ -274,11 +274,11 @@ def test_a_redirect_is_followed_only_within_the_server():
 def showing(video, count=1, text="Is it?"):
     frames = np.full((count, 8, 8, 3), 20 * video, np.uint8)
     parts = image_parts(frames, [30 * index for index in range(count)])
-    return [{"role": "user", "content": [*parts, {"type": "text", "text": text}]}]
+    return Conversation([("user", text)], parts)
 
 
 def test_each_frame_follows_its_time():
-    parts = [part.get("text", "image") for part in showing(0, 2)[0]["content"]]
+    parts = [part.get("text", "image") for part in showing(0, 2).messages()[0]["content"]]
     assert parts == ["<0.0 seconds>", "image", "<30.0 seconds>", "image", "Is it?"]
 
 
@@ -380,7 +380,7 @@ def test_a_refusal_that_the_first_videos_share_stops_the_run(told, videos, stops
         for video in videos:
             with suppress(RequestError, EndpointError):
                 client.complete(showing(video), 1)
-    assert client.stopped == stops
+    assert client.retries.stopped.is_set() == stops
 
 
 def test_frames_that_ollama_drops_are_noticed():

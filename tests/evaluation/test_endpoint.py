@@ -12,7 +12,7 @@ from tests.chat_server import chat_server, completion, failure
 from tests.video.clips import encode, numbers_in
 from tricd_hf.backends.endpoint.client import Client
 from tricd_hf.backends.endpoint.failures import EndpointError
-from tricd_hf.backends.endpoint.messages import image_parts
+from tricd_hf.backends.endpoint.messages import Conversation, image_parts
 from tricd_hf.data.question_file import read_questions
 from tricd_hf.driver.driver import Driver
 from tricd_hf.driver.settings import Settings
@@ -181,7 +181,7 @@ def test_transformers_serve_gives_the_models_own_replies(evaluate, questions, tm
             flags += ["--method", "plain", "--method", "blind"]
             outcome, run = evaluate(url, *flags, model=folder)
             with pytest.raises(EndpointError, match="has no model 'other'"):
-                Client(url, "other").complete([{"role": "user", "content": "Hello"}], 1)
+                Client(url, "other").complete(Conversation([("user", "Hello")]), 1)
         finally:
             server.terminate()
     assert outcome.code == 0, outcome.err

@@ -19,6 +19,7 @@ from tricd_hf.cli.serve import load
 from tricd_hf.serving.admission import AccessRules
 from tricd_hf.serving.app import create_app
 from tricd_hf.serving.model_queue import QueuedRequest
+from tricd_hf.serving.output import ReplyBuffer
 from tricd_hf.serving.running import in_background
 from tricd_hf.video.writing import write_video
 
@@ -102,7 +103,7 @@ class Server:
         """The model is busy inside the block, so that requests wait."""
         begun, done = threading.Event(), threading.Event()
         busy = QueuedRequest(lambda: (begun.set(), done.wait()))
-        threading.Thread(target=self.service.queue.run, args=(busy,)).start()
+        threading.Thread(target=self.service.queue.run, args=(busy, ReplyBuffer())).start()
         begun.wait()
         try:
             yield

@@ -1,6 +1,7 @@
 import math
 import random
 from collections import Counter
+from functools import partial
 
 import openai
 import pytest
@@ -280,6 +281,8 @@ def test_a_presence_penalty_counts_each_token_once(server, wrap):
         ({"tricd": {"method": "nope"}}, "Unknown method"),
         ({"tricd": {"method": "checked"}, "logprobs": True}, "no logprobs"),
         ({"tricd": {"alpha_positive": 1}}, "no effect on auto"),
+        ({"tricd": {"threshold": 0.5}}, "no effect on auto"),
+        ({"tricd": {"method": "checked", "threshold": 2}}, "threshold"),
         ({"tricd": {"saliency_model": "other"}}, "does not support tricd.saliency_model"),
         ({"messages": []}, "messages: "),
         ({"messages": [turn(" ")]}, "empty"),
@@ -331,6 +334,25 @@ def test_check_gives_what_the_command_prints(server, tricd, tiny, clips):
         assert [(claim["text"], claim["kind"]) for claim in claims] == [("notion", kind)]
     refusal = server.http.post("check", json=body | {"vocabulary": str(clips[0])})
     assert refusal.json()["error"]["param"].startswith("vocabulary")
+
+
+def test_describe_gives_what_python_does(server, wrap, clips):
+    def served(**more):
+        body = {"video_url": data_url(clips[0].read_bytes()), "max_tokens": 4, "threshold": 0.9}
+        return server.http.post("describe", json=body | more).json()
+
+    def gist(each):
+        return each["text"], each["times"], each["threshold"]
+
+    describe = partial(wrap("checked").describe, num_frames=2, max_new_tokens=4, threshold=0.9)
+    (whole,) = served()["descriptions"]
+    assert gist(whole) == gist(describe(clips[0]).to_dict())
+    parts = served(every=0.5, prompt="Why?")["descriptions"]
+    assert {(each["start"], each["end"]): gist(each) for each in parts} == {
+        bounds: gist(each.to_dict())
+        for bounds, each in describe(clips[0], "Why?", every=0.5).items()
+    }
+    assert len(parts) == 2 and "at most 32 stretches" in served(every=0.01)["error"]["message"]
 
 
 @pytest.mark.parametrize("threshold", [0, 1])

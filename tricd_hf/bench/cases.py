@@ -1,9 +1,11 @@
 """What is timed against what."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 
-from tricd_hf.bench.floors import Passes
+if TYPE_CHECKING:
+    from tricd_hf.bench.workloads import Work, Workloads
 
 CLIP_SECONDS, CLIP_FPS = 10, 30
 YES_NO = "{}\nAnswer Yes or No."
@@ -30,83 +32,106 @@ OPTIONS = ("Cutting an onion", "Washing a plate", "Opening the fridge", "Pouring
 OPEN = "What is the woman putting on the table?"
 SENTENCE = "A boy in a blue shirt plays a violin in a garden."
 EVENT = YES_NO.format("Does a girl aim a bow?")
-OTHER_EVENT = YES_NO.format("Does a dog run across a beach?")
+EARLIER = YES_NO.format("Does a dog run across a beach?")
 LONG = "Describe the video in detail."
 
 
-class Workload:
-    """One piece of work to time. Cases that share one time it once a round.
+@dataclass(frozen=True)
+class Passes:
+    """How often the video is encoded, is read by the language model, and a question is read."""
 
-    Args:
-        description: What the results call it.
-        kind: The method of `Workloads` that prepares it.
-        passes: What it cannot do without, if that is known.
-        arguments: Those of that method.
-    """
+    encodings: int
+    videos: int
+    questions: int
+    reverses: bool = False
+    """Whether it plays the video backwards, which takes another encoding of paired frames."""
 
-    def __init__(
-        self, description: str, kind: str, passes: Passes | None = None, **arguments: Any
-    ) -> None:
-        self.description, self.kind, self.passes = description, kind, passes
-        self.arguments = arguments
+    def work(self, question_share: float, pairs_frames: bool) -> dict[str, float]:
+        """The least work of each part of the model, where a plain answer has 1.
+
+        Saliency, tools and further tokens of the branches count as free.
+
+        Args:
+            question_share: Of a short question's tokens, those after the video.
+            pairs_frames: Whether the model encodes two frames together.
+        """
+        encodings = self.encodings + (self.reverses and pairs_frames)
+        tokens = self.videos * (1 - question_share) + self.questions * question_share
+        return {"vision": encodings, "language": tokens, "rest": 1}
 
 
 @dataclass(frozen=True)
-class Case:
-    """Two pieces of work, whose ratio is the result.
+class Workload:
+    """One piece of work to time.
+
+    Args:
+        description: What the results call it.
+        prepare: Gives the work. Cases that share this function time it once a round.
+        passes: What it cannot do without, if that is known.
+    """
+
+    description: str
+    prepare: Callable[["Workloads"], "Work"]
+    passes: Passes | None = field(default=None, kw_only=True)
+
+
+@dataclass(frozen=True)
+class Case(Workload):
+    """A piece of work whose result is its ratio to a `baseline`.
 
     Args:
         figure: The field of `Measurement` that is compared.
-        needs: "serve" or "decord" for that extra, or "search" for the search model.
         floor: The least ratio, where it does not follow from the two sides' `passes`.
     """
 
-    ours: Workload
     baseline: Workload
     figure: str = "seconds"
-    needs: str | None = None
     floor: float | None = None
 
-    @property
-    def reads_only(self) -> bool:
-        return self.needs == "decord"
 
-
-def _short(description: str, passes: Passes | None, **arguments: Any) -> Case:
-    return Case(Workload(description, "in_processor", passes, **arguments), _PLAIN)
+def _short(description: str, passes: Passes, **settings: Any) -> Case:
+    return Case(description, lambda w: w.in_processor(**settings), _PLAIN, passes=passes)
 
 
 def _auto(subject: str, question: str, passes: Passes) -> Case:
-    return Case(Workload(f"auto, on {subject}", "auto", passes, question=question), _PLAIN)
+    return Case(f"auto, on {subject}", lambda w: w.auto(question), _PLAIN, passes=passes)
 
 
-def _ask(description: str, **arguments: Any) -> Case:
-    plain = Workload("the plain answer", "ask", method="plain", **arguments)
-    return Case(Workload(description, "ask", **arguments), plain)
+def _ask(description: str, question: str, **arguments: Any) -> Case:
+    plain = Workload("the plain answer", lambda w: w.ask(question, "plain", **arguments))
+    return Case(description, lambda w: w.ask(question, **arguments), plain)
 
 
-def _reading(description: str, **clip: Any) -> Case:
-    return Case(
-        Workload(description, "pyav", **clip), Workload("decord", "decord", **clip), needs="decord"
-    )
+def _reading(description: str, **clip: int) -> Case:
+    decord = Workload("decord", lambda w: w.decord(**clip))
+    return Case(description, lambda w: w.pyav(**clip), decord)
 
 
 _ONCE = Passes(1, 1, 1)
-_PLAIN = Workload("plain generate", "plain", _ONCE)
-_LONG_PLAIN = Workload("plain generate", "plain", question=LONG)
-_LONG_TRICD = Workload("a long answer in the processor", "in_processor", question=LONG)
-_TEN = "10 yes/no questions on one video"
-_TEN_REVERSE = Workload(f"{_TEN}, with reverse", "many", Passes(1, 3, 30, reverses=True))
-_TEN_POLICY = Workload(f"{_TEN}, with four tools", "many_by_policy", Passes(4, 8, 30, True))
-_TEN_PLAIN = Workload("ten plain calls", "many_plain", Passes(10, 10, 10))
-_TEN_SHARED = Workload(
-    "plain decoding that shares the video too", "many", Passes(1, 1, 10), plain=True
-)
+_PLAIN = Workload("plain generate", lambda w: w.plain(), passes=_ONCE)
+_LONG_PLAIN = Workload("plain generate", lambda w: w.plain(LONG))
+_LONG_TRICD = Case("a long answer in the processor", lambda w: w.in_processor(LONG), _LONG_PLAIN)
+_LONG_WRAPPED = Case("each further token in the wrapper", lambda w: w.in_wrapper(), _LONG_PLAIN)
+_SHORT_PLAIN = Workload("a plain short answer", lambda w: w.ask(EVENT, "plain"))
 _UNSEARCHED = Workload(
-    "the plain answer from 8 even frames", "ask", method="plain", question=EVENT, minutes=5
+    "the plain answer from 8 even frames", lambda w: w.ask(EVENT, "plain", minutes=5)
 )
-_SERVED = Workload("a first request to the server", "served_first")
+_SIX_MINUTES = Workload("one on 6 minutes", lambda w: w.search(6))
+_TEN = "10 yes/no questions on one video"
+_TEN_PLAIN = Workload("ten plain calls", lambda w: w.many_plain(), passes=Passes(10, 10, 10))
+_TEN_SHARED = Workload(
+    "plain decoding that shares the video too", lambda w: w.many("plain"), passes=Passes(1, 1, 10)
+)
+_TEN_REVERSE = Case(
+    f"{_TEN}, with reverse", lambda w: w.many("tricd"), _TEN_PLAIN, passes=Passes(1, 3, 30, True)
+)
+_TEN_POLICY = Case(
+    f"{_TEN}, with four tools", lambda w: w.by_policy(), _TEN_PLAIN, passes=Passes(4, 8, 30, True)
+)
+_IN_PYTHON = Workload("the same call in Python", lambda w: w.server.in_python())
+_SERVED = Case("a first request to the server", lambda w: w.server.first(), _IN_PYTHON)
 
+# Those that need more than the model are named after it: search, serve, and read for decord.
 CASES = {
     "reverse": _short("one short answer with reverse", Passes(1, 3, 3, reverses=True)),
     "blur": _short("one short answer with blur", Passes(2, 3, 3), tools=["blur"]),
@@ -117,59 +142,41 @@ CASES = {
     "auto-side": _auto("a question of side", SIDE, Passes(2, 2, 5)),
     "auto-order": _auto("a question of order", ORDER, Passes(1, 2, 5, reverses=True)),
     "auto-count": _auto("a count that it checks", COUNT, Passes(1, 1, 5)),
-    "auto-choice": _ask("auto, on a question with 4 options", question=CHOICE, options=OPTIONS),
-    "auto-open": _ask("auto, on an open question, with 8 tokens", question=OPEN, tokens=8),
-    "check": Case(
-        Workload("a check of one sentence", "check"),
-        Workload("a plain short answer", "ask", method="plain", question=EVENT),
-    ),
-    "search": Case(
-        Workload("a first question on 5 minutes", "search", minutes=5), _UNSEARCHED, needs="search"
-    ),
-    "search-again": Case(
-        Workload("another question on them", "search", minutes=5, earlier=OTHER_EVENT),
-        _UNSEARCHED,
-        needs="search",
-    ),
-    "search-hour": Case(
-        Workload("a first question on an hour", "search", minutes=60),
-        Workload("one on 6 minutes", "search", minutes=6),
-        needs="search",
-    ),
-    "blank": Case(Workload("a description with blank in the wrapper", "blank"), _LONG_PLAIN),
-    "checked": Case(Workload("a description with checked", "checked"), _LONG_PLAIN),
-    "own": Case(Workload("one short answer with your settings", "own_settings"), _PLAIN),
-    "token": Case(
-        Workload("each further token in the wrapper", "in_wrapper"),
-        _LONG_PLAIN,
-        "token_seconds",
-        floor=1.0,
-    ),
-    "token-processor": Case(_LONG_TRICD, _LONG_PLAIN, "token_seconds", floor=2.0),
+    "auto-choice": _ask("auto, on a question with 4 options", CHOICE, options=OPTIONS),
+    "auto-open": _ask("auto, on an open question, with 8 tokens", OPEN, tokens=8),
+    "check": Case("a check of one sentence", lambda w: w.check(), _SHORT_PLAIN),
+    "search": Case("a first question on 5 minutes", lambda w: w.search(5), _UNSEARCHED),
+    "search-again": Case("another question on them", lambda w: w.search(5, EARLIER), _UNSEARCHED),
+    "search-hour": Case("a first question on an hour", lambda w: w.search(60), _SIX_MINUTES),
+    "blank": Case("a description with blank in the wrapper", lambda w: w.blank(), _LONG_PLAIN),
+    "checked": Case("a description with checked", lambda w: w.checked(), _LONG_PLAIN),
+    "own": Case("one short answer with your settings", lambda w: w.own_settings(), _PLAIN),
+    "token": replace(_LONG_WRAPPED, figure="token_seconds", floor=1.0),
+    "token-processor": replace(_LONG_TRICD, figure="token_seconds", floor=2.0),
     "cut-off": Case(
-        Workload("a cut-off of 0.1", "in_processor", question=LONG, plausibility=0.1),
-        _LONG_TRICD,
+        "a cut-off of 0.1", lambda w: w.in_processor(LONG, plausibility=0.1), _LONG_TRICD
     ),
     # This is what any cut-off does where the model is sure of each token.
     "cut-off-sure": _short("a short answer whose branches a cut-off skips", _ONCE, plausibility=1),
-    "questions": Case(_TEN_REVERSE, _TEN_PLAIN),
-    "questions-shared": Case(_TEN_REVERSE, _TEN_SHARED),
-    "policy": Case(_TEN_POLICY, _TEN_PLAIN),
-    "policy-shared": Case(_TEN_POLICY, _TEN_SHARED),
+    "questions": _TEN_REVERSE,
+    "questions-shared": replace(_TEN_REVERSE, baseline=_TEN_SHARED),
+    "policy": _TEN_POLICY,
+    "policy-shared": replace(_TEN_POLICY, baseline=_TEN_SHARED),
     "read-720p": _reading("8 frames from 10 s of 720p", height=720),
     "read-360p": _reading("8 frames from 5 min of 360p", minutes=5),
-    "serve": Case(_SERVED, Workload("the same call in Python", "python_ask"), needs="serve"),
+    "serve": _SERVED,
     "serve-again": Case(
-        Workload("a second yes/no question to the server", "served_second"), _SERVED, needs="serve"
+        "a second yes/no question to the server", lambda w: w.server.further(1), _SERVED
     ),
     "serve-clients": Case(
-        Workload("8 clients at once, each with a question on a cached video", "served_at_once"),
-        Workload("the same one by one", "served_in_turn"),
-        needs="serve",
+        "8 clients at once, each with a question on a cached video",
+        lambda w: w.server.further(8, at_once=True),
+        Workload("the same one by one", lambda w: w.server.further(8)),
     ),
     "memory": Case(
-        Workload("peak memory above the weights at 32 frames", "in_processor", frames=32),
-        Workload("plain generate", "plain", frames=32),
+        "peak memory above the weights at 32 frames",
+        lambda w: w.in_processor(frames=32),
+        Workload("plain generate", lambda w: w.plain(frames=32)),
         "peak_bytes",
     ),
 }

@@ -27,15 +27,12 @@ def panning_clip(folder: Path, height: int = 360, minutes: int = 0) -> Path:
 
 def _repeat(source: Path, target: Path, repeats: int) -> None:
     """Copies packets, which is far quicker than encoding."""
-    with av.open(str(target), "w") as output:
-        stream = None
-        for repeat in range(repeats):
-            with av.open(str(source)) as clip:
-                stream = stream or output.add_stream_from_template(clip.streams.video[0])
-                for packet in clip.demux(video=0):
-                    if packet.dts is None or packet.pts is None or packet.time_base is None:
-                        continue
-                    shift = round(repeat * CLIP_SECONDS / packet.time_base)
-                    packet.pts, packet.dts = packet.pts + shift, packet.dts + shift
-                    packet.stream = stream
-                    output.mux(packet)
+    playlist = target.with_suffix(".ffconcat")
+    playlist.write_text("ffconcat version 1.0\n" + f"file {source.name}\n" * repeats)
+    clips = av.open(str(playlist), options={"auto_convert": "0"})
+    with clips, av.open(str(target), "w") as output:
+        stream = output.add_stream_from_template(clips.streams.video[0])
+        for packet in clips.demux(video=0):
+            if packet.dts is not None:  # The last one only marks the end.
+                packet.stream = stream
+                output.mux(packet)

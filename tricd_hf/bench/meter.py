@@ -9,8 +9,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from itertools import pairwise
-from statistics import fmean
+from functools import partial
 from typing import Any
 
 import psutil
@@ -32,12 +31,6 @@ def describe_machine(device: torch.device) -> dict[str, Any]:
             module.__name__: str(module.__version__) for module in (tricd_hf, torch, transformers)
         },
     }
-
-
-def free_bytes(device: torch.device) -> int:
-    if device.type == "cuda":
-        return torch.cuda.mem_get_info(device)[0]
-    return psutil.virtual_memory().available
 
 
 def now() -> float:
@@ -74,31 +67,24 @@ def measure(work: Callable[[TokenClock], object], parts: Mapping[str, nn.Module]
     """Run `work` once. `parts` name the modules whose time is shown apart."""
     result, clock = Measurement(parts=dict.fromkeys(parts, 0.0)), TokenClock()
     on_gpu = any(next(module.parameters()).is_cuda for module in parts.values())
+
+    def add(name: str, sign: int, *call: Any) -> None:
+        result.parts[name] += sign * now()
+
     gc.collect()
     with ExitStack() as watching:
         watching.enter_context((_gpu_peak if on_gpu else _resident_peak)(result))
         for name, module in parts.items():
-            watching.enter_context(_timing(module, result.parts, name))
+            watching.enter_context(module.register_forward_pre_hook(partial(add, name, -1)))
+            watching.enter_context(module.register_forward_hook(partial(add, name, 1)))
         start = now()
         work(clock)
         result.seconds = now() - start
     result.parts["rest"] = result.seconds - sum(result.parts.values())
-    if len(clock.times) > 2:
-        result.first_token = clock.times[1] - start
-        result.token_seconds = fmean(b - a for a, b in pairwise(clock.times[1:]))
+    if len(times := clock.times[1:]) > 1:
+        result.first_token = times[0] - start
+        result.token_seconds = (times[-1] - times[0]) / (len(times) - 1)
     return result
-
-
-@contextmanager
-def _timing(module: nn.Module, totals: dict[str, float], name: str) -> Iterator[None]:
-    def add(sign: int) -> None:
-        totals[name] += sign * now()
-
-    with (
-        module.register_forward_pre_hook(lambda *call: add(-1)),
-        module.register_forward_hook(lambda *call: add(1)),
-    ):
-        yield
 
 
 @contextmanager

@@ -1,65 +1,63 @@
 """Timing cases in turns with their baselines."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from statistics import median
 from typing import Any
 
-from tricd_hf.bench.cases import CASES, Case, Workload
-from tricd_hf.bench.floors import PromptShape, floor
+from tricd_hf.bench.cases import CASES, Case
 from tricd_hf.bench.meter import Measurement, TokenClock, measure
 from tricd_hf.bench.workloads import Workloads
 from tricd_hf.progress import track
 
-
-class Bench:
-    """It keeps what is measured, so that an interruption or a lack of memory loses nothing."""
-
-    def __init__(self, names: Sequence[str]) -> None:
-        self._cases = {name: CASES[name] for name in names}
-        self._measured: dict[Workload, list[Measurement]] = defaultdict(list)
-        self._shape: PromptShape | None = None
-
-    def run(self, workloads: Workloads, repeats: int) -> None:
-        """Each round runs every piece of work once, so that a drift in speed hits both sides."""
-        sides = {s: case for case in self._cases.values() for s in (case.baseline, case.ours)}
-        readers = [side for side, case in sides.items() if case.reads_only]
-        for side in readers:
-            workloads.prepare(side)(TokenClock())
-        if others := [side for side in sides if side not in readers]:
-            workloads.warm_up(others)
-            self._shape = workloads.shape()
-        for side in track([*sides] * repeats, "Timing"):
-            parts = {} if side in readers else workloads.parts
-            self._measured[side].append(measure(workloads.prepare(side), parts))
-
-    def results(self) -> dict[str, dict[str, Any]]:
-        """Each case, over the rounds in which both of its sides have run."""
-        results = {}
-        for name, case in self._cases.items():
-            ours, baseline = self._measured[case.ours], self._measured[case.baseline]
-            if rounds := min(len(ours), len(baseline)):
-                figures = _figures(case, ours[:rounds], baseline[:rounds])
-                least, seconds = case.floor, figures["baseline"]["parts"]
-                if self._shape and seconds and case.ours.passes and case.baseline.passes:
-                    least = floor(case.ours.passes, case.baseline.passes, seconds, self._shape)
-                results[name] = figures | {"floor": least}
-        return results
+Result = dict[str, Any]
 
 
-def _figures(case: Case, ours: list[Measurement], baseline: list[Measurement]) -> dict[str, Any]:
+def time_cases(names: Sequence[str], work: Workloads, repeats: int) -> Iterator[dict[str, Result]]:
+    """The results so far, after each measurement, so that an interruption loses nothing.
+
+    Each round runs every piece of work once, so that a drift in speed hits both sides.
+    """
+    sides = {side.prepare: name for name in names for side in (CASES[name].baseline, CASES[name])}
+    readers = [prepare for prepare, name in sides.items() if name.startswith("read")]
+    for prepare in readers:
+        prepare(work)(TokenClock())
+    if others := [prepare for prepare in sides if prepare not in readers]:
+        work.warm_up(prepare(work) for prepare in others)
+    measured: dict[object, list[Measurement]] = defaultdict(list)
+    for prepare in track([*sides] * repeats, "Timing"):
+        measured[prepare].append(measure(prepare(work), {} if prepare in readers else work.parts))
+        yield {
+            name: _result(CASES[name], ours, baseline, work)
+            for name in names
+            if (ours := measured[CASES[name].prepare])
+            and (baseline := measured[CASES[name].baseline.prepare])
+        }
+
+
+def _result(
+    case: Case, ours: list[Measurement], baseline: list[Measurement], work: Workloads
+) -> Result:
+    """Over the rounds in which both sides have run."""
     ratios = [
         getattr(a, case.figure) / max(getattr(b, case.figure), 1e-9)
-        for a, b in zip(ours, baseline, strict=True)
+        for a, b in zip(ours, baseline, strict=False)
     ]
+    floor, plain = case.floor, _medians(baseline[: len(ratios)])
+    if case.passes and case.baseline.passes:
+        # The ratio if each pass took as long as the baseline's, and nothing else took any time.
+        needed, done = case.passes.work(*work.shape), case.baseline.passes.work(*work.shape)
+        least = sum(seconds * needed[part] / done[part] for part, seconds in plain["parts"].items())
+        floor = least / sum(plain["parts"].values())
     return {
         "ratio": median(ratios),
         "spread": [min(ratios), max(ratios)],
         "repeats": len(ratios),
         "figure": case.figure,
         "against": case.baseline.description,
-        **_medians(ours),
-        "baseline": _medians(baseline),
+        **_medians(ours[: len(ratios)]),
+        "baseline": plain,
+        "floor": floor,
     }
 
 

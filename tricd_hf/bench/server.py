@@ -1,11 +1,7 @@
 """The work of the server's cases. The server runs in this process, and is asked over loopback."""
 
 import base64
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
-from functools import cached_property
-from typing import TYPE_CHECKING
 
 import httpx2
 
@@ -13,11 +9,11 @@ from tricd_hf.bench.workloads import Work, Workloads
 from tricd_hf.driver.driver import Driver
 from tricd_hf.driver.local_model import LoadedModel
 from tricd_hf.driver.wrapper import TriCD
-from tricd_hf.errors import TriCDError, import_extra
+from tricd_hf.errors import TriCDError
 from tricd_hf.methods.resolver import MethodResolver
-
-if TYPE_CHECKING:
-    from tricd_hf.serving.service import ChatService
+from tricd_hf.serving.app import create_app
+from tricd_hf.serving.running import in_background
+from tricd_hf.serving.service import ChatService
 
 # `auto` has no rule for these, so they need no other view of the video.
 FIRST, *FURTHER = (
@@ -36,71 +32,39 @@ FIRST, *FURTHER = (
 )
 
 
-class ServerWorkloads(Workloads):
-    """`Workloads`, and those of the server. Call `close` when they are done."""
+class ServerWorkloads:
+    """Serves the model of `work`, until that is cleaned up."""
 
-    def python_ask(self) -> Work:
-        wrapped, clip = TriCD(self.family.model, self.family.processor, "auto"), self._360p
-        shown = {"num_frames": self.frames, "max_pixels": self.max_pixels}
-        return lambda clock: wrapped.ask(clip, FIRST, **shown, max_new_tokens=1)
+    def __init__(self, work: Workloads) -> None:
+        self._work, self._clip = work, work.clip
+        model, auto = LoadedModel(work.family), MethodResolver.create("auto", None)
+        model.settings = model.settings.choosing(frames=work.frames, max_pixels=work.max_pixels)
+        self._service = ChatService(Driver(model), [auto], lambda name: auto)
+        self._url = work.cleanup.enter_context(in_background(create_app(self._service)))
+        self._client = work.cleanup.enter_context(httpx2.Client(timeout=None, trust_env=False))
+        self._client.get(f"{self._url}/models").raise_for_status()
+        self._data = "data:video/mp4;base64," + base64.b64encode(self._clip.read_bytes()).decode()
 
-    def served_first(self) -> Work:
-        ask = self._ask
+    def in_python(self) -> Work:
+        wrapped = TriCD(self._work.family.model, self._work.family.processor, "auto")
+        shown = {"num_frames": self._work.frames, "max_pixels": self._work.max_pixels}
+        return lambda clock: wrapped.ask(self._clip, FIRST, **shown, max_new_tokens=1)
+
+    def first(self) -> Work:
         self._service.videos.kept.clear()
         self._service.driver.model.forget()
-        return lambda clock: ask(FIRST)
+        return lambda clock: self._ask(FIRST)
 
-    def served_second(self) -> Work:
+    def further(self, count: int, at_once: bool = False) -> Work:
         self._ask(FIRST)
-        return lambda clock: self._ask(FURTHER[0])
+        each = self._work.cleanup.enter_context(ThreadPoolExecutor(count)).map if at_once else map
+        return lambda clock: list(each(self._ask, FURTHER[:count]))
 
-    def served_in_turn(self) -> Work:
-        self._ask(FIRST)
-        return lambda clock: list(map(self._ask, FURTHER))
-
-    def served_at_once(self) -> Work:
-        self._ask(FIRST)
-        clients = self._open.enter_context(ThreadPoolExecutor(len(FURTHER)))
-        return lambda clock: list(clients.map(self._ask, FURTHER))
-
-    def close(self) -> None:
-        self._open.close()
-
-    @cached_property
-    def _open(self) -> ExitStack:
-        return ExitStack()
-
-    @cached_property
-    def _service(self) -> "ChatService":
-        for module in ("fastapi", "uvicorn"):
-            import_extra(module, "serve")
-        from tricd_hf.serving.service import ChatService
-
-        model, auto = LoadedModel(self.family), MethodResolver.create("auto", None)
-        model.settings = model.settings.choosing(frames=self.frames, max_pixels=self.max_pixels)
-        return ChatService(Driver(model), [auto], lambda name: auto)
-
-    @cached_property
-    def _ask(self) -> Callable[[str], object]:
+    def _ask(self, text: str) -> None:
         """Sends the whole clip with each question, as a client does."""
-        service = self._service
-        from tricd_hf.serving.app import create_app
-        from tricd_hf.serving.running import in_background
-
-        url = self._open.enter_context(in_background(create_app(service)))
-        client = self._open.enter_context(httpx2.Client(timeout=None, trust_env=False))
-        client.get(f"{url}/models").raise_for_status()
-        data = "data:video/mp4;base64," + base64.b64encode(self._360p.read_bytes()).decode()
-
-        def ask(text: str) -> object:
-            content = [
-                {"type": "video_url", "video_url": {"url": data}},
-                {"type": "text", "text": text},
-            ]
-            body = {"messages": [{"role": "user", "content": content}], "max_tokens": 1}
-            reply = client.post(f"{url}/chat/completions", json=body)
-            if not reply.is_success:
-                raise TriCDError(reply.json()["error"]["message"])
-            return reply
-
-        return ask
+        video = {"type": "video_url", "video_url": {"url": self._data}}
+        message = {"role": "user", "content": [video, {"type": "text", "text": text}]}
+        body = {"messages": [message], "max_tokens": 1}
+        reply = self._client.post(f"{self._url}/chat/completions", json=body)
+        if not reply.is_success:
+            raise TriCDError(reply.json()["error"]["message"])

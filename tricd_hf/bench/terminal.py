@@ -4,9 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from tricd_hf.bench.cases import CASES
+from tricd_hf.bench.run import Result
 from tricd_hf.display import Shown, TextTable, counted
-
-Result = Mapping[str, Any]
 
 # What a ratio can be of -> its unit, the size of that unit, and the format.
 _UNITS = {
@@ -31,7 +30,7 @@ def bench_parts(results: Mapping[str, Result], setup: Mapping[str, Any]) -> list
         *parts,
         "Ratios and pairs are ours / baseline, as medians over the rounds.",
         "A floor is the ratio if only the passes that the case needs took any time.",
-        *(f"{n}: {CASES[n].ours.description}, against {results[n]['against']}." for n in results),
+        *(f"{n}: {CASES[n].description}, against {results[n]['against']}." for n in results),
     ]
 
 
@@ -54,7 +53,7 @@ def _row(name: str, result: Result) -> tuple[str, ...]:
         spread if result["repeats"] > 1 else "1 round",
         _pair(result, result["figure"]),
         _pair(result, "peak_bytes"),
-        "" if CASES[name].reads_only else shares,
+        shares if "vision" in result["parts"] else "",
     )
 
 

@@ -1,23 +1,24 @@
 """The work that the cases time. Each method prepares, untimed, and returns the work itself."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import cycle
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor
+from transformers import BatchFeature
 
 from tricd_hf import defaults
 from tricd_hf.backbones.family import Clip, Family, Inputs, end_tokens
 from tricd_hf.backends.local.backend import LocalBackend
 from tricd_hf.backends.local.chat import Chat
 from tricd_hf.backends.local.tokens import Tokens
-from tricd_hf.bench.cases import EVENT, LONG, QUESTIONS, SENTENCE, Workload
+from tricd_hf.bench.cases import EVENT, LONG, QUESTIONS, SENTENCE
 from tricd_hf.bench.clips import panning_clip
-from tricd_hf.bench.floors import PromptShape
 from tricd_hf.bench.meter import TokenClock
 from tricd_hf.decoding import answering
 from tricd_hf.decoding.processor import TriCDProcessor
@@ -35,6 +36,9 @@ from tricd_hf.policy.config import Grid, PolicyConfig
 from tricd_hf.policy.policy import TriCDPolicy
 from tricd_hf.video.reading import Video, read_video
 from tricd_hf.video.search import FrameSearch
+
+if TYPE_CHECKING:
+    from tricd_hf.bench.server import ServerWorkloads
 
 Work = Callable[[TokenClock], object]
 
@@ -65,8 +69,10 @@ class _CostlyAuto(Auto):
 
 @dataclass
 class Workloads:
-    load: Callable[[], tuple[Family, Any]]
-    """Gives the family and the saliency model. The reading cases need neither."""
+    family: Family
+    saliency_model: Any
+    cleanup: ExitStack
+    """It stops the server, if a case has started one."""
     scratch: Path
     frames: int
     max_pixels: int | None
@@ -75,35 +81,34 @@ class Workloads:
     """The user's `method`, `policy` and `tools`."""
     search_model: str | None = None
 
-    @cached_property
-    def _loaded(self) -> tuple[Family, Any]:
-        return self.load()
-
     @property
-    def family(self) -> Family:
-        return self._loaded[0]
+    def clip(self) -> Path:
+        return panning_clip(self.scratch)
+
+    @cached_property
+    def server(self) -> "ServerWorkloads":
+        from tricd_hf.bench.server import ServerWorkloads
+
+        return ServerWorkloads(self)
 
     @property
     def parts(self) -> dict[str, Any]:
         return {"vision": self.family.tower, "language": self.family.model.get_decoder()}
 
-    def prepare(self, workload: Workload) -> Work:
-        return getattr(self, workload.kind)(**workload.arguments)
-
-    def warm_up(self, workloads: Sequence[Workload]) -> None:
+    def warm_up(self, works: Iterable[Work]) -> None:
         """A GPU prepares kernels for each new shape. On a CPU, two short passes load all."""
         if self.family.model.device.type == "cpu":
-            works: Iterable[Work] = (self.in_processor(frames=2), self.check(frames=1))
-        else:
-            works = map(self.prepare, workloads)
+            works = (self.in_processor(frames=2), self.check(frames=1))
         for work in works:
             work(TokenClock())
 
-    def shape(self) -> PromptShape:
+    @cached_property
+    def shape(self) -> tuple[float, bool]:
+        """What the floors depend on in the model and its prompt: the arguments of `Passes.work`."""
         inputs = self._inputs(QUESTIONS[0])
         tokens, clip = Tokens.of(self.family, inputs), self._clip(inputs)
         video_share = tokens.vision_span(self.family)[1] / tokens.ids.shape[1]
-        return PromptShape(1 - video_share, pairs_frames=len(clip.pixels) > clip.grid[0])
+        return 1 - video_share, len(clip.pixels) > clip.grid[0]
 
     def plain(self, question: str = QUESTIONS[0], frames: int | None = None) -> Work:
         return self._generate(self.family.model, self._inputs(question, frames), question)
@@ -160,7 +165,7 @@ class Workloads:
         return lambda clock: wrapped.ask(source, question, **arguments)
 
     def check(self, frames: int | None = None) -> Work:
-        wrapped, clip, count = self._wrapper("auto"), self._360p, frames or self.frames
+        wrapped, clip, count = self._wrapper("auto"), self.clip, frames or self.frames
         return lambda clock: wrapped.check(
             clip, SENTENCE, num_frames=count, sampling="ends", max_pixels=self.max_pixels
         )
@@ -182,15 +187,15 @@ class Workloads:
         def work(clock: TokenClock) -> None:
             chat = Chat(self.family, video, self.max_pixels)  # timed, as it is in a backend
             for text in QUESTIONS:
-                inputs = self._on_device(chat.inputs(Prompt(text)))
+                inputs = BatchFeature(chat.inputs(Prompt(text))).to(model.device)
                 model.generate(**inputs, do_sample=False, max_new_tokens=1)
 
         return work
 
-    def many(self, plain: bool = False) -> Work:
-        return self._many(MethodResolver(PLAIN if plain else Method("", **self._paper)))
+    def many(self, method: str) -> Work:
+        return self._many(MethodResolver(PLAIN if method == "plain" else Method("", **self._paper)))
 
-    def many_by_policy(self) -> Work:
+    def by_policy(self) -> Work:
         config = self.family.model.config
         network = PolicyConfig(
             base_model="",
@@ -217,24 +222,16 @@ class Workloads:
         return work
 
     @property
-    def _360p(self) -> Path:
-        return panning_clip(self.scratch)
-
-    @property
     def _paper(self) -> dict[str, Any]:
         """The paper's settings, without a cut-off, so that every branch runs."""
-        return {"tools": ["reverse"], "plausibility": 0.0, "saliency_model": self._loaded[1]}
+        return {"tools": ["reverse"], "plausibility": 0.0, "saliency_model": self.saliency_model}
 
     def _video(self, frames: int | None = None) -> Video:
-        return read_video(self._360p, frames or self.frames, max_pixels=self.max_pixels)
+        return read_video(self.clip, frames or self.frames, max_pixels=self.max_pixels)
 
     def _inputs(self, text: str, frames: int | None = None) -> Inputs:
         chat = Chat(self.family, self._video(frames), self.max_pixels)
-        return self._on_device(chat.inputs(Prompt(text)))
-
-    def _on_device(self, inputs: Inputs) -> Inputs:
-        device = self.family.model.device
-        return {k: v.to(device) if torch.is_tensor(v) else v for k, v in inputs.items()}
+        return BatchFeature(chat.inputs(Prompt(text))).to(self.family.model.device)
 
     def _clip(self, inputs: Inputs) -> Clip:
         (clip,) = self.family.clips(inputs)

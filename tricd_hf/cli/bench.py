@@ -1,10 +1,10 @@
 """`tricd bench`"""
 
 import tempfile
-from contextlib import closing
+from contextlib import ExitStack
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -15,9 +15,6 @@ from tricd_hf.cli.model_flags import DecodingFlags, tool_names
 from tricd_hf.cli.output import show, show_json
 from tricd_hf.errors import TriCDError
 from tricd_hf.progress import note
-
-if TYPE_CHECKING:
-    from tricd_hf.backbones.family import Family
 
 _MODEL_FLAGS = ("model", "revision", "device", "dtype", "max_pixels", "search_model")
 _METHOD_FLAGS = ("policy", "tools", "saliency_model", "plugins")
@@ -70,9 +67,9 @@ def bench(
     from tricd_hf.backbones.registry import family_of
     from tricd_hf.bench.meter import describe_machine
     from tricd_hf.bench.random_weights import DEFAULT_SHAPE, random_dino, random_model, shape_of
-    from tricd_hf.bench.run import Bench
-    from tricd_hf.bench.server import ServerWorkloads
+    from tricd_hf.bench.run import time_cases
     from tricd_hf.bench.terminal import bench_parts
+    from tricd_hf.bench.workloads import Workloads
     from tricd_hf.devices import choose_device, choose_dtype, first_device
     from tricd_hf.methods.resolver import MethodResolver
 
@@ -89,16 +86,16 @@ def bench(
     }
     if "own" in names:
         MethodResolver.create(**own)  # before the long load
-
-    def load() -> tuple["Family", Any]:
-        if random_weights:
-            dino = given.saliency_model or random_dino(where)
-            return family_of(*random_model(model, where, precision)), dino
-        loaded = load_model(model, device=where, dtype=precision, revision=given.revision)
-        return family_of(*loaded), given.saliency_model
-
     setup = describe_machine(first)
-    if not all(CASES[name].reads_only for name in names):
+    family: Any = None
+    dino = given.saliency_model
+    if not all(name.startswith("read") for name in names):
+        if random_weights:
+            dino = dino or random_dino(where)
+            family = family_of(*random_model(model, where, precision))
+        else:
+            loaded = load_model(model, device=where, dtype=precision, revision=given.revision)
+            family = family_of(*loaded)
         setup |= {
             "model": model,
             "random_weights": random_weights,
@@ -109,20 +106,18 @@ def bench(
             "max_new_tokens": max_new_tokens,
             **({"own": own} if "own" in names else {}),
         }
-    bench = Bench(names)
+    results = {}
     try:
-        with tempfile.TemporaryDirectory() as scratch:
-            work = ServerWorkloads(
-                load, Path(scratch), frames, max_pixels, max_new_tokens, own, given.search_model
-            )
-            with closing(work):
-                bench.run(work, repeats)
+        with tempfile.TemporaryDirectory() as scratch, ExitStack() as cleanup:
+            chosen = (frames, max_pixels, max_new_tokens, own, given.search_model)
+            work = Workloads(family, dino, cleanup, Path(scratch), *chosen)
+            for so_far in time_cases(names, work, repeats):
+                results = so_far
     finally:
-        if results := bench.results():
-            if as_json:
-                show_json({name: result | {"setup": setup} for name, result in results.items()})
-            else:
-                show(*bench_parts(results, setup))
+        if results and as_json:
+            show_json({name: result | {"setup": setup} for name, result in results.items()})
+        elif results:
+            show(*bench_parts(results, setup))
 
 
 def _chosen(cases: list[str] | None, has_own: bool, can_search: bool) -> list[str]:
@@ -130,12 +125,12 @@ def _chosen(cases: list[str] | None, has_own: bool, can_search: bool) -> list[st
     if unknown := [name for name in asked if name not in CASES]:
         raise TriCDError(f"Unknown case {unknown[0]!r}. Choose from {', '.join(CASES)}.")
     names = asked + ["own"] * has_own or [name for name in CASES if name != "own"]
-    for need, is_met, cure in (
+    for kind, is_met, cure in (
         ("serve", find_spec("fastapi") and find_spec("uvicorn"), 'pip install ".[serve]"'),
-        ("decord", find_spec("decord"), 'pip install ".[decord]"'),
+        ("read", find_spec("decord"), 'pip install ".[decord]"'),
         ("search", can_search, "give --search-model, since --random-weights downloads nothing"),
     ):
-        if not is_met and (unmet := [name for name in names if CASES[name].needs == need]):
+        if not is_met and (unmet := [name for name in names if name.startswith(kind)]):
             if asked:
                 raise TriCDError(f"To time {', '.join(unmet)}, {cure}.")
             note(f"Leaving out {', '.join(unmet)}. To time them, {cure}.")

@@ -26,9 +26,9 @@ def as_finished(
                 finished, running = wait(running, return_when=FIRST_COMPLETED)
                 for future in finished:
                     yield future.result()
-                    if not client.stopped:
+                    if not client.retries.stopped.is_set():
                         running |= {pool.submit(work, item) for item in islice(items, 1)}
         except BaseException:
-            client.stop()
+            client.retries.stop()
             raise
-    client.raise_if_stopped()
+    client.retries.raise_if_stopped()

@@ -13,8 +13,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from tricd_hf.errors import TriCDError
 from tricd_hf.serving import limits
-from tricd_hf.serving.errors import ApiError, ClientLeftError, error_response
-from tricd_hf.serving.output import ReplyBuffer
+from tricd_hf.serving.errors import CLIENT_LEFT, ApiError, error_response
 
 # No stranger can register these names. Containers reach their host by the last two.
 LOCAL_NAMES = ("localhost", "host.docker.internal", "host.containers.internal")
@@ -55,31 +54,27 @@ class AccessRules:
 class AdmissionMiddleware:
     """Applies the rules, and gives each POST a place in the queue until its last byte is sent.
 
-    A request gets a `ReplyBuffer` as `state.output`, which learns when the request has ended.
     Whatever a route raises becomes an error in OpenAI's form.
     """
 
     def __init__(self, app: ASGIApp, rules: AccessRules) -> None:
-        self._app, self._rules = app, rules
-        self._under_way: set[ReplyBuffer] = set()
+        self._app, self._rules, self._under_way = app, rules, 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        output = scope.setdefault("state", {})["output"] = ReplyBuffer()
+        is_post = scope["method"] == "POST"
+        self._under_way += is_post
         try:
             self._rules.check(Headers(scope=scope), needs_key=scope["path"] != "/health")
-            if scope["method"] == "POST":
-                if len(self._under_way) >= limits.QUEUE:
-                    message = f"{limits.QUEUE} requests are under way already. Try again shortly."
-                    raise ApiError(message, 429, code="rate_limit_exceeded")
-                self._under_way.add(output)
+            if is_post and self._under_way > limits.QUEUE:
+                message = f"{limits.QUEUE} requests are under way already. Try again shortly."
+                raise ApiError(message, 429, code="rate_limit_exceeded")
             await self._app(scope, receive, send)
         except Exception as error:
             await error_response(error)(scope, receive, send)
         finally:
-            self._under_way.discard(output)
-            output.left.set_result(None)
+            self._under_way -= is_post
 
 
 async def read_body(request: Request) -> bytearray:
@@ -99,7 +94,7 @@ async def read_body(request: Request) -> bytearray:
     except TimeoutError:
         raise ApiError(f"The body took over {limits.BODY_SECONDS} seconds.", 408) from None
     except ClientDisconnect:
-        raise ClientLeftError from None
+        raise ApiError(*CLIENT_LEFT) from None
     return body
 
 

@@ -5,8 +5,9 @@ import json
 import time
 import uuid
 from collections.abc import AsyncIterator, Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from fastapi import FastAPI, Request
@@ -17,8 +18,9 @@ from starlette.middleware.cors import CORSMiddleware
 from tricd_hf.backends.endpoint.transport import OWNER
 from tricd_hf.serving import limits
 from tricd_hf.serving.admission import AccessRules, AdmissionMiddleware, read_body
-from tricd_hf.serving.errors import ApiError, ClientLeftError, error_body, error_response
-from tricd_hf.serving.schema import ChatRequest, CheckRequest, parse
+from tricd_hf.serving.errors import ApiError, error_response
+from tricd_hf.serving.output import Delta, ReplyBuffer
+from tricd_hf.serving.schema import ChatRequest, CheckRequest, DescribeRequest, RequestBody
 from tricd_hf.serving.service import ChatService
 
 
@@ -33,6 +35,18 @@ def create_app(service: ChatService, rules: AccessRules | None = None) -> FastAP
     )
     app.add_exception_handler(HTTPException, lambda request, error: error_response(error))
     listed = {"id": model, "object": "model", "created": int(time.time()), "owned_by": OWNER}
+
+    async def in_thread(work: Callable[..., Any], *arguments: Any) -> Any:
+        return await asyncio.wrap_future(threads.submit(work, *arguments))
+
+    async def read(request: Request, kind: type[RequestBody]) -> tuple[Any, ReplyBuffer]:
+        body, loop = await read_body(request), asyncio.get_running_loop()
+        # After the body, the only message that can come is that the exchange has ended.
+        ended: Any = request.receive()
+        output = ReplyBuffer(asyncio.run_coroutine_threadsafe(ended, loop))
+        asked = await in_thread(kind.parse, body, output.notes)
+        service.check_model(asked.model)
+        return asked, output
 
     @app.get("/health")
     async def health() -> Response:
@@ -49,30 +63,29 @@ def create_app(service: ChatService, rules: AccessRules | None = None) -> FastAP
 
     @app.post("/v1/chat/completions")
     async def chat(request: Request) -> Response:
-        pending, output = _PendingReply(request, threads), request.state.output
-        asked = await pending.run(parse, ChatRequest, await read_body(request), output.notes)
-        output.stop, output.send = asked.stop, pending.put if asked.stream else output.send
-        # A stream begins with its first piece, so that a refusal still gets its own status.
-        first = await pending.run(service.chat, asked, output)
+        asked, output = await read(request, ChatRequest)
         head = {"id": f"chatcmpl-{uuid.uuid4().hex}", "created": int(time.time()), "model": model}
         if asked.stream:
-            events = _events(head, asked, pending, first)
-            return StreamingResponse(events, media_type="text/event-stream")
+            return await _stream(head, asked, output, partial(threads.submit, service.chat))
+        result = await in_thread(service.chat, asked, output)
         message = {key: text for key, text in output.message.items() if text or key == "content"}
         choice = {
             "index": 0,
             "message": {"role": "assistant", **message},
             "logprobs": {"content": output.logprobs} if asked.logprobs else None,
-            "finish_reason": first.pop("finish_reason"),
+            "finish_reason": result.pop("finish_reason"),
         }
         head |= {"object": "chat.completion", "choices": [choice]}
-        return await pending.run(JSONResponse, head | first)
+        return await in_thread(JSONResponse, head | result)
 
     @app.post("/v1/check")
     async def check(request: Request) -> Response:
-        pending, output = _PendingReply(request, threads), request.state.output
-        asked = await pending.run(parse, CheckRequest, await read_body(request), output.notes)
-        return JSONResponse(await pending.run(service.check, asked, output))
+        return JSONResponse(await in_thread(service.check, *await read(request, CheckRequest)))
+
+    @app.post("/v1/describe")
+    async def describe(request: Request) -> Response:
+        asked, output = await read(request, DescribeRequest)
+        return JSONResponse(await in_thread(service.describe, asked, output))
 
     @app.post("/v1/responses")
     @app.post("/v1/completions")
@@ -82,55 +95,39 @@ def create_app(service: ChatService, rules: AccessRules | None = None) -> FastAP
     return app
 
 
-class _PendingReply:
-    """Brings the pieces of a reply, and then its result, from other threads to the event loop."""
+async def _stream(
+    head: dict[str, Any], asked: ChatRequest, output: ReplyBuffer, start: Callable[..., Future[Any]]
+) -> Response:
+    """A stream begins with its first piece, so that a refusal still gets its own status."""
+    loop, pieces = asyncio.get_running_loop(), asyncio.Queue[Delta | None]()
 
-    def __init__(self, request: Request, threads: ThreadPoolExecutor) -> None:
-        self._request, self._threads, self._loop = request, threads, asyncio.get_running_loop()
-        self._events: asyncio.Queue[Any] = asyncio.Queue()
-
-    async def run(self, work: Callable[..., Any], *arguments: Any) -> Any:
-        """Start `work`, and wait for the first event, unless the client leaves before it."""
-        running = self._threads.submit(work, *arguments)
-        running.add_done_callback(lambda done: self.put(done.exception() or done.result()))
-        # Once the body is read, the only message that can come is that the client has left.
-        leaving = asyncio.ensure_future(self._request.receive())
-        leaving.add_done_callback(lambda t: None if t.cancelled() else self.put(ClientLeftError()))
-        try:
-            return await self.next()
-        finally:
-            leaving.cancel()
-
-    async def next(self) -> Any:
-        if isinstance(event := await self._events.get(), BaseException):
-            raise event
-        return event
-
-    def put(self, event: Any) -> None:
+    def put(piece: Delta | None) -> None:
         with suppress(RuntimeError):  # The loop has closed.
-            self._loop.call_soon_threadsafe(self._events.put_nowait, event)
+            loop.call_soon_threadsafe(pieces.put_nowait, piece)
 
-
-async def _events(
-    head: dict[str, Any], asked: ChatRequest, pending: _PendingReply, event: Any
-) -> AsyncIterator[str]:
-    def chunk(choices: list[dict[str, Any]], **more: Any) -> str:
-        body = {**head, "object": "chat.completion.chunk", "choices": choices, **more}
+    def chunk(delta: Any, logprobs: Any = None, finish_reason: Any = None, **more: Any) -> str:
+        choice = {"index": 0, "delta": delta, "logprobs": logprobs, "finish_reason": finish_reason}
+        body = {**head, "object": "chat.completion.chunk", "choices": [choice], **more}
         return f"data: {json.dumps(body)}\n\n"
 
-    def choice(delta: dict[str, str], **more: Any) -> list[dict[str, Any]]:
-        return [{"index": 0, "delta": delta, "logprobs": None, "finish_reason": None, **more}]
+    async def events(piece: Delta | None) -> AsyncIterator[str | bytes]:
+        yield chunk({"role": "assistant", "content": ""})
+        while piece:
+            delta, entries = piece
+            yield chunk(delta, {"content": entries} if asked.logprobs else None)
+            piece = await pieces.get()
+        if error := work.exception():
+            yield b"data: %s\n\n" % error_response(error).body
+            return
+        result = work.result()
+        yield chunk({}, finish_reason=result["finish_reason"], tricd=result["tricd"])
+        if asked.stream_options.include_usage:
+            yield chunk({}, choices=[], usage=result["usage"])
+        yield "data: [DONE]\n\n"
 
-    yield chunk(choice({"role": "assistant", "content": ""}))
-    try:
-        while isinstance(event, tuple):
-            delta, entries = event
-            yield chunk(choice(delta, logprobs={"content": entries} if asked.logprobs else None))
-            event = await pending.next()
-    except Exception as error:
-        yield f"data: {json.dumps(error_body(error)[1])}\n\n"
-        return
-    yield chunk(choice({}, finish_reason=event["finish_reason"]), tricd=event["tricd"])
-    if asked.stream_options.include_usage:
-        yield chunk([], usage=event["usage"])
-    yield "data: [DONE]\n\n"
+    output.send = put
+    work = start(asked, output)
+    work.add_done_callback(lambda _: put(None))
+    if not (first := await pieces.get()) and (error := work.exception()):
+        raise error
+    return StreamingResponse(events(first), media_type="text/event-stream")

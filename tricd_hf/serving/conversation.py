@@ -2,39 +2,29 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import takewhile
+from itertools import pairwise
 
 from tricd_hf.serving import limits
 from tricd_hf.serving.errors import ApiError
-from tricd_hf.serving.schema import ChatMessage, ContentPart
+from tricd_hf.serving.schema import ChatMessage
 
 _TIME = re.compile(r"\s*[<\[](\d{1,7}(?:\.\d+)?) ?(?:s|sec|seconds?)[>\]]\s*")
 
 
-@dataclass(frozen=True)
-class Conversation:
-    """The messages of a request, taken apart.
+def take_video(
+    messages: Sequence[ChatMessage], notes: list[str]
+) -> tuple[str | list[str], tuple[float, ...]]:
+    """Take the video out of `messages`. If that changes their order, it goes into `notes`.
 
-    Args:
-        turns: The `role` and the text `content` of each turn.
-        media: A video's URL, or the URLs of its frames.
-        times: The second of each frame, if the client wrote them before the frames.
+    Returns:
+        Its URL, or those of any frames; and their seconds, if the client wrote them before each.
     """
-
-    turns: list[dict[str, str]]
-    media: str | list[str] | None = None
-    times: tuple[float, ...] | None = None
-
-
-def read_conversation(messages: Sequence[ChatMessage], notes: list[str]) -> Conversation:
-    """If the order of the parts has to change, that goes into `notes`."""
     if (length := sum(len(p.text or "") for m in messages for p in m.content)) > limits.CHARACTERS:
         message = f"The messages have {length:,} characters, over the limit of"
         raise ApiError(f"{message} {limits.CHARACTERS:,}.", code="context_length_exceeded")
     showing = [m for m in messages if any(part.text is None for part in m.content)]
     if not showing:
-        return Conversation(_turns(messages))
+        return [], ()
     (shown, *others), parts = showing, showing[0].content
     videos = [part.video_url.url for part in parts if part.video_url]
     images = [part.image_url.url for part in parts if part.image_url]
@@ -44,7 +34,13 @@ def read_conversation(messages: Sequence[ChatMessage], notes: list[str]) -> Conv
             "parts, in one message of the user's.",
             param="messages",
         )
-    rest, times = _without_times([part for part in parts if (part.text or "-").strip()])
+    parts = [part for part in parts if (part.text or "-").strip()]
+    seconds = {
+        place: float(time[1])
+        for place, (part, following) in enumerate(pairwise(parts))
+        if following.image_url and (time := _TIME.fullmatch(part.text or ""))
+    }
+    rest = [part for place, part in enumerate(parts) if place not in seconds]
     places = [place for place, part in enumerate(rest) if part.text is None]
     if between := [part.text for part in rest[places[0] : places[-1]] if part.text]:
         raise ApiError(
@@ -52,34 +48,21 @@ def read_conversation(messages: Sequence[ChatMessage], notes: list[str]) -> Conv
             'Only a time such as "<2.5 seconds>" may stand there. Put other text after them.',
             param="messages",
         )
-    if times and (len(times) != len(images) or sorted(times) != times):
+    if (times := [*seconds.values()]) and (len(times) != len(images) or sorted(times) != times):
         raise ApiError("Give a time before every image or none, and in order.", param="messages")
-    only_text = shown.model_copy(update={"content": rest})
-    turns = _turns([only_text if each is shown else each for each in messages])
+    shown.content = rest
     if any(part.text for part in rest[: places[0]]):
         notes.append("The video was put before the text of its message.")
-    return Conversation(turns, images or videos[0], tuple(times) or None)
+    return images or videos[0], tuple(times)
 
 
-def _without_times(parts: list[ContentPart]) -> tuple[list[ContentPart], list[float]]:
-    rest, times = [], []
-    for part, following in zip(parts, [*parts[1:], None], strict=True):
-        if following and following.image_url and (time := _TIME.fullmatch(part.text or "")):
-            times.append(float(time[1]))
-        else:
-            rest.append(part)
-    return rest, times
-
-
-def _turns(messages: Sequence[ChatMessage]) -> list[dict[str, str]]:
+def turns_of(messages: Sequence[ChatMessage]) -> list[dict[str, str]]:
     """Many chat templates take one system turn at most, so the leading ones become one."""
-    turns = [
-        (
-            each.role.replace("developer", "system"),
-            "\n".join(p.text for p in each.content if p.text),
-        )
-        for each in messages
-    ]
-    if system := [text for _, text in takewhile(lambda turn: turn[0] == "system", turns)]:
-        turns[: len(system)] = [("system", "\n\n".join(system))]
-    return [{"role": role, "content": text} for role, text in turns]
+    turns: list[dict[str, str]] = []
+    for message in messages:
+        role = message.role.replace("developer", "system")
+        text = "\n".join(part.text for part in message.content if part.text)
+        if len(turns) == 1 and turns[0]["role"] == role == "system":
+            text = f"{turns.pop()['content']}\n\n{text}"
+        turns.append({"role": role, "content": text})
+    return turns

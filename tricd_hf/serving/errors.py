@@ -1,7 +1,6 @@
 """Any failure as an error in OpenAI's form."""
 
 import logging
-from typing import Any
 
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
@@ -11,6 +10,7 @@ from tricd_hf.errors import OUT_OF_MEMORY, TriCDError, is_out_of_memory
 
 logger = logging.getLogger(__name__)
 
+CLIENT_LEFT = ("The client has left.", 499)  # as nginx logs it
 _TYPES = {401: "authentication_error", 429: "rate_limit_error"}
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}
 
@@ -25,27 +25,17 @@ class ApiError(TriCDError):
         self.status, self.param, self.code = status, param, code
 
 
-class ClientLeftError(Exception):
-    """Ends the work for a client that is no longer there."""
-
-
-def error_body(error: BaseException) -> tuple[int, dict[str, Any]]:
-    refusal = _as_refusal(error)
-    usual = "server_error" if refusal.status >= 500 else "invalid_request_error"
-    fields = {"type": _TYPES.get(refusal.status, usual), "param": refusal.param}
-    return refusal.status, {"error": {"message": str(refusal), **fields, "code": refusal.code}}
-
-
 def error_response(error: BaseException) -> JSONResponse:
-    status, body = error_body(error)
+    refusal = _as_refusal(error)
+    usual = "server_error" if (status := refusal.status) >= 500 else "invalid_request_error"
+    fields = {"type": _TYPES.get(status, usual), "param": refusal.param, "code": refusal.code}
+    body = {"error": {"message": str(refusal), **fields}}
     return JSONResponse(body, status, _HEADERS.get(status))
 
 
 def _as_refusal(error: BaseException) -> ApiError:
     if isinstance(error, ApiError):
         return error
-    if isinstance(error, ClientLeftError):
-        return ApiError("The client has left.", 499)  # as nginx logs it
     if isinstance(error, HTTPException):
         return ApiError(f"{error.detail}. The API is under /v1.", error.status_code)
     if isinstance(error, ServerError):

@@ -16,3 +16,4 @@ NEW_TOKENS = 4096
 LOGPROBS = 100_000  # top_logprobs times max_tokens
 SEARCH = SearchLimits(seconds=3600, queries=32, disk_bytes=0)
 SEARCHED_SENTENCES = 16  # of a checked text, since each has frames of its own
+STRETCHES = 32  # of one video that is described

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from typing import Any
 
-from tricd_hf.serving.errors import ClientLeftError
+from tricd_hf.serving.errors import CLIENT_LEFT, ApiError
 from tricd_hf.text.reasoning import OPENINGS, closing_tag, split_reasoning
 
 Logprob = dict[str, Any]
@@ -15,7 +15,7 @@ _TAGS = (*OPENINGS, *map(closing_tag, OPENINGS))
 class ReplyBuffer:
     """The pieces that are sent add up to `message`, whose texts have no space at either end."""
 
-    def __init__(self) -> None:
+    def __init__(self, left: Future[Any] | None = None) -> None:
         self.stop: Sequence[str] = ()
         self.send: Callable[[Delta], None] = lambda delta: None
         """Gets each new piece, and the log-probabilities of the tokens since the last."""
@@ -27,12 +27,12 @@ class ReplyBuffer:
         self.prompt_tokens = self._sent_logprobs = 0
         self.stop_at: int | None = None
         self.met_limit = False  # of the model's context
-        self.left: Future[None] = Future()
-        """Done when the client has gone."""
+        self.left = left or Future()
+        """Done when the client has gone, or has its reply."""
 
     def raise_if_left(self) -> None:
         if self.left.done():
-            raise ClientLeftError
+            raise ApiError(*CLIENT_LEFT)
 
     def update(self, written: str, logprobs: Sequence[Logprob] = ()) -> None:
         """Take all that is written so far, and the log-probabilities of its new tokens."""

@@ -13,7 +13,7 @@ from transformers.convert_slow_tokenizer import bytes_to_unicode
 
 from tricd_hf.backbones.family import Family, end_tokens
 from tricd_hf.backends.endpoint.labels import CUT_OFF
-from tricd_hf.backends.endpoint.replies import Reply
+from tricd_hf.backends.endpoint.messages import Reply
 from tricd_hf.backends.local import reasoning
 from tricd_hf.backends.local.limits import context_length
 from tricd_hf.decoding.answer import Decision
@@ -123,14 +123,13 @@ def label_entry(token: bytes, decision: Decision, count: int) -> Logprob:
 
 def endpoint_options(request: ChatRequest, output: ReplyBuffer, thinking: bool) -> dict[str, Any]:
     """The arguments for `Driver.ask` with which another server writes the reply."""
-    thought = text = ""
 
-    def listener(piece: Reply) -> None:
-        nonlocal thought, text
-        thought, text = thought + piece.reasoning, text + piece.text
+    def listener(reply: Reply) -> None:
+        thought, text = reply.reasoning, reply.text
         # A server that does not set reasoning apart may show only at its end what it was.
         output.is_draft |= thinking and bool(text) and not thought
-        output.update(f"<think>{thought}</think>{text}" if thought else text, piece.logprobs)
+        written = f"<think>{thought}</think>{text}" if thought else text
+        output.update(written, reply.logprobs[len(output.logprobs) :])
 
     names = {"stop", "logprobs", "top_logprobs"}
     given = request.model_dump(mode="json", include=names, exclude_defaults=True)

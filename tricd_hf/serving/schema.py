@@ -1,6 +1,6 @@
 """The bodies of requests. Each field is honoured, or ignored with a note, or else refused."""
 
-from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, model_validator
 from pydantic import BeforeValidator as Before
@@ -20,6 +20,27 @@ class RequestBody(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
     ignored: ClassVar[str] = ""
     """The fields, separated by spaces, that a reply is right without."""
+
+    @classmethod
+    def parse(cls, body: bytes | bytearray, notes: list[str]) -> Self:
+        """The request in `body`. The names of the fields that were ignored go into `notes`."""
+        ignored: set[str] = set()
+        try:
+            request = cls.model_validate(from_json(body, cache_strings=False), context=ignored)
+        except ValidationError as error:
+            first = error.errors(include_input=False)[0]
+            name = ".".join(map(str, first["loc"]))[:200]
+            if first["type"] == "extra_forbidden":
+                message = f"This server does not support {name}."
+                message += ' Put it inside "tricd".' * (name in ("start", "end", "frames", "fps"))
+                raise ApiError(message, param=name, code="unsupported_parameter") from None
+            problem = first["msg"].removeprefix("Value error, ")
+            raise ApiError(f"{name or 'The body'}: {problem}.", param=name or None) from None
+        except ValueError as error:
+            raise ApiError(f"The body is not JSON: {error}.") from None
+        if ignored:
+            notes.append(f"These fields were ignored: {', '.join(sorted(ignored))}.")
+        return request
 
     @model_validator(mode="before")
     @classmethod
@@ -87,10 +108,11 @@ class MethodOptions(FrameOptions):
     beta: float | None = None
     weighting: str | None = None
     plausibility: float | None = None
+    threshold: float | None = None
 
     @property
     def arguments(self) -> dict[str, Any]:
-        return self.model_dump(include=set(SETTINGS), exclude_none=True)
+        return self.model_dump(include={*SETTINGS, "threshold"}, exclude_none=True)
 
 
 class SamplingParams(RequestBody):
@@ -173,35 +195,26 @@ class ChatRequest(SamplingParams):
         return min(asked, most)
 
 
-class CheckRequest(RequestBody):
+class VideoRequest(RequestBody):
     video_url: Url
-    text: str
     threshold: float = Field(default=defaults.THRESHOLD, ge=0, le=1)
-    # Never a text, which the driver would take for a path on this machine.
-    vocabulary: Names | Annotated[dict[ShortText, Names], Field(max_length=10_000)] | None = None
     model: str | None = None
     tricd: FrameOptions = FrameOptions()
 
 
-B = TypeVar("B", bound=RequestBody)
+class CheckRequest(VideoRequest):
+    text: str
+    # Never a text, which the driver would take for a path on this machine.
+    vocabulary: Names | Annotated[dict[ShortText, Names], Field(max_length=10_000)] | None = None
 
 
-def parse(kind: type[B], body: bytes | bytearray, notes: list[str]) -> B:
-    """The request in `body`. The names of the fields that were ignored go into `notes`."""
-    ignored: set[str] = set()
-    try:
-        request = kind.model_validate(from_json(body, cache_strings=False), context=ignored)
-    except ValidationError as error:
-        first = error.errors(include_input=False)[0]
-        name = ".".join(map(str, first["loc"]))[:200]
-        if first["type"] == "extra_forbidden":
-            message = f"This server does not support {name}."
-            message += ' Put it inside "tricd".' * (name in ("start", "end", "frames", "fps"))
-            raise ApiError(message, param=name, code="unsupported_parameter") from None
-        problem = first["msg"].removeprefix("Value error, ")
-        raise ApiError(f"{name or 'The body'}: {problem}.", param=name or None) from None
-    except ValueError as error:
-        raise ApiError(f"The body is not JSON: {error}.") from None
-    if ignored:
-        notes.append(f"These fields were ignored: {', '.join(sorted(ignored))}.")
-    return request
+class DescribeRequest(VideoRequest):
+    prompt: str = Field(default=defaults.DESCRIBE, max_length=limits.CHARACTERS)
+    every: float = Field(default=0, ge=0)
+    thinking: bool | None = None
+    max_tokens: int | None = Field(default=None, ge=1, le=limits.NEW_TOKENS)
+
+    def as_chat(self) -> ChatRequest:
+        """How each description is written."""
+        tricd = MethodOptions(method="checked", threshold=self.threshold, thinking=self.thinking)
+        return ChatRequest.model_construct(max_tokens=self.max_tokens, tricd=tricd)

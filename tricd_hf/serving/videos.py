@@ -14,7 +14,6 @@ from cachetools import LRUCache
 from tricd_hf.driver.footage import DECODING, Footage
 from tricd_hf.driver.model import Model
 from tricd_hf.serving import limits
-from tricd_hf.serving.conversation import Conversation
 from tricd_hf.serving.errors import ApiError
 from tricd_hf.serving.media import MediaFetcher, frames_in
 from tricd_hf.serving.schema import FrameOptions
@@ -35,10 +34,20 @@ class FootageCache:
         # Each footage is kept with the bytes of its reader, and those of its frames.
         self.kept: LRUCache[object, Any] = LRUCache(KEPT_BYTES, lambda entry: sum(entry[1:]))
 
-    def open(self, shown: Conversation, choice: FrameOptions, may_search: bool) -> Footage | None:
-        """A footage that is to be searched is the request's own, since each search locks it."""
-        if (media := shown.media) is None:
-            return None
+    def open(
+        self,
+        media: str | list[str],
+        choice: FrameOptions,
+        may_search: bool = False,
+        times: tuple[float, ...] = (),
+        shared: bool = True,
+    ) -> Footage:
+        """One that is searched is the request's own, since each search locks it.
+
+        Args:
+            media: A video's URL, or those of its frames, which may have `times`.
+            shared: If false, it is the request's own in any case, and nothing is decoded yet.
+        """
         settings = self._model.settings
         if images := media if isinstance(media, list) else frames_in(media):
             if len(images) > (most := self._most_frames):
@@ -46,11 +55,11 @@ class FootageCache:
             settings = settings.choosing("ends", frames=len(images))  # The client has chosen them.
         files, part = self._media.fetch(images or [str(media)]), (choice.start, choice.end)
         settings = settings.choosing(**choice.model_dump(include=CHOICES))
-        key = (not images, *(sha256(file).digest() for file in files), shown.times, settings, part)
+        key = (not images, *(sha256(file).digest() for file in files), times, settings, part)
         with self._lock:
-            footage, size, _ = self.kept.get(key, (None, 0, 0))
+            footage, size, _ = self.kept.get(shared and key, (None, 0, 0))
         if footage is None or footage.is_searched(may_search):
-            source = ImageList(files, "The images", shown.times) if images else files[0]
+            source = ImageList(files, "The images", times or None) if images else files[0]
             with DECODING:
                 opened = open_video(source)
                 # A reader keeps its first frame at full size, however small the file is.
@@ -58,7 +67,7 @@ class FootageCache:
             check = partial(self._check, settings.max_pixels)
             search: dict[str, Any] = {"limits": limits.SEARCH, "progress": False}
             footage = Footage(opened, settings, *part, check, device=self._model.device, **search)
-            if footage.is_searched(may_search):
+            if not shared or footage.is_searched(may_search):
                 return footage
             with self._lock, suppress(ValueError):  # One that is too large is not kept.
                 footage = self.kept.setdefault(key, (footage, size, 0))[0]

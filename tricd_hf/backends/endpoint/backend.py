@@ -10,8 +10,7 @@ import torch
 
 from tricd_hf.backends.backend import Request, Score
 from tricd_hf.backends.endpoint.client import Client
-from tricd_hf.backends.endpoint.messages import Message, image_parts
-from tricd_hf.backends.endpoint.replies import Reply
+from tricd_hf.backends.endpoint.messages import Conversation, Part, Reply, image_parts
 from tricd_hf.errors import TriCDError
 from tricd_hf.methods.prompt import Prompt
 from tricd_hf.methods.variant import Variant
@@ -42,7 +41,7 @@ class EndpointBackend:
         # A still image has no time to tell.
         self._times = video.timestamps if video and video.total_frames > 1 else None
         self._pool = pool
-        self._images: dict[View, list[dict[str, Any]]] = {}
+        self._images: dict[View, list[Part]] = {}
         self._scores: dict[Request, Score] = {}
         self._lock = threading.Lock()
 
@@ -55,32 +54,27 @@ class EndpointBackend:
     def score(self, requests: Sequence[Request]) -> list[Score]:
         """The log-probabilities of each prompt's labels, as its variant edits it."""
         new = [request for request in dict.fromkeys(requests) if request not in self._scores]
-        messages = [self._messages(*request) for request in new]
+        asked = [self._conversation(*request) for request in new]
         labels = [variant.applied_to(prompt).labels for prompt, variant in new]
-        results = self._pool.map(self.client.label_logits, messages, labels)
+        results = self._pool.map(self.client.label_logits, asked, labels)
         for request, logits in zip(new, results, strict=True):
             self._scores[request] = Score(torch.tensor(logits, dtype=torch.float64))
         return [self._scores[request] for request in requests]
 
     def reply(self, prompt: Prompt, max_new_tokens: int, **options: Any) -> Reply:
         """The server's own reply. `options` are those of `Client.complete`."""
-        messages = self._messages(prompt, Variant())
-        return self._pool.submit(self.client.complete, messages, max_new_tokens, **options).result()
+        asked = self._conversation(prompt, Variant())
+        return self._pool.submit(self.client.complete, asked, max_new_tokens, **options).result()
 
     def prompt_tokens(self, prompt: Prompt) -> int:
         """Those of the latest request, if the server has counted them."""
         return self.client.prompt_tokens
 
-    def _messages(self, prompt: Prompt, variant: Variant) -> list[Message]:
-        """The frames open the first user turn, so that a prefix cache serves other questions."""
+    def _conversation(self, prompt: Prompt, variant: Variant) -> Conversation:
         turns = (*prompt.history, ("user", variant.applied_to(prompt).question))
-        messages: list[Message] = [{"role": role, "content": text} for role, text in turns]
-        if images := self._images_of(variant.view):
-            first = next(message for message in messages if message["role"] == "user")
-            first["content"] = [*images, {"type": "text", "text": first["content"]}]
-        return messages
+        return Conversation(turns, self._images_of(variant.view))
 
-    def _images_of(self, view: View | None) -> list[dict[str, Any]]:
+    def _images_of(self, view: View | None) -> list[Part]:
         if view is None or self._frames is None:
             return []
         if not view.edits_only_frames:

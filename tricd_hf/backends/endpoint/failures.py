@@ -1,39 +1,29 @@
-"""The ways in which a request to a server fails, and the words by which servers tell them."""
+"""What follows from a failed request: another try, the loss of one answer, or the run's end."""
 
+import random
 import re
+import threading
 import time
-from collections.abc import Mapping
-from contextlib import suppress
-from email.utils import parsedate_to_datetime
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
 
-import httpx2
-
-from tricd_hf.backends.endpoint.address import Address
 from tricd_hf.errors import TriCDError
 
-LONGEST_WAIT = 600.0  # seconds
-BAD_KEY = re.compile(r"api[ _-]?key", re.IGNORECASE)
-BAD_MODEL = re.compile(
-    r"model_not_found|(unknown|invalid|no such) model|pinned to"
-    r"|\bmodel\b\W+\S* ?(was |is )?(not found|does not exist)",
-    re.IGNORECASE,
-)
-NO_IMAGES = re.compile(
-    r"not a multimodal|image_url is only supported|at most \d+ image|not support image"
-    r"|too many images|maximum number of images",
-    re.IGNORECASE,
-)
+RETRIES, RATE_LIMIT_RETRIES = 4, 8
+FIRST_WAIT = 0.5  # seconds
+FAILURES_IN_A_ROW = 10
 FILTERED = re.compile(r"content[ _](filter|policy|management)|inappropriate", re.IGNORECASE)
-# DashScope calls its limit of tokens a minute `insufficient_quota`. Only its link tells them apart.
-TOKEN_RATE = re.compile(r"#token-limit|(?<!free )allocated quota exceeded", re.IGNORECASE)
+
+T = TypeVar("T")
 
 
 class ServerError(TriCDError):
-    """A failure at the server. `status` is the HTTP status that it came with, if any."""
+    """A failure at the server, with its HTTP `status` and the seconds that it asks to `wait`."""
 
-    def __init__(self, message: str, status: int | None = None) -> None:
+    def __init__(self, message: str, status: int | None = None, wait: float | None = None) -> None:
         super().__init__(message)
-        self.status = status
+        self.status, self.wait = status, wait
 
 
 class RequestError(ServerError):
@@ -47,59 +37,81 @@ class EndpointError(ServerError):
 class TransientError(RequestError):
     """The same request may succeed later."""
 
-    wait: float | None = None
-    """The seconds that the server asks to wait."""
 
+class Retries:
+    """Runs the requests of any number of threads. After one EndpointError, it sends no more."""
 
-class UnknownModelError(EndpointError):
-    """The server has no model of that name."""
+    def __init__(self) -> None:
+        self.stopped = threading.Event()
+        self._reason = ""
+        self._paused_until = 0.0
+        self._failures = 0
+        self._first: dict[Hashable, dict[Hashable, bool]] = {}  # Was each subject refused?
+        self._lock = threading.Lock()
 
+    def run(self, request: Callable[[], T]) -> T:
+        """Call `request` until it raises no TransientError. A rate limit pauses every thread."""
+        attempt, wait = 0, 0.0
+        while True:
+            until = time.monotonic() + wait
+            while (left := max(until, self._paused_until) - time.monotonic()) > 0:
+                if self.stopped.wait(left):
+                    break
+            self.raise_if_stopped()
+            try:
+                return request()
+            except EndpointError as error:
+                raise self.stop(str(error), error.status) from None
+            except TransientError as error:
+                if attempt >= (RATE_LIMIT_RETRIES if error.status == 429 else RETRIES):
+                    raise self.failure(f"{error} (tried {attempt + 1} times)") from None
+                wait = error.wait or FIRST_WAIT * 2**attempt * random.uniform(1, 1.25)
+                if error.status == 429:
+                    self._paused_until = max(self._paused_until, time.monotonic() + wait)
+            attempt += 1
 
-def status_error(response: httpx2.Response, address: Address, has_answered: bool) -> ServerError:
-    """Turn a response that is no success into an error that names the cause and the cure."""
-    status, body, url = response.status_code, response.text, address.url
-    told = f"HTTP {status}: {address.clean_error(_reason(response))}"
-    out_of_credit = "insufficient_quota" in body and not (status == 429 and TOKEN_RATE.search(body))
-    wait = retry_after(response.headers)
-    if status == 401 or (status in (400, 403) and BAD_KEY.search(told)):
-        # Servers quote parts of a wrong key, so their words are left out.
-        cause = "refused the key" if address.key else "needs a key"
-        return EndpointError(f"{url} {cause} (HTTP {status}). {address.key_advice}", status)
-    if status < 500 and BAD_MODEL.search(body):
-        return UnknownModelError(told, status)
-    if status in (404, 405):
-        cure = "Check --model, and the URL: most end in /v1."
-    elif status == 402 or out_of_credit:
-        cure = "Add credit, and run the same command again."
-    elif status == 403 and not has_answered:
-        cure = f"Check that {address.key_variable} may use this model."
-    elif NO_IMAGES.search(told):
-        cure = "Use a model that takes images, or fewer --frames."
-    elif status not in (408, 409, 429) and status < 500:
-        return RequestError(told, status)
-    elif wait and wait > LONGEST_WAIT:
-        cure = f"It asks for a pause of {wait / 60:,.0f} minutes. Run the same command after it."
-    else:
-        error = TransientError(told, status)
-        error.wait = wait
-        return error
-    return EndpointError(f"{url}: {told}\n{cure}", status)
+    @contextmanager
+    def among_first(self, count: int, kind: Hashable, subject: Hashable) -> Iterator[None]:
+        """Give up if the requests of a `kind` fail on each of their first `count` subjects.
 
+        Servers word their refusals in too many ways to list. But one that the first three videos
+        share is about the settings or the model, and would meet all others too.
+        """
+        with self._lock:
+            refused = self._first.setdefault(kind, {})
+            if len(refused) < count:
+                refused.setdefault(subject, False)
+        try:
+            yield
+        except RequestError as error:
+            if subject in refused and not FILTERED.search(str(error)):
+                refused[subject] = True
+            if list(refused.values()) == [True] * count:
+                reason = f"The first requests all failed, so the run stops. {error}"
+                raise self.stop(reason, error.status) from None
+            raise
+        refused[None] = False  # After one success, they can never all have failed.
+        self._failures = 0
 
-def _reason(response: httpx2.Response) -> str:
-    reason = response.text or "no reason given"
-    with suppress(ValueError, AttributeError):
-        body = response.json()
-        reason = body.get("error") or body
-        reason = reason.get("message") or reason.get("detail") or reason
-    return str(reason)
+    def failure(self, message: str) -> Exception:
+        """Count a request that has failed for good, and return the error to raise."""
+        with self._lock:
+            self._failures += 1
+            if self._failures < FAILURES_IN_A_ROW:
+                return RequestError(message)
+        return self.stop(
+            f"{FAILURES_IN_A_ROW} requests in a row failed. The last: {message}\n"
+            "Once that is mended, run the command again."
+        )
 
+    def stop(self, reason: str = "The run was stopped.", status: int | None = None) -> Exception:
+        """End all waiting and sending, and return the error to raise. The first reason is kept."""
+        with self._lock:
+            if not self.stopped.is_set():
+                self._reason = reason
+                self.stopped.set()
+        return EndpointError(self._reason, status)
 
-def retry_after(headers: Mapping[str, str]) -> float | None:
-    """The seconds that a server asks to wait, in any of the three ways to say so."""
-    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
-        with suppress(KeyError, ValueError):
-            return max(0.0, float(headers[name]) * unit)
-    with suppress(KeyError, ValueError):
-        return max(0.0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
-    return None
+    def raise_if_stopped(self) -> None:
+        if self.stopped.is_set():
+            raise EndpointError(self._reason)

@@ -6,7 +6,7 @@ from typing import Any
 
 from tricd_hf.backends.endpoint.failures import RequestError
 
-CUT_OFF = -9999.0  # how the API spells a probability of 0
+CUT_OFF = -9999.0  # how the API spells a probability of 0; some servers write null
 SMALLEST_SHARE = 1e-7  # Servers compute in float32, so a smaller remainder is only rounding.
 # A model means to open with something else if the labels together are less likely than
 # LABEL_SHARE, while its few likeliest tokens hold more than SURE. Random weights favour no token.
@@ -23,7 +23,8 @@ def label_logits(top: Sequence[Mapping[str, Any]], labels: Sequence[str]) -> lis
     A label that is not listed gets the most that it can have: no more than the last token that
     is listed, and no more than all those leave over.
     """
-    listed = [(e["token"], e["logprob"]) for e in top if _is_possible(e["logprob"])]
+    listed = [(entry["token"], entry["logprob"]) for entry in top]
+    listed = [(token, value) for token, value in listed if value is not None and value > CUT_OFF]
     listed.sort(key=lambda entry: entry[1], reverse=True)
     values = [value for _, value in listed]
     found: dict[str, float] = {}
@@ -44,7 +45,3 @@ def label_logits(top: Sequence[Mapping[str, Any]], labels: Sequence[str]) -> lis
     left_over = max(1 - sum(map(math.exp, values)), SMALLEST_SHARE)
     most = min(*values, math.log(left_over))
     return [found.get(label, most) for label in labels]
-
-
-def _is_possible(logprob: float | None) -> bool:
-    return logprob is not None and logprob > CUT_OFF  # Some servers write -inf as null.

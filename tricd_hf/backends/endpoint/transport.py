@@ -1,19 +1,34 @@
 """Single HTTP requests to an OpenAI-compatible server."""
 
+import json
+import re
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
 from typing import Any
 
 import httpx2
 
 from tricd_hf.backends.endpoint.address import Address, origin
-from tricd_hf.backends.endpoint.failures import (
-    EndpointError,
-    TransientError,
-    UnknownModelError,
-    status_error,
-)
-from tricd_hf.backends.endpoint.replies import Listener, read_reply, relay
+from tricd_hf.backends.endpoint.failures import EndpointError, RequestError, TransientError
+from tricd_hf.backends.endpoint.messages import Listener, Reply
 
 OWNER = "tricd"  # what `tricd serve` lists under `owned_by`
+LONGEST_WAIT = 600.0  # seconds
+BAD_KEY = re.compile(r"api[ _-]?key", re.IGNORECASE)
+BAD_MODEL = re.compile(
+    r"model_not_found|(unknown|invalid|no such) model|pinned to"
+    r"|\bmodel\b\W+\S* ?(was |is )?(not found|does not exist)",
+    re.IGNORECASE,
+)
+NO_IMAGES = re.compile(
+    r"not a multimodal|image_url is only supported|at most \d+ image|not support image"
+    r"|too many images|maximum number of images",
+    re.IGNORECASE,
+)
+# DashScope calls its limit of tokens a minute `insufficient_quota`. Only its link tells them apart.
+TOKEN_RATE = re.compile(r"#token-limit|(?<!free )allocated quota exceeded", re.IGNORECASE)
 
 
 class Transport:
@@ -61,15 +76,18 @@ class Transport:
                 f"{self.url} redirects to {target}. If you trust that, name it in --endpoint."
             )
 
-    def _post(self, body: dict[str, Any], listener: Listener | None) -> dict[str, Any]:
-        """Send one chat request, and return the completion."""
+    def _post(self, body: dict[str, Any], listener: Listener | None) -> Reply:
+        """Send one chat request. With a `listener`, it asks for a stream."""
+        body = {"model": self.model, **body}
+        if listener:
+            body |= {"stream": True, "stream_options": {"include_usage": True}}
         if self._is_ours():  # Its own method would come on top of the caller's.
-            body = body | {"tricd": {"method": "plain"}}
+            body["tricd"] = {"method": "plain"}
         try:
             with self._http.stream("POST", "chat/completions", json=body) as response:
                 kind = response.headers.get("content-type", "")
                 if listener and response.is_success and "event-stream" in kind:
-                    return relay(response, listener, self._address)
+                    return self._relay(response, listener)
                 response.read()
         except httpx2.HTTPError as error:
             told = self._address.clean_error(str(error) or type(error).__name__)
@@ -79,14 +97,10 @@ class Transport:
                 raise EndpointError(message) from None
             raise TransientError(f"The connection failed: {told}") from None
         if not response.is_success:
-            failure = status_error(response, self._address, self._has_answered)
-            if isinstance(failure, UnknownModelError):
-                message = f"{self.url} has no model {self.model!r}. {self.ask_for_model()}"
-                raise EndpointError(message, failure.status)
-            raise failure
+            raise self._refusal(response)
         try:
             completion = response.json()
-            reply = read_reply(completion, self._address)
+            reply = Reply().extended(completion, completion["choices"][0], self._address)
         except (ValueError, LookupError, TypeError, AttributeError):
             if "json" in kind or self._has_answered:
                 raise TransientError("The server's answer holds no reply.") from None
@@ -98,4 +112,73 @@ class Transport:
             return self._post(body, listener)
         if listener:  # The server cannot stream.
             listener(reply)
-        return completion
+        return reply
+
+    def _relay(self, response: httpx2.Response, listener: Listener) -> Reply:
+        """Read a stream, and hand the reply to `listener` as it grows."""
+        reply = Reply()
+        with suppress(httpx2.HTTPError, json.JSONDecodeError, AttributeError):
+            for event in httpx2.EventSource(response):
+                if event.data in ("", "[DONE]"):
+                    continue
+                chunk: Any = event.json()
+                if error := chunk.get("error"):
+                    told = self._address.clean_error(error.get("message") or str(error))
+                    # vLLM checks some settings only once the stream has begun with status 200.
+                    raise RequestError(told, 400 if str(error.get("code")) == "400" else None)
+                reply = reply.extended(chunk, (chunk.get("choices") or [{}])[0], self._address)
+                listener(reply)
+            if reply.finish_reason:
+                return reply
+        # It is not tried again, since the listener has a part of it.
+        raise RequestError("The server's reply broke off.")
+
+    def _refusal(self, response: httpx2.Response) -> Exception:
+        """Turn a response that is no success into an error that names the cause and the cure."""
+        status, body, url, address = response.status_code, response.text, self.url, self._address
+        told = f"HTTP {status}: {address.clean_error(_reason(response))}"
+        is_token_rate = status == 429 and TOKEN_RATE.search(body)
+        wait = _retry_after(response.headers)
+        if status == 401 or (status in (400, 403) and BAD_KEY.search(told)):
+            # Servers quote parts of a wrong key, so their words are left out.
+            cause = "refused the key" if address.key else "needs a key"
+            return EndpointError(f"{url} {cause} (HTTP {status}). {address.key_advice}", status)
+        if status < 500 and BAD_MODEL.search(body):
+            cure = self.ask_for_model()
+            return EndpointError(f"{url} has no model {self.model!r}. {cure}", status)
+        if status in (404, 405):
+            cure = "Check --model, and the URL: most end in /v1."
+        elif status == 402 or ("insufficient_quota" in body and not is_token_rate):
+            cure = "Add credit, and run the same command again."
+        elif status == 403 and not self._has_answered:
+            cure = f"Check that {address.key_variable} may use this model."
+        elif NO_IMAGES.search(told):
+            cure = "Use a model that takes images, or fewer --frames."
+        elif status not in (408, 409, 429) and status < 500:
+            return RequestError(told, status)
+        elif wait and wait > LONGEST_WAIT:
+            cure = (
+                f"It asks for a pause of {wait / 60:,.0f} minutes. Run the same command after it."
+            )
+        else:
+            return TransientError(told, status, wait)
+        return EndpointError(f"{url}: {told}\n{cure}", status)
+
+
+def _reason(response: httpx2.Response) -> str:
+    reason = response.text or "no reason given"
+    with suppress(ValueError, AttributeError):
+        body = response.json()
+        reason = body.get("error") or body
+        reason = reason.get("message") or reason.get("detail") or reason
+    return str(reason)
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    """The seconds that a server asks to wait, in any of the three ways to say so."""
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
+        with suppress(KeyError, ValueError):
+            return max(0.0, float(headers[name]) * unit)
+    with suppress(KeyError, ValueError):
+        return max(0.0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
+    return None
