@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from tricd_hf.data import probes
 from tricd_hf.data.answer_file import read_answers
 from tricd_hf.data.benchmarks import video_toc
 from tricd_hf.data.benchmarks.published import BENCHMARKS
@@ -72,6 +71,8 @@ def load_questions(
     if name in BENCHMARKS:
         return BENCHMARKS[name](split, folder).load(limit, videos)
     if name == "probes":
+        from tricd_hf.data import probes
+
         return probes.load(split, folder, limit, videos)
     if name == "omnivchall":
         release, splits = Release(folder), SPLITS if split == "all" else [split]

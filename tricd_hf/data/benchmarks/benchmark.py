@@ -46,9 +46,13 @@ class Benchmark:
     """Why the repository lacks a folder's videos, and where to get them."""
 
     def __init__(self, split: str, data_dir: Path | None) -> None:
-        self.name, named = type(self).__name__.lower(), (*self.parts, *self.other_parts)
-        self.chosen = tuple(part for part in named if part.lower() == split) or self.parts
-        if split not in ("test", "all", self.split, *map(str.lower, named)):
+        self.name = type(self).__name__.lower()
+        named = (*self.parts, *self.other_parts)
+        if split in ("test", "all", self.split):
+            self.chosen = self.parts
+        else:
+            self.chosen = tuple(part for part in named if part.lower() == split)
+        if not self.chosen:
             choices = f", or one of its parts: {', '.join(named)}" if len(named) > 1 else ""
             raise TriCDError(f"{self.name} has no split {split!r}. Use test{choices}.")
         self.repository = Repository(data_dir) if data_dir else open_hub(self.name, self.hub_ids)
@@ -62,7 +66,8 @@ class Benchmark:
 
     def load(self, limit: int | None, videos: bool) -> list[Question]:
         """The questions. Absent videos keep their expected path."""
-        everything, label = [], self.repository.label
+        everything: list[Question] = []
+        label = self.repository.label
         for part, files in self._tables().items():
             rows = [(f, *row) for f in files for row in read_rows(self.repository.fetch(f), ())]
             for number, (file, line, row) in enumerate(rows):

@@ -7,7 +7,6 @@ from pathlib import Path
 from tricd_hf.data.probes.scenes import PLACES, Scene, Thing
 from tricd_hf.data.probes.splits import BLOCKS, DEFAULT_SEED, VERSION, Probe, make_split
 from tricd_hf.data.question import Question
-from tricd_hf.data.question_file import write_questions
 from tricd_hf.errors import TriCDError
 from tricd_hf.files import refuse_existing
 from tricd_hf.progress import track
@@ -40,6 +39,8 @@ def load(split: str, data_dir: Path | None, limit: int | None, videos: bool) -> 
 
 def write_probes(folder: Path, seed: int = DEFAULT_SEED, overwrite: bool = False) -> dict[str, int]:
     """Write `clips/` and a question file for each split. Returns each split's size."""
+    from tricd_hf.data.question_file import write_questions
+
     files = {split: Path(folder) / f"{split}.jsonl" for split in BLOCKS}
     for file in files.values():
         refuse_existing(file, overwrite)
@@ -77,7 +78,8 @@ def demo_film(path: Path) -> tuple[float, float]:
         things = (Thing(shape, colour, colour), Thing("circle", "red", "red"))
         return Scene(things, place=PLACES[number % 3], landscape_seed=number)
 
-    write_video(path, (frame for at in range(30) for frame in islice(draw_frames(scene(at)), 6)), 1)
+    frames = (frame for number in range(30) for frame in islice(draw_frames(scene(number)), 6))
+    write_video(path, frames, 1)
     return 14 * 6, 15 * 6
 
 

@@ -106,7 +106,8 @@ class _QuestionSampler:
         if topic.option:
             options, clips = zip(*self._options(topic, slots, trap, trap_place), strict=True)
         else:
-            options, clips = (), [self.clips_where(each, topic, **slots) for each in (True, False)]
+            options = ()
+            clips = self.clips_where(True, topic, **slots), self.clips_where(False, topic, **slots)
         fresh = free.keys() - self.clips_asked[topic.holds, *slots.values()]
         if any(map(fresh.isdisjoint, clips)):
             return None

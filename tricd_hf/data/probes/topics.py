@@ -324,6 +324,6 @@ def _on_side(scene: Scene, side: str) -> scenes.Thing | None:
     return scene.things[position]
 
 
-def _both(first: bool, second: bool) -> bool | None:
+def _both(first: bool | None, second: bool | None) -> bool | None:
     """Asked only if at least half is true, so that both halves have to be checked."""
     return first and second if first or second else None
