@@ -1,13 +1,13 @@
 """A made-up model for which the right tool and beta depend on the kind of question."""
 
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import torch
 
 from tricd_hf.data.question import Question
 from tricd_hf.methods.views import Perturbed, Weighted
-from tricd_hf.training.examples import TrainingSplits
 
 TOOLS = ("reverse", "blur", "grayscale")
 CURES = (("reverse", 1.0), ("blur", 0.0), ("grayscale", 1.0))  # for each kind: its tool and beta
@@ -19,6 +19,8 @@ class Planted:
 
     With `shuffled`, each training question gets the rewards of a random kind.
     """
+
+    model = SimpleNamespace(model_type="planted", device="cpu")
 
     def __init__(self, train=96, validation=48, shuffled=False):
         rng = np.random.default_rng(0)
@@ -33,7 +35,7 @@ class Planted:
             if shuffled:
                 kind = rng.integers(len(CURES))
             self.cures[name] = CURES[kind]
-        self.examples = TrainingSplits(questions[:train], questions[train:])
+        self.splits = questions[:train], questions[train:]
 
     def logits(self, question, view):
         tool, beta = self.cures[question.id]

@@ -9,13 +9,12 @@ from tricd_hf.errors import TriCDError
 from tricd_hf.methods.formula import probabilities
 from tricd_hf.methods.views import Perturbed
 from tricd_hf.policy.config import Grid
-from tricd_hf.training.grid import mixed_on_grid
+from tricd_hf.training.environment import Environment
 from tricd_hf.training.options import TrainingOptions
-from tricd_hf.training.results import results
 from tricd_hf.training.train import learn
 from tricd_hf.training.trainer import Trainer
 
-BASE = {"base_model": "planted", "model_type": "planted"}
+ABOUT = {"model": "planted", "revision": None}
 OPTIONS = {
     "expected": {"grid": Grid(alphas_negative=(0.1, 0.3))},
     "reinforce": {"epochs": 20, "learning_rate": 3e-3, "alpha_negative": 0.3},
@@ -27,8 +26,8 @@ def train(task, objective, folder, **changes):
     options = TrainingOptions.create(
         objective=objective, tools=TOOLS, **OPTIONS[objective] | changes
     )
-    policy, replies, learned = learn(task, task.examples, options, BASE, folder / "checkpoint")
-    return policy, results(task, task.examples.validation, replies, options), learned
+    policy = learn(Environment(*task.splits, task, options), ABOUT, folder / "checkpoint")
+    return policy, policy.config.training["validation"], policy.config.training
 
 
 @pytest.mark.parametrize("objective", ["expected", "reinforce"])
@@ -69,10 +68,10 @@ def test_training_resumes_with_the_same_result(objective, tmp_path, monkeypatch)
 
 def test_the_reward_is_expected_over_the_reply():
     task, options = Planted(), TrainingOptions.create(tools=TOOLS)
-    negatives = [options.method(tools=tools, alpha_negative=1) for tools in ([], ["reverse"])]
-    positives = [options.method(alpha_positive=0)]
-    question = task.examples.train[0]
-    mixed = mixed_on_grid(task, question, negatives, positives)
+    negatives = [{"tools": tools, "alpha_negative": 1} for tools in ([], ["reverse"])]
+    environment = Environment(*task.splits, task, options)
+    question = environment.train[0]
+    mixed = environment.mixed(question, negatives, [{"alpha_positive": 0}])
     chance = probabilities(mixed)[..., question.labels.index(question.answer)]
     # The true answer's margin is -1 plainly, and -1 + 3 with the question's own tool.
     assert chance[:, 0] == pytest.approx([1 / (1 + np.exp(1)), 1 / (1 + np.exp(-2))])

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from tests.stored_runs import make_questions
+from tricd_hf.training.environment import Environment
 from tricd_hf.training.options import TrainingOptions
 from tricd_hf.training.results import results, verdict
 
@@ -37,7 +38,8 @@ def test_the_verdict_claims_only_what_an_interval_supports(policy, control, told
     assert told in verdict(QUESTIONS, {name: right_on(found) for name, found in right.items()})
 
 
-def test_offsets_are_not_scored_on_the_questions_that_they_were_fitted_on():
+@pytest.mark.parametrize("alpha", [0.4, 0])  # At 0, the best fixed tool has no branch.
+def test_offsets_are_not_scored_on_the_questions_that_they_were_fitted_on(alpha):
     class Biased:
         def logits(self, question, view):
             lean = 5 * (question.video_id == "0")
@@ -45,5 +47,7 @@ def test_offsets_are_not_scored_on_the_questions_that_they_were_fitted_on():
 
     # One video has a bias and the other none, so each learns the wrong lesson from the other.
     questions = [replace(q, video_id=str(int(n >= 80))) for n, q in enumerate(QUESTIONS)]
-    measured = results(Biased(), questions, right_on([]), TrainingOptions.create(tools=["blur"]))
+    options = TrainingOptions.create(objective="reinforce", tools=["blur"], alpha_negative=alpha)
+    measured = results(Environment([], questions, Biased(), options), right_on([]))
+    assert f"best fixed tool (blur, {alpha})" in measured["methods"]
     assert measured["methods"]["label offsets"]["accuracy"] == 0.5

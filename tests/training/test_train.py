@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 from unittest import mock
 
 import pytest
@@ -20,10 +21,14 @@ from tricd_hf.data.sources import load_questions
 from tricd_hf.driver import local_model as local
 from tricd_hf.driver.settings import Settings
 from tricd_hf.methods.views import Original
-from tricd_hf.training import outputs, train
+from tricd_hf.training import train
 from tricd_hf.training.examples import load_examples
 from tricd_hf.training.store import Store
 from tricd_hf.video.tools import TOOLS
+
+
+def store_without_model(folder, settings):
+    return Store(folder, SimpleNamespace(settings=settings))
 
 
 @pytest.fixture(autouse=True)
@@ -55,9 +60,9 @@ def test_the_store_predicts_what_eval_answers(
 ):
     predicted, results = {}, train.results
 
-    def watched(outputs, questions, replies, options):
+    def watched(environment, replies):
         predicted.update({name.split(":")[-1]: reply for name, reply in replies.items()})
-        return results(outputs, questions, replies, options)
+        return results(environment, replies)
 
     monkeypatch.setattr(train, "results", watched)
     policy, run = tmp_path / "policy", tmp_path / "run"
@@ -92,7 +97,7 @@ def test_a_filled_store_needs_no_model(tricd, arguments, tmp_path, monkeypatch):
 
 def test_the_store_s_key_holds_no_library_s_version(tmp_path):
     """If this name changes, with an upgrade or otherwise, users lose what they have stored."""
-    store = Store(tmp_path, Settings(revision="abc", dtype="float32"))
+    store = store_without_model(tmp_path, Settings(revision="abc", dtype="float32"))
     key = '{"dtype": "float32", "format_version": 2, "fps": null, "frames": 8, "max_pixels": null, '
     assert store.path.name == hashlib.sha256(f'{key}"revision": "abc"}}'.encode()).hexdigest()[:20]
 
@@ -132,7 +137,8 @@ def test_a_full_disk_is_named_and_the_command_goes_on_later(
 def test_a_write_that_the_system_refuses_is_an_os_error(tmp_path):
     """safetensors' own writer would raise an error that the command line does not know."""
     resource = pytest.importorskip("resource")
-    store, limits = Store(tmp_path, Settings()), resource.getrlimit(resource.RLIMIT_FSIZE)
+    store = store_without_model(tmp_path, Settings())
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
     try:
         with pytest.raises(OSError, match=r"large\.safetensors"):
@@ -185,7 +191,7 @@ def test_the_store_is_keyed_by_content_and_not_by_name(tiny, data, tmp_path):
 
     def lacks(question, **changes):
         model = local.LocalModel(Settings(str(tiny.model), **{"frames": 2} | changes))
-        found = outputs.ModelOutputs(model, Store(tmp_path / "store", model.settings))
+        found = Store(tmp_path / "store", model)
         lacking = bool(found.lacking([question], Original()))
         found.fill([question], Original())
         return lacking
@@ -201,7 +207,7 @@ def test_the_store_is_keyed_by_content_and_not_by_name(tiny, data, tmp_path):
 @pytest.mark.parametrize(("videos", "held_out"), [(2, 1), (10, 2)])
 def test_a_file_gives_up_a_fifth_of_its_videos(tmp_path, videos, held_out):
     examples = load_examples([str(write_set(tmp_path, videos))], [], None, None, None, seed=0)
-    train_videos, held = ({q.video for q in part} for part in (examples.train, examples.validation))
+    train_videos, held = ({q.video for q in part} for part in examples)
     assert (len(train_videos), len(held), train_videos & held) == (
         videos - held_out,
         held_out,
@@ -213,8 +219,8 @@ def test_clips_of_one_video_stay_on_one_side(tmp_path):
     source = write_set(tmp_path, videos=4, each=1)
     rows = [row | {"video_id": "ab"[n % 2]} for n, row in enumerate(rows_of(source).values())]
     source.write_text("".join(json.dumps(row) + "\n" for row in rows))
-    examples = load_examples([str(source)], [], None, None, None, seed=0)
-    assert {q.video.stem for q in examples.validation} in ({"0", "2"}, {"1", "3"})
+    _, validation = load_examples([str(source)], [], None, None, None, seed=0)
+    assert {q.video.stem for q in validation} in ({"0", "2"}, {"1", "3"})
 
 
 def test_mistakes_are_named(tricd, arguments, data, tmp_path):
@@ -276,7 +282,7 @@ def test_a_policy_wins_over_the_preset_and_the_default_seed(tricd, arguments, ti
 
 def test_the_store_notices_an_edited_tool_and_ignores_an_unused_seed(tiny, data, tmp_path):
     question = load_questions(data / "train.jsonl")[0]
-    store, plugin = Store(tmp_path, Settings(str(tiny.model))), tmp_path / "plugin.py"
+    store, plugin = store_without_model(tmp_path, Settings(str(tiny.model))), tmp_path / "plugin.py"
 
     def file(tool, seed=0):
         return store.file(question, Method("", tools=[tool], seed=seed).negative_view())

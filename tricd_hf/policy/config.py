@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
+from pydantic import BaseModel, Field, PositiveInt, ValidationError
 
 from tricd_hf.errors import TriCDError
 from tricd_hf.files import read_record
@@ -11,11 +11,7 @@ from tricd_hf.files import read_record
 FORMAT_VERSION = 1
 
 
-class _Frozen(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", protected_namespaces=())
-
-
-class Sizes(_Frozen):
+class Sizes(BaseModel, frozen=True, extra="forbid"):
     """The defaults are small, because a few thousand rewards cannot fit the authors' sizes."""
 
     width: PositiveInt = 48
@@ -34,7 +30,7 @@ PAPER_SIZES = Sizes(
 )
 
 
-class Grid(_Frozen):
+class Grid(BaseModel, frozen=True, extra="forbid"):
     """The actions of an `expected` policy, besides leaving a branch out."""
 
     alphas_negative: tuple[float, ...] = (0.4, 1.0, 3.0, 10.0)
@@ -42,7 +38,7 @@ class Grid(_Frozen):
     betas: tuple[float, ...] = (0.0, 0.5, 1.0)
 
 
-class PolicySettings(_Frozen):
+class PolicySettings(BaseModel, frozen=True, extra="forbid"):
     """What a policy sets for every question alike. None leaves it to the network or the method."""
 
     alpha_positive: float | None = None
@@ -54,7 +50,7 @@ class PolicySettings(_Frozen):
     seed: int | None = None
 
 
-class PolicyConfig(_Frozen):
+class PolicyConfig(BaseModel, frozen=True, extra="forbid"):
     format_version: int = FORMAT_VERSION
     base_model: str
     base_revision: str | None = None

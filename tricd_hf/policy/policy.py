@@ -24,6 +24,9 @@ from tricd_hf.video.tools import as_tools
 logger = logging.getLogger(__name__)
 
 Action = dict[str, Any]
+"""Some of a `Method`'s settings. The next two leave a branch out."""
+NO_NEGATIVE: Action = {"tools": (), "alpha_negative": 0.0}
+NO_POSITIVE: Action = {"alpha_positive": 0.0}
 BETA_DECIMALS = 2
 """So that questions can share a positive branch, and the store can serve it again."""
 
@@ -72,13 +75,13 @@ class TriCDPolicy(nn.Module):
         """What an `expected` policy picks from, in the order of its logits."""
         pairs = product(self.tools, self.config.grid.alphas_negative)
         chosen = [{"tools": (tool,), "alpha_negative": alpha} for tool, alpha in pairs]
-        return [{"tools": (), "alpha_negative": 0.0}, *chosen]
+        return [NO_NEGATIVE, *chosen]
 
     @property
     def positive_actions(self) -> list[Action]:
         pairs = product(self.config.grid.betas, self.config.grid.alphas_positive)
         chosen = [{"beta": beta, "alpha_positive": alpha} for beta, alpha in pairs]
-        return [{"alpha_positive": 0.0}, *chosen]
+        return [NO_POSITIVE, *chosen]
 
     def positive_choices(self) -> list[Action]:
         """One choice for each kind of positive branch that `choose` can give."""

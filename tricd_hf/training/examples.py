@@ -1,7 +1,7 @@
 """The questions to train on, and those held out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -17,14 +17,6 @@ from tricd_hf.progress import note
 HELD_OUT_SHARE = 0.2
 
 
-@dataclass(frozen=True)
-class TrainingSplits:
-    """Each id starts with the number of its source, and `domain` is the source's name."""
-
-    train: list[Question]
-    validation: list[Question]
-
-
 def load_examples(
     sources: Sequence[str],
     validation_sources: Sequence[str],
@@ -32,7 +24,11 @@ def load_examples(
     limit: int | None,
     validation_limit: int | None,
     seed: int,
-) -> TrainingSplits:
+) -> tuple[list[Question], list[Question]]:
+    """The training and the validation questions.
+
+    Each id starts with the number of its source, and `domain` is the source's name.
+    """
     folder = None if data_dir is None else Path(data_dir)
 
     def load(number: int, source: str, split: str, most: int | None) -> list[Question]:
@@ -55,32 +51,26 @@ def load_examples(
     train: list[Question] = []
     validation: list[Question] = []
     for number, source in enumerate(sources):
-        questions = load(number, source, "train", limit)
-        if validation_sources:
-            train += questions
-        elif has_splits(source):
-            train += questions
+        questions, held = load(number, source, "train", limit), set()
+        if not validation_sources and has_splits(source):
             validation += load(number, source, "validation", validation_limit)
-        else:
+        elif not validation_sources:
             held = _held_out_videos(questions, source, seed)
-            train += [question for question in questions if question.video_id not in held]
             validation += [q for q in questions if q.video_id in held][:validation_limit]
+        train += [question for question in questions if question.video_id not in held]
     for number, source in enumerate(validation_sources, start=len(sources)):
         validation += load(number, source, "validation", validation_limit)
 
     if not train or not validation:
         raise TriCDError("Training needs yes/no or multiple-choice questions, also to validate on.")
     require_videos(train + validation)
-    if shared := _videos(train) & _videos(validation):
+    seen, unseen = ({q.video_file.resolve() for q in part} for part in (train, validation))
+    if shared := seen & unseen:
         raise TriCDError(
             f"{len(shared):,} videos, such as {min(shared)}, are in both the training and the "
             "validation questions. Split by video: tricd build split."
         )
-    return TrainingSplits(train, validation)
-
-
-def _videos(questions: Sequence[Question]) -> set[Path]:
-    return {question.video.resolve() for question in questions if question.video}
+    return train, validation
 
 
 def _held_out_videos(questions: Sequence[Question], source: str, seed: int) -> set[str]:

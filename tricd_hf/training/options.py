@@ -7,7 +7,9 @@ from pydantic import BaseModel, Field, PlainSerializer, PlainValidator, Positive
 from tricd_hf import defaults
 from tricd_hf.errors import TriCDError
 from tricd_hf.methods.method import Method
+from tricd_hf.methods.views import View
 from tricd_hf.policy.config import PAPER_SIZES, Grid, PolicySettings, Sizes, bad_value
+from tricd_hf.policy.policy import Action
 from tricd_hf.progress import note
 from tricd_hf.video.saliency_maps import DEFAULT_SALIENCY_MODEL
 from tricd_hf.video.tools import PAPER_TOOLS, Tool, as_tools
@@ -65,7 +67,7 @@ class TrainingOptions(BaseModel, frozen=True, extra="forbid"):
             options = cls(**{"tools": PAPER_TOOLS, **paper, **_BY_OBJECTIVE[objective], **given})
         except ValidationError as error:
             raise bad_value("Training", error) from None
-        options.method()
+        options.branches({})  # `Method` checks the settings.
         if not options.tools or len(set(options.tools)) < len(options.tools):
             raise TriCDError("A policy needs one or more tools to choose from, each named once.")
         if options.sizes.width % options.sizes.heads:
@@ -76,9 +78,11 @@ class TrainingOptions(BaseModel, frozen=True, extra="forbid"):
         """What the policy carries along, so that no later default can change its answers."""
         return {"beta": Method.beta, **self.model_dump(include=set(PolicySettings.model_fields))}
 
-    def method(self, **action: Any) -> Method:
-        """TriCD with these settings, and with a policy's `action`."""
-        return Method("tricd", **self.settings() | action)
+    def for_policy(self) -> dict[str, Any]:
+        """The fields of a policy's config that these options decide."""
+        shared = self.model_dump(include={"objective", "tools", "sizes", "context", "grid"})
+        return shared | {"settings": self.settings()}
 
-    def single_tools(self) -> list[Method]:
-        return [self.method(tools=[tool]) for tool in self.tools]
+    def branches(self, action: Action) -> dict[str, tuple[float, View]]:
+        """The branches of TriCD with these settings and a policy's `action`, as in `Method`."""
+        return Method("tricd", **self.settings() | action).branches()

@@ -10,69 +10,56 @@ from tricd_hf.data.question import Question
 from tricd_hf.display import gain_in_words
 from tricd_hf.evaluation.controls import OFFSETS
 from tricd_hf.evaluation.offsets import cross_fitted_replies
-from tricd_hf.evaluation.report.verdict import Figures, direction, false_yes_warning
-from tricd_hf.methods.method import Method
-from tricd_hf.methods.views import Original, tool_names
+from tricd_hf.evaluation.report.verdict import direction, false_yes_warning
+from tricd_hf.methods.views import Original
+from tricd_hf.policy.policy import NO_NEGATIVE, NO_POSITIVE, Action
 from tricd_hf.scoring.compare import compare
-from tricd_hf.training.grid import reply
-from tricd_hf.training.options import TrainingOptions
-from tricd_hf.training.outputs import ModelOutputs
+from tricd_hf.training.environment import Environment
 
 POLICY, PLAIN = "policy", "plain"
+Replies = Mapping[str, str]
 
 
-def results(
-    outputs: ModelOutputs,
-    questions: Sequence[Question],
-    replies: Mapping[str, str],
-    options: TrainingOptions,
-) -> dict[str, Any]:
-    """Like the best epoch, the best tool is chosen on these questions. Offsets are cross-fitted."""
-
-    def answers(method: Method) -> dict[str, str]:
-        return {question.id: reply(outputs, question, method) for question in questions}
-
-    tools = options.single_tools()
-    alphas = dict.fromkeys([options.alpha_negative, *options.grid.alphas_negative])
-    fixed = [
-        replace(method, alpha_negative=alpha, alpha_positive=positive)
-        for positive in dict.fromkeys([options.alpha_positive, 0.0])
-        for alpha in alphas
-        for method in tools
-    ]
-    best = max(fixed, key=lambda m: sum(reply(outputs, q, m) == q.answer for q in questions))
-    drawn = np.random.default_rng(options.seed).integers(len(tools), size=len(questions))
-    rows = {
-        q.id: {"labels": q.labels, "logits": {"original": outputs.logits(q, Original())}}
-        for q in questions
-    }
-    contenders = {
-        PLAIN: answers(options.method(alpha_positive=0, alpha_negative=0)),
-        POLICY: dict(replies),
-        f"best fixed tool ({tool_names(best.views())[0]}, {best.alpha_negative:g})": answers(best),
-        "random tools": {
-            q.id: reply(outputs, q, tools[tool]) for q, tool in zip(questions, drawn, strict=True)
-        },
-        OFFSETS: cross_fitted_replies(rows, questions),
-    }
+def results(environment: Environment, replies: Replies) -> dict[str, Any]:
+    """The figures of the policy's `replies` to the validation questions, and of each control."""
+    plain = environment.replies(NO_NEGATIVE | NO_POSITIVE)
+    contenders = {PLAIN: plain, POLICY: replies, **_controls(environment)}
     # Without `extra`, no benchmark's own rule applies: the reward is plain accuracy.
-    asked = [replace(question, extra={}) for question in questions]
-    table = {name: _figures(asked, contenders[PLAIN], given) for name, given in contenders.items()}
+    asked = [replace(question, extra={}) for question in environment.validation]
     sources = dict.fromkeys(question.domain for question in asked)
     return {
         "questions": len(asked),
-        "methods": table,
+        "methods": {name: _figures(asked, plain, given) for name, given in contenders.items()},
         "by_source": {
-            source: _figures([q for q in asked if q.domain == source], contenders[PLAIN], replies)
+            source: _figures([q for q in asked if q.domain == source], plain, replies)
             for source in (sources if len(sources) > 1 else ())
         },
         "verdict": verdict(asked, contenders),
     }
 
 
-def _figures(
-    questions: Sequence[Question], plain: Mapping[str, str], replies: Mapping[str, str]
-) -> dict[str, Any]:
+def _controls(environment: Environment) -> dict[str, Replies]:
+    """Like the best epoch, the best tool is chosen on these questions. Offsets are cross-fitted."""
+    questions, options, reply = environment.validation, environment.options, environment.reply
+    fixed: list[Action] = [
+        {"tools": (tool,), "alpha_negative": negative, "alpha_positive": positive}
+        for positive in dict.fromkeys([options.alpha_positive, 0.0])
+        for negative in dict.fromkeys([options.alpha_negative, *options.grid.alphas_negative])
+        for tool in options.tools
+    ]
+    best = max(fixed, key=lambda action: sum(reply(q, action) == q.answer for q in questions))
+    best_name = f"best fixed tool ({best['tools'][0].name}, {best['alpha_negative']:g})"
+    drawn = np.random.default_rng(options.seed).integers(len(options.tools), size=len(questions))
+    by_chance, rows = {}, {}
+    for question, number in zip(questions, drawn, strict=True):
+        by_chance[question.id] = reply(question, {"tools": (options.tools[number],)})
+        logits = {"original": environment.store.logits(question, Original())}
+        rows[question.id] = {"labels": question.labels, "logits": logits}
+    offsets = cross_fitted_replies(rows, questions)
+    return {best_name: environment.replies(best), "random tools": by_chance, OFFSETS: offsets}
+
+
+def _figures(questions: Sequence[Question], plain: Replies, replies: Replies) -> dict[str, Any]:
     compared = compare(questions, plain, replies)
     kept = ("difference", "interval", "established", "fixed", "broken", "total")
     return {
@@ -82,36 +69,28 @@ def _figures(
     }
 
 
-def verdict(questions: Sequence[Question], contenders: Mapping[str, Mapping[str, str]]) -> str:
+def verdict(questions: Sequence[Question], contenders: Mapping[str, Replies]) -> str:
     """Claim a gain, over plain decoding or a control, only where a paired interval supports it.
 
     Args:
         questions: The validation questions.
         contenders: The replies of `policy`, of `plain` and of each control, by name.
     """
-    gains = {
-        name: compare(questions, replies, contenders[POLICY])
-        for name, replies in contenders.items()
-        if name != POLICY
-    }
+    rivals = [name for name in contenders if name != POLICY]
+    gains = {name: compare(questions, contenders[name], contenders[POLICY]) for name in rivals}
     over_plain = gains.pop(PLAIN)
-    return " ".join([_claim(over_plain, gains), *false_yes_warning("The policy", over_plain)])
-
-
-def _claim(over_plain: Figures, over_controls: Mapping[str, Figures]) -> str:
     size = gain_in_words(over_plain)
-    if direction(over_plain) == "worse":
-        return f"The policy is worse than plain decoding on these questions ({size})."
     if over_plain["difference"] <= 0:
-        return f"The policy is no better than plain decoding on these questions ({size})."
-    if not over_plain["established"]:
+        how = direction(over_plain) or "no better"
+        claim = f"The policy is {how} than plain decoding on these questions ({size})."
+    elif not over_plain["established"]:
         why = "too few videos differ" if over_plain["interval"][0] > 0 else "it may be chance"
-        return f"The policy is not shown to beat plain decoding: {why} ({size})."
-    unbeaten = [name for name, gain in over_controls.items() if direction(gain) != "better"]
-    controls = (
-        f"but is not shown to beat: {'; '.join(unbeaten)}" if unbeaten else "and each control"
-    )
-    return (
-        f"The policy beats plain decoding ({size}), {controls}. These questions helped to choose "
-        "it, so confirm the gain on test questions with `tricd eval`."
-    )
+        claim = f"The policy is not shown to beat plain decoding: {why} ({size})."
+    else:
+        unbeaten = "; ".join(name for name, gain in gains.items() if direction(gain) != "better")
+        controls = f"but is not shown to beat: {unbeaten}" if unbeaten else "and each control"
+        claim = (
+            f"The policy beats plain decoding ({size}), {controls}. These questions helped to "
+            "choose it, so confirm the gain on test questions with `tricd eval`."
+        )
+    return " ".join([claim, *false_yes_warning("The policy", over_plain)])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -20,16 +21,13 @@ from tricd_hf.files import read_record, shared, write_json
 from tricd_hf.policy import storage
 from tricd_hf.policy.config import PolicyConfig
 from tricd_hf.policy.policy import TriCDPolicy
-from tricd_hf.training import fixed
 from tricd_hf.training.curves import draw_curves
-from tricd_hf.training.examples import TrainingSplits, load_examples
-from tricd_hf.training.expected import ExpectedRewardTrainer
-from tricd_hf.training.grid import reply
+from tricd_hf.training.environment import Environment
+from tricd_hf.training.examples import load_examples
+from tricd_hf.training.objectives import ExpectedRewardTrainer, ReinforceTrainer, choose_fixed
 from tricd_hf.training.options import TrainingOptions
-from tricd_hf.training.outputs import ModelOutputs
 from tricd_hf.training.precompute import fill_store
-from tricd_hf.training.reinforce import ReinforceTrainer
-from tricd_hf.training.results import PLAIN, results
+from tricd_hf.training.results import results
 from tricd_hf.training.store import Store
 from tricd_hf.training.trainer import own_random_numbers
 
@@ -84,22 +82,22 @@ def train_policy(
     if settings.sampling == SEARCH:
         raise TriCDError("A video's questions share its frames here. Leave out --sampling search.")
     processes, out, sources = Processes(), Path(out), _listed(questions)
-    examples = processes.on_main(
+    train, held_out = processes.on_main(
         lambda: load_examples(
             sources, _listed(validation), data_dir, limit, validation_limit, chosen.seed
         )
     )
     local = LocalModel(settings, device=processes.device(device))
     record = shared(local.settings.stored(*MODEL_SETTINGS) | chosen.model_dump())
-    record["training_questions"] = len(examples.train)
-    record["questions_digest"] = questions_digest(examples.train + examples.validation)
+    record["training_questions"] = len(train)
+    record["questions_digest"] = questions_digest(train + held_out)
     with ExitStack() as held:
         if not processes.on_main(lambda: _claim(out, record, held)):
             root = Path(store) if store else cached_assets_path("tricd_hf", "store")
-            outputs = ModelOutputs(local, Store(root, local.settings))
-            fill_store(outputs, examples, chosen, processes)
+            environment = Environment(train, held_out, Store(root, local), chosen)
+            fill_store(environment, processes)
             about = {"questions": [Path(source).name for source in sources], **record}
-            processes.on_main(lambda: _train(outputs, examples, chosen, out, about))
+            processes.on_main(lambda: _train(environment, about, out))
     return TriCDPolicy.from_pretrained(out)
 
 
@@ -129,51 +127,37 @@ def _claim(out: Path, record: dict[str, Any], held: ExitStack) -> bool:
     return (out / storage.CONFIG).exists()
 
 
-def _train(
-    outputs: ModelOutputs,
-    examples: TrainingSplits,
-    options: TrainingOptions,
-    out: Path,
-    about: dict[str, Any],
-) -> None:
-    local = outputs.model
-    base = {"base_model": about["model"], "base_revision": about["revision"]}
-    base["model_type"] = local.model_type
-    policy, replies, learned = learn(
-        outputs, examples, options, base, out / CHECKPOINT, first_device(local.device)
-    )
-    measured = results(outputs, examples.validation, replies, options)
-    if "history" in learned:
-        plain = measured["methods"][PLAIN]["accuracy"]
-        draw_curves(out / CURVES, learned["history"], learned["best_epoch"], plain)
-    training = {**about, **learned, "validation": measured}
-    policy.config = policy.config.model_copy(update={"training": training})
+def _train(environment: Environment, about: dict[str, Any], out: Path) -> None:
+    policy = learn(environment, about, out / CHECKPOINT)
+    if policy.reads_hidden_states:
+        draw_curves(out / CURVES, policy.config.training or {})
     policy.save_pretrained(out, overwrite=True)
     (out / CHECKPOINT).unlink(missing_ok=True)
 
 
-def learn(
-    outputs: ModelOutputs,
-    examples: TrainingSplits,
-    options: TrainingOptions,
-    base: dict[str, Any],
-    checkpoint: Path,
-    device: str | torch.device = "cpu",
-) -> tuple[TriCDPolicy, dict[str, str], dict[str, Any]]:
-    """The policy, its replies to the validation questions, and how learning went."""
-    described = base | options.model_dump(include=set(PolicyConfig.model_fields))
-    described["hidden_size"] = outputs.hidden(examples.train[0], "question").shape[1]
-    described["settings"] = options.settings()
+def learn(environment: Environment, about: dict[str, Any], checkpoint: Path) -> TriCDPolicy:
+    """A policy whose `config.training` holds `about`, how learning went, and what was measured."""
+    options, store = environment.options, environment.store
+    config = partial(
+        PolicyConfig,
+        base_model=about["model"],
+        base_revision=about["revision"],
+        model_type=store.model.model_type,
+        hidden_size=store.hidden(environment.train[0], "question").shape[1],
+    )
     if options.objective == "fixed":
-        method, gain = fixed.choose_fixed(outputs, examples.train, options)
-        described["tools"] = method.definition()["tools"] if method.alpha_negative else []
-        described["settings"] = {name: getattr(method, name) for name in options.settings()}
-        replies = {q.id: reply(outputs, q, method) for q in examples.validation}
-        return TriCDPolicy(PolicyConfig(**described)), replies, {"cross_validated_gain": gain}
-    with own_random_numbers(torch.device(device)):
-        torch.manual_seed(options.seed)
-        policy = TriCDPolicy(PolicyConfig(**described)).to(device)
-        kind = ExpectedRewardTrainer if options.objective == "expected" else ReinforceTrainer
-        trainer = kind(policy, outputs, options)
-        learned = {"best_epoch": trainer.fit(examples, checkpoint), "history": trainer.history}
-    return policy, trainer.replies(examples.validation), learned
+        action, gain = choose_fixed(environment)
+        policy = TriCDPolicy(config(**options.model_copy(update=action).for_policy()))
+        replies, learned = environment.replies(action), {"cross_validated_gain": gain}
+    else:
+        device = first_device(store.model.device)
+        with own_random_numbers(device):
+            torch.manual_seed(options.seed)
+            policy = TriCDPolicy(config(**options.for_policy())).to(device)
+            kind = ExpectedRewardTrainer if options.objective == "expected" else ReinforceTrainer
+            trainer = kind(policy, environment)
+            learned = trainer.fit(checkpoint)
+        replies = trainer.replies()
+    training = {**about, **learned, "validation": results(environment, replies)}
+    policy.config = policy.config.model_copy(update={"training": training})
+    return policy
