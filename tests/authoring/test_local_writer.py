@@ -9,8 +9,8 @@ from tests.tiny_models import frame_size, tiny_model
 from tricd_hf.authoring.drafts import DraftRequest, RejectedError
 from tricd_hf.authoring.local_writer import LocalWriter
 from tricd_hf.authoring.steering import SentenceConstraint
+from tricd_hf.backbones.frames_as_images import SmolVLM
 from tricd_hf.backbones.registry import family_of
-from tricd_hf.backbones.smolvlm import SmolVLM
 from tricd_hf.data.question import Question
 from tricd_hf.driver.local_model import LoadedModel
 from tricd_hf.text.language import ENGLISH

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -12,9 +12,7 @@ from torch.nn.functional import adaptive_avg_pool3d
 from transformers.modeling_outputs import BaseModelOutputWithPooling
 
 from tricd_hf.errors import TriCDError
-
-if TYPE_CHECKING:
-    from tricd_hf.video.reading import Video
+from tricd_hf.video.reading import Video
 
 Inputs = Mapping[str, Any]
 
@@ -75,6 +73,8 @@ class Family(ABC):
     """Whether a time step's features depend on its own frames alone, and not on its place."""
     masks_by_token_type: ClassVar[bool] = True
     """Whether `mm_token_type_ids` may shape attention, so that a prompt must run in one piece."""
+    takes_images: ClassVar[bool] = True
+    """Whether transformers can run a still image beside the video."""
 
     def __init__(self, model: Any, processor: Any) -> None:
         self.model = model
@@ -149,11 +149,11 @@ class Family(ABC):
         """The prompt's position ids, [..., rows, length], as `generate` makes them."""
         return self.model._prepare_position_ids_for_generation(inputs["input_ids"], dict(inputs))
 
-    def usable(self, video: "Video") -> "Video":
+    def usable(self, video: Video) -> Video:
         """`video`, changed only where the processor would refuse it."""
         return video
 
-    def video_options(self, video: "Video", max_pixels: int | None) -> dict[str, Any]:
+    def video_options(self, video: Video, max_pixels: int | None) -> dict[str, Any]:
         """Arguments that make the processor take `video` as it is."""
         return {
             "video_metadata": [video.metadata],
@@ -191,6 +191,11 @@ class Family(ABC):
 
     def by_row(self, clips: list[Clip], inputs: Inputs) -> list[Clip | None]:
         """Deal a batch's `clips` to the rows that have video placeholders."""
+        if not self.takes_images and inputs.get("pixel_values") is not None:
+            raise TriCDError(
+                f"transformers cannot run {type(self).__name__} on an image and a video at once. "
+                "Leave the image out."
+            )
         has_video = self.placeholders(inputs["input_ids"], self.modality).any(-1).tolist()
         if len(clips) > sum(has_video):
             raise two_videos()
@@ -219,13 +224,6 @@ def end_tokens(model: Any, tokenizer: Any = None) -> list[int]:
     ends = [end] if isinstance(end, int) else list(end or ())
     own = tokenizer.eos_token_id if tokenizer is not None else None
     return ends if own is None or own in ends else [*ends, own]
-
-
-def image_beside_video(family: Family) -> TriCDError:
-    return TriCDError(
-        f"transformers cannot run {type(family).__name__} on an image and a video at once. "
-        "Leave the image out."
-    )
 
 
 def two_videos() -> TriCDError:

@@ -1,7 +1,7 @@
-"""LLaVA-OneVision and LLaVA-NeXT-Video."""
+"""LLaVA-NeXT-Video and LLaVA-OneVision."""
 
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor
@@ -9,23 +9,46 @@ from torch import Tensor
 from tricd_hf.backbones.family import Clip, Family, Inputs, pool
 
 
-class LlavaOneVision(Family):
+class LlavaNextVideo(Family):
+    """Every frame is a square of patches, which are pooled to a smaller square of tokens."""
+
+    model_types: ClassVar[tuple[str, ...]] = ("llava_next_video",)
+    projector_name = "vision_resampler"  # it pools, and then comes the projector proper
+    trailing_tokens = 0
+
+    def clips(self, inputs: Inputs) -> list[Clip | None]:
+        side, videos = self._tokens_a_side, inputs[self.pixel_key]
+        clips = [Clip(pixels, (len(pixels), side, side), self.trailing_tokens) for pixels in videos]
+        return self.by_row(clips, inputs)
+
+    def fewest_tokens(self, count: int, size: tuple[int, int], max_pixels: int | None) -> int:
+        return count * self._tokens_a_side**2
+
+    def encode(self, pixels: Tensor, clip: Clip) -> Any:
+        return self.model.model.get_video_features(pixels[None], return_dict=True)
+
+    def project(self, patches: Tensor, clip: Clip) -> Tensor:
+        return self.model.model.multi_modal_projector(self.projector(patches)).flatten(0, 1)
+
+    @property
+    def _patches_a_side(self) -> int:
+        config = self.model.config.vision_config
+        return config.image_size // config.patch_size
+
+    @property
+    def _tokens_a_side(self) -> int:
+        return self._patches_a_side // self.model.config.spatial_pool_stride
+
+
+class LlavaOneVision(LlavaNextVideo):
     """Projected patches are interpolated to half their number a side, and a newline follows."""
 
     model_types = ("llava_onevision",)
     projector_name = "multi_modal_projector"
-
-    def clips(self, inputs: Inputs) -> list[Clip | None]:
-        side = math.ceil(self._patches_a_side / 2)
-        videos = inputs[self.pixel_key]
-        clips = [Clip(pixels, (len(pixels), side, side), trailing=1) for pixels in videos]
-        return self.by_row(clips, inputs)
-
-    def fewest_tokens(self, count: int, size: tuple[int, int], max_pixels: int | None) -> int:
-        return count * math.ceil(self._patches_a_side / 2) ** 2
+    trailing_tokens = 1
 
     def encode(self, pixels: Tensor, clip: Clip) -> Any:
-        return self.model.model.get_video_features(pixels[None].contiguous(), return_dict=True)
+        return super().encode(pixels.contiguous(), clip)
 
     def to_tokens(self, maps: Tensor, clip: Clip) -> Tensor:
         by_patch = pool(maps, (len(maps), self._patches_a_side, self._patches_a_side))
@@ -42,31 +65,5 @@ class LlavaOneVision(Family):
         return output
 
     @property
-    def _patches_a_side(self) -> int:
-        config = self.model.config.vision_config
-        return config.image_size // config.patch_size
-
-
-class LlavaNextVideo(Family):
-    model_types = ("llava_next_video",)
-    projector_name = "vision_resampler"  # it pools, and then comes the projector proper
-
-    def clips(self, inputs: Inputs) -> list[Clip | None]:
-        side = self._tokens_a_side
-        clips = [Clip(pixels, (len(pixels), side, side)) for pixels in inputs[self.pixel_key]]
-        return self.by_row(clips, inputs)
-
-    def fewest_tokens(self, count: int, size: tuple[int, int], max_pixels: int | None) -> int:
-        return count * self._tokens_a_side**2
-
-    def encode(self, pixels: Tensor, clip: Clip) -> Any:
-        return self.model.model.get_video_features(pixels[None], return_dict=True)
-
-    def project(self, patches: Tensor, clip: Clip) -> Tensor:
-        return self.model.model.multi_modal_projector(self.projector(patches)).flatten(0, 1)
-
-    @property
     def _tokens_a_side(self) -> int:
-        config = self.model.config
-        cell = config.vision_config.patch_size * config.spatial_pool_stride
-        return config.vision_config.image_size // cell
+        return math.ceil(self._patches_a_side / 2)

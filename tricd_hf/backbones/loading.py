@@ -1,11 +1,13 @@
-"""Loading a model and its processor, with mistakes found before the weights are fetched."""
+"""Loading a model or a PEFT adapter, with mistakes found before the weights are fetched."""
 
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import torch
 from transformers import AutoModelForImageTextToText, AutoProcessor, PretrainedConfig
+from transformers.utils import cached_file
 
-from tricd_hf.backbones.adapters import has_processor, load_adapter
 from tricd_hf.backbones.amd_kernels import attention_for
 from tricd_hf.backbones.registry import family_class
 from tricd_hf.devices import choose_device, choose_dtype
@@ -44,12 +46,36 @@ def load_model(
     base, base_where = base_model(name, **where)
     if attention := attention_for(read_config(base, **base_where)["model_type"], device_map, dtype):
         options.setdefault("attn_implementation", attention)
-    lacks_processor = base != name and not has_processor(name, **where)
+    lacks_processor = base != name and not _has_processor(name, **where)
     owner, place = (base, base_where) if lacks_processor else (name, where)
     with explained(owner, ValueError):
         processor = AutoProcessor.from_pretrained(owner, trust_remote_code=False, **place)
     options |= base_where | {"dtype": dtype, "device_map": device_map}
     model = load_whole(AutoModelForImageTextToText, base, **options)
     if base != name:
-        load_adapter(model, name, **where)
+        _load_adapter(model, name, **where)
     return model.eval(), processor
+
+
+def _has_processor(name: str, **where: Any) -> bool:
+    """Whether an adapter was saved with its processor, whose settings it was then trained on."""
+    for file in ("processor_config.json", "preprocessor_config.json"):
+        with suppress(OSError):
+            if cached_file(name, file, **where):
+                return True
+    return False
+
+
+def _load_adapter(model: Any, name: str, **where: Any) -> None:
+    """Put all of an adapter's weights into `model`, which then goes by the adapter's name."""
+    with explained(name, ValueError):
+        # Fetched by name, since transformers would fall back to a pickle.
+        weights = cached_file(name, "adapter_model.safetensors", **where)
+        report = model.load_adapter(str(Path(weights).parent), ignore_mismatched_sizes=True)
+    misfits = {*report.missing_keys, *report.unexpected_keys}
+    if misfits := misfits | {key for key, *_ in report.mismatched_keys}:
+        raise TriCDError(
+            f"{len(misfits):,} weights of the adapter {name} are absent or do not fit "
+            f"{model.name_or_path}, such as {min(misfits)}. Check its base_model_name_or_path."
+        )
+    model.name_or_path = name

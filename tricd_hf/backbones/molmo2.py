@@ -6,7 +6,7 @@ from typing import Any
 
 from torch import Tensor
 
-from tricd_hf.backbones.family import Clip, Family, Inputs, image_beside_video, pool
+from tricd_hf.backbones.family import Clip, Family, Inputs, pool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,10 +18,9 @@ class PooledClip(Clip):
 class Molmo2(Family):
     model_types = ("molmo2",)
     projector_name = "multi_modal_projector"
+    takes_images = False
 
     def clips(self, inputs: Inputs) -> list[Clip | None]:
-        if inputs.get("pixel_values") is not None:
-            raise image_beside_video(self)
         grids = [tuple(grid) for grid in inputs["video_grids"].tolist()]
         videos = inputs[self.pixel_key].split([grid[0] for grid in grids])
         poolings = inputs["video_token_pooling"].cpu().split([math.prod(grid) for grid in grids])

@@ -4,13 +4,10 @@ from typing import Any, TypeVar
 
 from tricd_hf.backbones.compatibility import check_transformers
 from tricd_hf.backbones.family import Family
-from tricd_hf.backbones.glm4v import GLM4V
-from tricd_hf.backbones.internvl import InternVL
+from tricd_hf.backbones.frames_as_images import InternVL, SmolVLM
 from tricd_hf.backbones.llava import LlavaNextVideo, LlavaOneVision
+from tricd_hf.backbones.merged_patches import GLM4V, Qwen2VL, Qwen3VL, Qwen25VL, VideoLLaMA3
 from tricd_hf.backbones.molmo2 import Molmo2
-from tricd_hf.backbones.qwen import Qwen2VL, Qwen3VL, Qwen25VL
-from tricd_hf.backbones.smolvlm import SmolVLM
-from tricd_hf.backbones.video_llama_3 import VideoLLaMA3
 from tricd_hf.errors import TriCDError
 
 BUILT_IN: tuple[type[Family], ...] = (
