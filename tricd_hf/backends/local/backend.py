@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from os.path import commonprefix
-from typing import Any, Protocol, Self
+from typing import Any, Self
 
 import torch
 from cachetools import LRUCache
@@ -20,6 +20,7 @@ from tricd_hf.backends.local.branch import TREE_TOKENS, Branch, Fork
 from tricd_hf.backends.local.cache import tensors_of, text_prefix
 from tricd_hf.backends.local.chat import Chat
 from tricd_hf.backends.local.inputs import clips_of
+from tricd_hf.backends.local.rewriting import Rewriter
 from tricd_hf.backends.local.tokens import Tokens
 from tricd_hf.errors import TriCDError
 from tricd_hf.methods.encoded import EncodedVideo
@@ -34,15 +35,6 @@ KEPT_SCORES = 256
 KEPT_TOKENS = 32_768  # in one video's prefixes together, though three are always kept
 
 
-class Tokeniser(Protocol):
-    """Turns prompts about one video into tokens."""
-
-    def tokens(self, prompt: Prompt, with_video: bool) -> Tokens: ...
-
-    def reply_tokens(self, replies: Sequence[str], with_video: bool) -> list[list[int]]:
-        """The tokens of each text at the start of a reply."""
-
-
 @dataclass(frozen=True)
 class Prefix:
     """The model's state at the end of the video."""
@@ -53,20 +45,21 @@ class Prefix:
 
 @dataclass(frozen=True)
 class _Split:
-    """A prompt's tokens under a view, and where its prefix ends."""
+    """A prompt's tokens under a view: those up to the end of the video, and the rest."""
 
     view: View | None
-    tokens: Tokens
-    end: int
+    prefix: tuple[int, ...]  # Timestamps and a system prompt are text, so it varies within a view.
+    suffix: tuple[int, ...]  # It may end with the first tokens of the reply.
+    tokens: Tokens = field(compare=False)
 
     @property
     def key(self) -> tuple[View | None, tuple[int, ...]]:
-        # Timestamps and a system prompt are text, so equal views can have different prefixes.
-        return self.view, tuple(self.tokens.ids[0, : self.end].tolist())
+        return self.view, self.prefix
 
     @property
-    def suffix(self) -> list[int]:
-        return self.tokens.ids[0, self.end :].tolist()
+    def next_position(self) -> Tensor:
+        """The suffix's first. With several axes, it does not follow the last video token's."""
+        return self.tokens.positions[..., len(self.prefix), None]
 
 
 class LocalBackend:
@@ -83,7 +76,7 @@ class LocalBackend:
     def __init__(
         self,
         family: Family,
-        tokeniser: Tokeniser,
+        tokeniser: Chat | Rewriter,
         video: EncodedVideo | None,
         media: Mapping[str, Tensor] | None = None,
         shared: LRUCache[Any, Prefix] | None = None,
@@ -97,7 +90,7 @@ class LocalBackend:
         self._prefixes: LRUCache[Any, Prefix] = LRUCache(kept)
         self._shared = self._prefixes if shared is None else shared
         self._scores: LRUCache[Request, Score] = LRUCache(KEPT_SCORES)
-        self._read: dict[Any, Fork] = {}
+        self._read: dict[_Split, Fork] = {}
 
     @classmethod
     def of_video(
@@ -123,8 +116,8 @@ class LocalBackend:
         scores = {each: self._scores[each] for each in requests if each in self._scores}
         new = [request for request in dict.fromkeys(requests) if request not in scores]
         labels = [self._label_tokens(*request) for request in new]
-        whole = self.next_logits(new, [start for start, _ in labels])
-        for request, score, (start, own) in zip(new, whole, labels, strict=True):
+        splits = [self._split(*each, start) for each, (start, _) in zip(new, labels, strict=True)]
+        for request, score, (start, own) in zip(new, self._run(splits), labels, strict=True):
             if request[1].view == Original():
                 after = partial(self._logits_after, request, start)
                 reasoning.check_labels(self.family.processor.tokenizer, score.logits, own, after)
@@ -145,31 +138,23 @@ class LocalBackend:
         return shared, own
 
     def _logits_after(self, request: Request, start: list[int], more: list[int]) -> Tensor:
-        return self.next_logits([request], [start + more])[0].logits
+        return self._run([self._split(*request, start + more)])[0].logits
 
-    def next_logits(self, requests: Sequence[Request], begun: Sequence[list[int]]) -> list[Score]:
-        """For each request, the whole vocabulary's logits after the reply's tokens in `begun`."""
-        splits = [self._split(*request) for request in requests]
-        groups = defaultdict(list)
-        for number, split in enumerate(splits):
-            groups[split.key].append(number)
-        scores = {}
-        for key, numbers in groups.items():
-            prefix = self._prefix(splits[numbers[0]])
-            texts = {number: (*splits[number].suffix, *begun[number]) for number in numbers}
-            ran = {
-                text: self._read[key, text][:2]
-                for text in texts.values()
-                if (key, text) in self._read
-            }
-            if new := [text for text in texts.values() if text not in ran]:
-                ran |= zip(new, prefix.branch.peek(new), strict=True)
-            for number, text in texts.items():
-                logits, hidden = ran[text]
+    def _run(self, splits: Sequence[_Split]) -> list[Score]:
+        """The whole vocabulary's logits after each split. Those with one prefix share a pass."""
+        groups, scores = defaultdict(list), {}
+        for split in splits:
+            groups[split.key].append(split)
+        for group in groups.values():
+            prefix = self._prefix(group[0])
+            ran = {split: self._read[split][:2] for split in group if split in self._read}
+            if new := [split for split in group if split not in ran]:
+                ran |= zip(new, prefix.branch.peek([split.suffix for split in new]), strict=True)
+            for split, (logits, hidden) in ran.items():
                 refusals.check_finite(logits)
                 logits = rounding.unrounded(self.family.model, logits, hidden[-1])
-                scores[number] = Score(logits, _states(splits[number], prefix, hidden))
-        return [scores[number] for number in range(len(requests))]
+                scores[split] = Score(logits, _states(split, prefix, hidden))
+        return [scores[split] for split in splits]
 
     @contextmanager
     def prefilled(self, prompts: Sequence[Prompt]) -> Iterator[None]:
@@ -182,25 +167,25 @@ class LocalBackend:
         finally:
             self._read = before
 
-    def _forks(self, prompts: Sequence[Prompt]) -> dict[Any, Fork]:
+    def _forks(self, prompts: Sequence[Prompt]) -> dict[_Split, Fork]:
         """Those of `prompts` that share the first one's prefix and fit one pass."""
-        splits = [self._split(prompt, Variant()) for prompt in prompts]
-        key, branch = splits[0].key, self._prefix(splits[0]).branch
-        texts: list[tuple[int, ...]] = []
-        for prompt, split in zip(prompts, splits, strict=True) if branch.takes_trees else ():
+        first = self._split(prompts[0], Variant())
+        branch, splits = self._prefix(first).branch, []
+        for prompt in prompts if branch.takes_trees else ():
             with suppress(reasoning.ReasonsFirstError):
                 begun = self._label_tokens(prompt, Variant())[0] if prompt.labels else []
-                text = (*split.suffix, *begun)
-                if split.key == key and sum(map(len, [*texts, text])) <= TREE_TOKENS:
-                    texts.append(text)
-        forks = branch.fork(texts) if texts else []
-        return {(key, text): fork for text, fork in zip(texts, forks, strict=True)}
+                split = self._split(prompt, Variant(), begun)
+                size = sum(len(each.suffix) for each in [*splits, split])
+                if split.key == first.key and size <= TREE_TOKENS:
+                    splits.append(split)
+        forks = branch.fork([split.suffix for split in splits]) if splits else []
+        return dict(zip(splits, forks, strict=True))
 
     def start(self, prompt: Prompt, variant: Variant) -> tuple[Branch, PromptStates | None]:
         """A branch that has taken the whole prompt, and can go on to generate."""
         split = self._split(prompt, variant)
         prefix = self._prefix(split)
-        if fork := self._read.get((split.key, tuple(split.suffix))):
+        if fork := self._read.get(split):
             return fork.branch(), _states(split, prefix, fork.hidden)
         branch = prefix.branch.select(torch.zeros(1, dtype=torch.long))
         with last_hidden_states(self.family.model) as hidden:
@@ -223,8 +208,7 @@ class LocalBackend:
     def adopt_prefix(self, prompt: Prompt, cache: Any) -> None:
         """Take the original's prefix from a pass that has run already, instead of running it."""
         split = self._split(prompt, Variant())
-        position = split.tokens.positions[..., split.end, None]
-        branch = Branch(self.family, cache, None, position, logits=torch.empty(1, 0))
+        branch = Branch(self.family, cache, None, split.next_position, logits=torch.empty(1, 0))
         self._prefixes[split.key] = Prefix(branch)
 
     def drop_prefixes(self) -> None:
@@ -245,10 +229,11 @@ class LocalBackend:
     def _view(self, variant: Variant) -> View | None:
         return variant.view if self.video else None
 
-    def _split(self, prompt: Prompt, variant: Variant) -> _Split:
+    def _split(self, prompt: Prompt, variant: Variant, begun: Sequence[int] = ()) -> _Split:
         view = self._view(variant)
         tokens = self.tokeniser.tokens(variant.applied_to(prompt), view is not None)
-        return _Split(view, tokens, 1 if view is None else tokens.vision_span(self.family)[1])
+        ids, end = tokens.ids[0].tolist(), 1 if view is None else tokens.vision_span(self.family)[1]
+        return _Split(view, tuple(ids[:end]), (*ids[end:], *begun), tokens)
 
     def _prefix(self, split: _Split) -> Prefix:
         view, ids = key = split.key
@@ -256,15 +241,14 @@ class LocalBackend:
         if self.video and view and not view.sees_content and self.video.clip.kept is None:
             kept, key = self._shared, (view, (*ids, *self.video.clip.pixels.shape))
         if key not in kept:
-            tokens, features = split.tokens.part([0], end=split.end), self.features(view)
+            tokens, features = split.tokens.part([0], end=len(ids)), self.features(view)
             cache = None
             if view is not None and (original := self._prefixes.get((Original(), ids))):
                 cache = original.branch.cache
                 cache = text_prefix(self.family, tokens.ids, tokens.types, features, cache)
             with last_hidden_states(self.family.model) as hidden:
                 branch = Branch.start(self.family, tokens, features, cache)
-            # With several position axes, the text does not go on from the last video token.
-            branch.next_position = split.tokens.positions[..., split.end, None]
+            branch.next_position = split.next_position
             kept[key] = Prefix(branch, hidden()[0] if view in (Original(), None) else None)
         return kept[key]
 
@@ -272,8 +256,8 @@ class LocalBackend:
 def _states(split: _Split, prefix: Prefix, hidden: Tensor) -> PromptStates | None:
     if prefix.hidden is None:
         return None
-    own = hidden[: split.tokens.ids.shape[1] - split.end]
-    return PromptStates(split.tokens.ids[0], split.end, (prefix.hidden, own))
+    ids, end = split.tokens.ids[0], len(split.prefix)
+    return PromptStates(ids, end, (prefix.hidden, hidden[: len(ids) - end]))
 
 
 def _checked(view: View, video: EncodedVideo) -> Tensor:

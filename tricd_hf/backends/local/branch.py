@@ -13,15 +13,9 @@ from transformers import DynamicCache
 from tricd_hf.backbones import amd_kernels
 from tricd_hf.backbones.family import Family
 from tricd_hf.backbones.hooks import last_hidden_states, own_pass
-from tricd_hf.backends.local.cache import (
-    cut,
-    grow_in_place,
-    holds_every_token,
-    join_rows,
-    select_rows,
-)
+from tricd_hf.backends.local import cache as caches
+from tricd_hf.backends.local.packing import Continuations, as_rows, as_tree
 from tricd_hf.backends.local.tokens import Tokens
-from tricd_hf.backends.local.tree import TokenTree
 
 TREE_TOKENS = 2_048  # of questions in one pass
 ROW_TOKENS = 16_384  # in one pass where each question has a copy of the cache
@@ -33,7 +27,7 @@ class Fork(NamedTuple):
     logits: Tensor  # [vocabulary]
     hidden: Tensor  # [length, width]
     branch: Callable[[], "Branch"]
-    """Makes a branch that goes on from it, with a cache of its own."""
+    """Makes a branch that goes on from it, with a cache of its own. It needs `takes_trees`."""
 
 
 @dataclass
@@ -56,15 +50,14 @@ class Branch:
         """
         if cache is None:
             cache = DynamicCache(config=family.model.config.get_text_config(decoder=True))
-        grow_in_place(cache)
+        caches.grow_in_place(cache)
         known = cache.get_seq_length()
         media = {} if tokens.types is None else {"mm_token_type_ids": tokens.types[:, known:]}
         outputs = {name: family.pack(values, name) for name, values in features.items()}
-        logits = _forward(
-            family, tokens.ids[:, known:], tokens.mask, tokens.positions[..., known:], cache, 1,
-            mm_encoder_outputs=outputs, **media,
-        )  # fmt: skip
-        return cls(family, cache, tokens.mask, tokens.positions[..., -1:] + 1, logits[:, -1])
+        ids, positions = tokens.ids[:, known:], tokens.positions[..., known:]
+        branch = cls(family, cache, tokens.mask, positions[..., -1:] + 1, torch.empty(0))
+        logits = branch._forward(ids, tokens.mask, positions, mm_encoder_outputs=outputs, **media)
+        return replace(branch, logits=logits[:, -1])
 
     def advance(self, ids: Tensor) -> None:
         """Take `ids`, [rows, n]."""
@@ -73,84 +66,63 @@ class Branch:
         self.next_position = positions[..., -1:] + 1
         if self.mask is not None:
             self.mask = torch.cat([self.mask, self.mask.new_ones(ids.shape)], dim=1)
-        self.logits = _forward(self.family, ids, self.mask, positions, self.cache, 1)[:, -1]
-
-    def peek(self, continuations: Sequence[Sequence[int]]) -> list[tuple[Tensor, Tensor]]:
-        """Run continuations of this branch's one row, several in a pass. The branch stays as it is.
-
-        Returns:
-            For each, the logits after it, [vocabulary], and its hidden states, [length, width].
-        """
-        longest = max(map(len, continuations))
-        if self.takes_trees:
-            # What all share, such as a chat's history, runs once.
-            shared = len(commonprefix([tuple(each) for each in continuations]))  # noqa: RUF071
-            run, count = self._peek_as_tree, TREE_TOKENS // max(longest - shared, 1)
-        else:
-            run, count = self._peek_as_rows, ROW_TOKENS // (self.cache.get_seq_length() + longest)
-        count = max(count, 1)
-        starts = range(0, len(continuations), count)
-        return [each for start in starts for each in run(continuations[start : start + count])]
+        self.logits = self._forward(ids, self.mask, positions)[:, -1]
 
     @property
     def takes_trees(self) -> bool:
         """Recurrent and sliding layers, and flash attention, take no mask of our own making."""
         attention = self.family.model.config.get_text_config()._attn_implementation
-        return attention in ("sdpa", "eager", amd_kernels.BY_HEAD) and holds_every_token(self.cache)
+        takes_masks = attention in ("sdpa", "eager", amd_kernels.BY_HEAD)
+        return takes_masks and caches.holds_every_token(self.cache)
 
-    def fork(self, continuations: Sequence[Sequence[int]]) -> list[Fork]:
-        """As `peek`, in one pass, and each continuation can go on. It needs `takes_trees`."""
-        tree, known = TokenTree(continuations), self.cache.get_seq_length()
-        ran, places = self.select(torch.zeros(1, dtype=torch.long)), [(0, p) for p in tree.paths]
-        mask = tree.mask(known, self.family.model.dtype)
-        results = ran._run(tree.ids[None], tree.depths, mask, places)
-
-        def branch(path: list[int], logits: Tensor) -> Branch:
-            cache = cut(ran.cache, slice(None), [*range(known), *(known + at for at in path)])
-            return Branch(self.family, cache, None, self.next_position + len(path), logits[None])
-
-        return [
-            Fork(logits, hidden, partial(branch, path, logits))
-            for path, (logits, hidden) in zip(tree.paths, results, strict=True)
-        ]
-
-    def _peek_as_tree(self, continuations: Sequence[Sequence[int]]) -> list[tuple[Tensor, Tensor]]:
-        tree, mask = TokenTree(continuations), None
-        if len(tree.paths) > 1:
-            mask = tree.mask(self.cache.get_seq_length(), self.family.model.dtype)
-        return self._peek(tree.ids[None], tree.depths, mask, [(0, path) for path in tree.paths])
-
-    def _peek_as_rows(self, continuations: Sequence[Sequence[int]]) -> list[tuple[Tensor, Tensor]]:
-        # Padding on the right needs no mask, because no token attends to a later one.
-        longest = max(map(len, continuations))
-        ids = torch.tensor([[*row, *[row[-1]] * (longest - len(row))] for row in continuations])
-        places = [(row, list(range(len(own)))) for row, own in enumerate(continuations)]
-        return self._peek(ids, torch.arange(longest), None, places)
-
-    def _peek(
-        self, ids: Tensor, depths: Tensor, mask: Tensor | None, places: list[tuple[int, list[int]]]
-    ) -> list[tuple[Tensor, Tensor]]:
-        """`places` gives each continuation's row of `ids`, and the places of its tokens there."""
-        return self.select(torch.zeros(len(ids), dtype=torch.long))._run(ids, depths, mask, places)
-
-    def _run(
-        self, ids: Tensor, depths: Tensor, mask: Tensor | None, places: list[tuple[int, list[int]]]
-    ) -> list[tuple[Tensor, Tensor]]:
-        device = self.next_position.device
-        positions = self.next_position + depths.to(device)
+    def fork(self, continuations: Continuations) -> list[Fork]:
+        """Run continuations of this branch's one row in one pass. The branch stays as it is."""
+        model, device = self.family.model, self.next_position.device
+        known = self.cache.get_seq_length()
+        ids, depths, mask, places = (
+            as_tree(continuations, known, model.dtype)
+            if self.takes_trees
+            else as_rows(continuations)
+        )
+        ran = self.select(torch.zeros(len(ids), dtype=torch.long))
+        positions = ran.next_position + depths.to(device)
         mask = None if mask is None else mask.to(device)
         # A list: a tensor would be on the first GPU, and the hidden states on the last.
         ends = sorted({path[-1] for _, path in places})
-        with last_hidden_states(self.family.model) as hidden:
-            logits = _forward(self.family, ids.to(device), mask, positions, self.cache, ends)
-        return [(logits[row, ends.index(path[-1])], hidden()[row, path]) for row, path in places]
+        with last_hidden_states(model) as hidden:
+            logits = ran._forward(ids.to(device), mask, positions, ends)
+
+        def fork(row: int, path: list[int]) -> Fork:
+            last = logits[row, ends.index(path[-1])]
+            return Fork(last, hidden()[row, path], partial(ran._along, known, path, last))
+
+        return [fork(*place) for place in places]
+
+    def _along(self, known: int, path: list[int], logits: Tensor) -> "Branch":
+        """A branch of the `known` tokens, and of one `path` in the tree that ran after them."""
+        cache = caches.cut(self.cache, slice(None), [*range(known), *(known + at for at in path)])
+        return Branch(self.family, cache, None, self.next_position + len(path), logits[None])
+
+    def peek(self, continuations: Continuations) -> list[tuple[Tensor, Tensor]]:
+        """The logits and hidden states of `fork`, from passes that fit in memory."""
+        longest = max(map(len, continuations))
+        if self.takes_trees:
+            # What all share, such as a chat's history, runs once.
+            shared = len(commonprefix([tuple(each) for each in continuations]))  # noqa: RUF071
+            count = TREE_TOKENS // max(longest - shared, 1) or 1
+        else:
+            count = ROW_TOKENS // (self.cache.get_seq_length() + longest) or 1
+        results = []
+        for start in range(0, len(continuations), count):  # Each pass's cache goes before the next.
+            results += [fork[:2] for fork in self.fork(continuations[start : start + count])]
+        return results
 
     def select(self, rows: Tensor) -> "Branch":
         """A branch of these rows, which may repeat. This one stays as it is."""
         rows = rows.to(self.next_position.device)
         return replace(
             self,
-            cache=select_rows(self.cache, rows),
+            cache=caches.select_rows(self.cache, rows),
             mask=None if self.mask is None else self.mask[rows],
             next_position=self.next_position[..., rows, :],
             logits=self.logits[rows.to(self.logits.device)],
@@ -164,36 +136,33 @@ class Branch:
         masks = [branch.mask for branch in branches if branch.mask is not None]
         return Branch(
             branches[0].family,
-            join_rows([branch.cache for branch in branches]),
+            caches.join_rows([branch.cache for branch in branches]),
             torch.cat(masks) if masks else None,
             torch.cat([branch.next_position for branch in branches], dim=-2),
             torch.cat([branch.logits for branch in branches]),
         )
 
-
-@torch.no_grad()
-def _forward(
-    family: Family,
-    ids: Tensor,
-    mask: Tensor | None,
-    positions: Tensor,
-    cache: Any,
-    keep: int | list[int],
-    **media: Any,
-) -> Tensor:
-    # Positions are always passed: Qwen models otherwise use an offset left by an earlier call.
-    with own_pass(), amd_kernels.for_tokens(ids):
-        output = family.model(
-            input_ids=ids,
-            attention_mask=mask,
-            position_ids=positions,
-            cache=cache,
-            use_cache=True,
-            logits_to_keep=keep,
-            return_dict=True,
-            **media,
-        )
-    logits = output.logits
-    if logits.shape[1] == ids.shape[1]:  # VideoLLaMA3 ignores logits_to_keep
-        logits = logits[:, [-keep] if isinstance(keep, int) else keep]
-    return logits.float()
+    @torch.no_grad()
+    def _forward(
+        self,
+        ids: Tensor,
+        mask: Tensor | None,
+        positions: Tensor,
+        keep: int | list[int] = 1,
+        **media: Any,
+    ) -> Tensor:
+        # Positions are always passed: Qwen models otherwise use an offset left by an earlier call.
+        with own_pass(), amd_kernels.for_tokens(ids):
+            logits = self.family.model(
+                input_ids=ids,
+                attention_mask=mask,
+                position_ids=positions,
+                cache=self.cache,
+                use_cache=True,
+                logits_to_keep=keep,
+                return_dict=True,
+                **media,
+            ).logits
+        if logits.shape[1] == ids.shape[1]:  # VideoLLaMA3 ignores logits_to_keep
+            logits = logits[:, [-keep] if isinstance(keep, int) else keep]
+        return logits.float()

@@ -8,7 +8,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 from tricd_hf.backbones.family import Family
 from tricd_hf.backends.local.chat import Chat
@@ -19,7 +19,7 @@ from tricd_hf.methods.prompt import Prompt
 Messages = Sequence[Mapping[str, Any]]
 
 _QUESTION, _REPLY = "QUESTIONMARKER", "REPLYMARKER"
-_PASS_MESSAGES = "Pass the conversation as messages=."
+_CURE = "Pass the conversation as messages=."
 
 
 class UnsafeRewriteError(Exception):
@@ -37,27 +37,23 @@ class _Place:
     after: str
 
 
+@dataclass
 class Rewriter:
     """A tokeniser for edits of one prompt that the user tokenised.
 
     Args:
-        tokens: The prompt, without padding.
+        original: The prompt, without padding.
         messages: The conversation that it was made from, if the user gave it.
         labels: The replies that it allows, if the user gave them.
     """
 
-    def __init__(
-        self, family: Family, tokens: Tokens, messages: Messages | None, labels: tuple[str, ...]
-    ) -> None:
-        self._family = family
-        self._tokens = tokens
-        self._messages = messages
-        self._labels = labels
+    family: Family
+    original: Tokens
+    messages: Messages | None
+    labels: tuple[str, ...]
 
     @classmethod
-    def for_batch(
-        cls, family: Family, tokens: Tokens, messages: Any, labels: Any
-    ) -> list["Rewriter"]:
+    def for_batch(cls, family: Family, tokens: Tokens, messages: Any, labels: Any) -> list[Self]:
         """One for each row. `messages` and `labels` are those of all rows, or a list by row."""
         rows = len(tokens.ids)
         chats = _by_row("messages", messages, rows, Mapping)
@@ -71,16 +67,16 @@ class Rewriter:
 
     @property
     def prompt(self) -> Prompt:
-        return Prompt(self._place.question, self._labels)
+        return Prompt(self._place.question, self.labels)
 
     def tokens(self, prompt: Prompt, with_video: bool) -> Tokens:
         if not with_video:
             return self._without_video(prompt.question)
         place = self._place
         if prompt.question == place.question:
-            return self._tokens
+            return self.original
         text = place.before + self._chat.escaped(prompt.question) + place.after
-        return self._tokens.spliced(place.start, place.end, self._encode(text, place.start))
+        return self.original.spliced(place.start, place.end, self._encode(text, place.start))
 
     def reply_tokens(self, replies: Sequence[str], with_video: bool) -> list[list[int]]:
         # The user may have begun the reply, so it is their prompt's end that counts.
@@ -88,17 +84,17 @@ class Rewriter:
 
     @cached_property
     def _chat(self) -> Chat:
-        return Chat(self._family, None)
+        return Chat(self.family, None)
 
     @cached_property
     def _place(self) -> _Place:
-        first, end = self._tokens.vision_span(self._family)
-        runs = [(end, self._tokens.ids.shape[1]), (0, first)]
-        if self._messages is None:
+        first, end = self.original.vision_span(self.family)
+        runs = [(end, self.original.ids.shape[1]), (0, first)]
+        if self.messages is None:
             text = self._decode(*runs[0])
             start, stop = self._last_user_turn(text)
             return _Place(*runs[0], text[:start], text[start:stop], text[stop:])
-        question = _last_text(self._messages)[1].strip()
+        question = _last_text(self.messages)[1].strip()
         for run in runs:
             before, found, after = self._decode(*run).rpartition(question)
             if found:
@@ -107,7 +103,7 @@ class Rewriter:
 
     def _last_user_turn(self, text: str) -> tuple[int, int]:
         """Where the question starts and stops in the `text` after the video."""
-        stop, _ = self._turn_end(text)
+        stop, *_ = self._turn_end(text)
         special = "|".join(map(re.escape, self._chat.reserved))
         # The video, or the markers around the turn, end with a special token or with the header.
         starts = [match.end() for match in re.finditer(special, text[:stop])]
@@ -116,22 +112,19 @@ class Rewriter:
                 starts.append(at + len(header))
         turn = text[max(starts, default=0) : stop]
         if not turn.strip():
-            raise UnsafeRewriteError(f"no question follows its video. {_PASS_MESSAGES}")
+            raise UnsafeRewriteError(f"no question follows its video. {_CURE}")
         return stop - len(turn.lstrip()), stop - (len(turn) - len(turn.rstrip()))
 
-    def _turn_end(self, text: str) -> tuple[int, bool]:
-        """Where the template's ending of the last user turn starts, and whether thinking is off."""
+    def _turn_end(self, text: str) -> tuple[int, int, bool]:
+        """The span of the template's ending of the last user turn, and whether thinking is off."""
+        messages = self._chat.messages(Prompt(_QUESTION), with_video=True)
         for at_once in (True, False):
-            if (at := text.rfind(self._ending(at_once, with_video=True).rstrip())) >= 0:
-                return at, at_once
-        raise UnsafeRewriteError(f"it does not end as the chat template does. {_PASS_MESSAGES}")
-
-    def _ending(self, at_once: bool, with_video: bool) -> str:
-        messages = self._chat.messages(Prompt(_QUESTION), with_video)
-        ending = self._chat.render(messages, at_once).partition(_QUESTION)[2]
-        if not ending.strip():
-            raise UnsafeRewriteError(f"the chat template marks no end of a turn. {_PASS_MESSAGES}")
-        return ending
+            ending = self._chat.render(messages, at_once).partition(_QUESTION)[2]
+            if not ending.strip():
+                raise UnsafeRewriteError(f"the chat template marks no end of a turn. {_CURE}")
+            if (at := text.rfind(ending.rstrip())) >= 0:
+                return at, at + len(ending), at_once
+        raise UnsafeRewriteError(f"it does not end as the chat template does. {_CURE}")
 
     def _user_headers(self, special: str) -> list[str]:
         """What the template writes before a later question, with and without the reply's end."""
@@ -142,11 +135,11 @@ class Rewriter:
         return [between, *(between[marker.start() :] for marker in markers[-1:])]
 
     def _without_video(self, question: str) -> Tokens:
-        if self._messages is None:
-            raise UnsafeRewriteError(f"a video's timestamps are text in it. {_PASS_MESSAGES}")
-        place, _ = _last_text(self._messages)
+        if self.messages is None:
+            raise UnsafeRewriteError(f"a video's timestamps are text in it. {_CURE}")
+        place, _ = _last_text(self.messages)
         messages = []
-        for turn, message in enumerate(self._messages):
+        for turn, message in enumerate(self.messages):
             parts = _parts(message)
             if turn == place[0]:
                 parts[place[1]] = {"type": "text", "text": self._chat.escaped(question)}
@@ -155,14 +148,13 @@ class Rewriter:
             kept = [part for part in parts if part["type"] == "text"]
             messages += [{**message, "content": kept}] if kept else []
         # What the user wrote after the template's ending is the start of the reply.
-        tail = self._decode(self._tokens.vision_span(self._family)[1], self._tokens.ids.shape[1])
-        at, at_once = self._turn_end(tail)
-        begun = tail[at + len(self._ending(at_once, with_video=True)) :]
-        text = self._chat.render(messages[: place[0] + 1], at_once) + begun
-        return Tokens.of(self._family, self._chat.process(text))
+        tail = self._decode(self.original.vision_span(self.family)[1], self.original.ids.shape[1])
+        _, end, at_once = self._turn_end(tail)
+        text = self._chat.render(messages[: place[0] + 1], at_once) + tail[end:]
+        return Tokens.of(self.family, self._chat.process(text))
 
     def _decode(self, start: int, end: int) -> str:
-        ids = self._tokens.ids[0, start:end].tolist()
+        ids = self.original.ids[0, start:end].tolist()
         anchor = self._anchor(start)
         text = self._text([*anchor, *ids])[len(self._text(anchor)) :]
         if self._encode(text, start) != ids:
@@ -177,10 +169,10 @@ class Rewriter:
 
     def _anchor(self, start: int) -> list[int]:
         """The token before a run. Without it, some tokenizers would add a leading space."""
-        return self._tokens.ids[0, max(start - 1, 0) : start].tolist()
+        return self.original.ids[0, max(start - 1, 0) : start].tolist()
 
     def _text(self, ids: list[int]) -> str:
-        return self._family.processor.tokenizer.decode(ids, clean_up_tokenization_spaces=False)
+        return self.family.processor.tokenizer.decode(ids, clean_up_tokenization_spaces=False)
 
 
 def _parts(message: Mapping[str, Any]) -> list[Mapping[str, Any]]:
@@ -202,16 +194,12 @@ def _last_text(messages: Messages) -> tuple[tuple[int, int], str]:
 
 
 def _by_row(name: str, value: Any, rows: int, item: type) -> list[Sequence[Any]]:
-    def is_list(values: Any, of: type | tuple[type, ...]) -> bool:
-        return isinstance(values, list | tuple) and all(isinstance(each, of) for each in values)
+    def is_row(values: Any) -> bool:
+        return isinstance(values, list | tuple) and all(isinstance(each, item) for each in values)
 
-    if value is None or is_list(value, item):
+    if value is None or is_row(value):
         return [value or ()] * rows
-    if (
-        is_list(value, (list, tuple))
-        and len(value) == rows
-        and all(is_list(v, item) for v in value)
-    ):
+    if isinstance(value, list | tuple) and len(value) == rows and all(map(is_row, value)):
         return list(value)
     kind = "strings" if item is str else "message dicts"
     raise TriCDError(f"{name} must be a list of {kind}, or such a list for each of {rows} rows.")

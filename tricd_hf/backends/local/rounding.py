@@ -12,23 +12,14 @@ from torch import Tensor, nn
 LIKELIEST = 64
 
 
-def rounds(model: Any) -> bool:
-    """Whether the model rounds its logits, in a plain output layer that `unrounded` can repeat."""
-    head = model.get_output_embeddings()
-    return (
-        type(head) is nn.Linear
-        and type(head.weight) is nn.Parameter  # and so not quantised
-        and head.weight.dtype in (torch.bfloat16, torch.float16)
-        and not head.weight.is_meta
-    )
-
-
 @torch.no_grad()
 def unrounded(model: Any, logits: Tensor, hidden: Tensor) -> Tensor:
     """`logits`, [vocabulary], with the likeliest recomputed in float32 from `hidden`, [width]."""
-    if not rounds(model):
-        return logits
     head = model.get_output_embeddings()
+    # Only a plain output layer, which is neither quantised nor offloaded, can be repeated here.
+    is_plain = type(head) is nn.Linear and type(head.weight) is nn.Parameter
+    if not is_plain or head.weight.is_meta or head.weight.dtype.itemsize != 2:
+        return logits
     rounded, tokens = logits.topk(min(LIKELIEST, len(logits)))
     rows = tokens.to(head.weight.device)
     exact = head.weight[rows].float() @ hidden.to(rows.device, torch.float32)
