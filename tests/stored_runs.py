@@ -8,7 +8,7 @@ from PIL import Image
 
 from tricd_hf.data.question import TYPES, Question
 from tricd_hf.evaluation.folder import RunFolder
-from tricd_hf.evaluation.jobs import Job, Result, by_footage
+from tricd_hf.evaluation.jobs import by_footage
 
 SETTINGS = {"model": "lab/model", "prompt": "{question}", "frames": 4, "protocol": None}
 
@@ -107,12 +107,11 @@ def make_run(path, questions, rows, definitions=None, previews=False, **settings
         for name in rows
     }
     folder.prepare({"questions": "clips.jsonl"}, SETTINGS | settings, described, questions)
-    pending = {name: {row["id"] for row in found} for name, found in rows.items()}
-    folder.add(Result(Job(questions, pending), rows))
+    folder.add(rows)
     for number, group in enumerate(by_footage(questions) if previews else []):
         picture = io.BytesIO()
         Image.new("RGB", (300, 100), (5 * number % 256, 90, 160)).save(picture, "JPEG")
-        folder.add(Result(Job(group, {}), {}, picture.getvalue()))
+        folder.keep_preview(group[0], picture.getvalue())
     return RunFolder(path)
 
 

@@ -16,15 +16,15 @@ from tests.stored_runs import (
     plain_rows,
 )
 from tricd_hf.errors import TriCDError
-from tricd_hf.evaluation.controls import controls, yes_figures
+from tricd_hf.evaluation.controls import controls
 from tricd_hf.evaluation.jobs import failed_row
-from tricd_hf.evaluation.margins import auroc, auroc_figures, yes_margins
+from tricd_hf.evaluation.logits import LabelLogits
 from tricd_hf.evaluation.offsets import apply_offsets, cross_fitted_replies, fit_offsets
 from tricd_hf.evaluation.stored import StoredRun, replies_of
 from tricd_hf.evaluation.validation import check_validation, open_validation
+from tricd_hf.evaluation.yes_no import auroc, auroc_gain, yes_figures, yes_margins
 from tricd_hf.scoring import bootstrap
 from tricd_hf.scoring.benchmarks.rules import Rules
-from tricd_hf.scoring.grader import Grader
 
 YES_NO = make_questions(choices=False)
 IS_YES = [question.answer == "yes" for question in YES_NO]
@@ -33,7 +33,7 @@ IS_YES = [question.answer == "yes" for question in YES_NO]
 def controls_of(folder, validation=None):
     run = StoredRun(folder)
     fitted_on = validation and open_validation(validation.path, run)[0]
-    return {control.name: control for control in controls(run, fitted_on)}
+    return controls(run, fitted_on)
 
 
 def right(questions, replies):
@@ -43,12 +43,13 @@ def right(questions, replies):
 @pytest.mark.parametrize("seed", range(5))
 def test_auroc_with_ties_is_scikit_learns(seed):
     margins = np.random.default_rng(seed).integers(-3, 3, len(IS_YES)) + np.array(IS_YES)
-    assert auroc(IS_YES, margins) == pytest.approx(roc_auc_score(IS_YES, margins))
+    named = {question.id: margin for question, margin in zip(YES_NO, margins, strict=True)}
+    assert auroc(YES_NO, named) == pytest.approx(roc_auc_score(IS_YES, margins))
 
 
 def test_auroc_needs_both_answers():
-    assert auroc([True, True], [0.1, 0.2]) is None
-    assert auroc([], []) is None
+    assert auroc(YES_NO, {YES_NO[0].id: 0.1, YES_NO[2].id: 0.2}) is None
+    assert auroc([], {}) is None
 
 
 def test_yes_figures_come_from_the_mixed_logits(tmp_path):
@@ -58,7 +59,7 @@ def test_yes_figures_come_from_the_mixed_logits(tmp_path):
         rows = folder.rows(method).values()
         margins = np.array([np.subtract(*mixed(row["logits"], *alphas)) for row in rows])
         areas[method] = roc_auc_score(IS_YES, margins)
-        figures = yes_figures(StoredRun(folder), method, Grader(YES_NO))
+        figures = yes_figures(StoredRun(folder), method)
         assert figures["auroc"] == pytest.approx(areas[method])
         assert figures["yes_share"] == pytest.approx((margins > 0).mean())
         assert figures["false_yes_rate"] == pytest.approx((margins[1::2] > 0).mean())
@@ -79,9 +80,7 @@ def test_the_auroc_interval_is_that_of_resampled_videos(videos, monkeypatch):
     a, b = np.random.default_rng(0).integers(-3, 3, (2, len(questions))).tolist()
     before, after = (dict(zip([q.id for q in questions], side, strict=True)) for side in (a, b))
     expected = bootstrap.Bootstrap(questions, Rules(headline=area)).interval(b, a)
-    assert auroc_figures(questions, after, before)["auroc_gain"]["interval"] == pytest.approx(
-        expected
-    )
+    assert auroc_gain(questions, after, before)["interval"] == pytest.approx(expected)
 
 
 def test_the_cut_off_alone_leaves_the_auroc_as_it_was():
@@ -92,7 +91,7 @@ def test_the_cut_off_alone_leaves_the_auroc_as_it_was():
         for question, logits in zip(YES_NO, originals, strict=True)
     ]
     assert 20 < sum("negative" not in row["logits"] for row in cut) < 70
-    margins = list(yes_margins(by_id(cut)).values())
+    margins = list(yes_margins(YES_NO, by_id(cut)).values())
     expected = roc_auc_score(IS_YES, [yes - no for yes, no in originals])
     assert roc_auc_score(IS_YES, margins) == pytest.approx(expected)
 
@@ -103,7 +102,7 @@ def test_what_the_cut_off_decided_ranks_beyond_any_contrast():
         logit_row(question, (0, 10), 0.1, original=original, negative=negative)
         for question, (original, negative) in zip(YES_NO, logits, strict=False)
     ]
-    margins = list(yes_margins(by_id([*rows, failed_row(YES_NO[9], "broken")])).values())
+    margins = list(yes_margins(YES_NO, by_id([*rows, failed_row(YES_NO[9], "broken")])).values())
     assert len(margins) == 4 and np.isfinite(margins).all()
     assert margins == sorted(margins, reverse=True)
 
@@ -115,12 +114,12 @@ def test_the_offsets_maximise_the_penalised_likelihood(bias):
     shifts = np.arange(-25, 25, 0.005)
     losses = np.logaddexp(0, np.where(IS_YES, -1, 1) * (margins + shifts[:, None])).sum(-1)
     best = shifts[np.argmin(losses + np.sqrt(len(YES_NO)) / 2 * np.abs(shifts))]
-    offsets = fit_offsets(rows, YES_NO)
+    offsets = fit_offsets(LabelLogits(YES_NO, rows))
     assert offsets["yes"] - offsets["no"] == pytest.approx(best, abs=0.005)
 
 
 def test_an_unbiased_model_gets_no_offsets():
-    assert fit_offsets(by_id(plain_rows(YES_NO)), YES_NO) == {"yes": 0, "no": 0}
+    assert fit_offsets(LabelLogits(YES_NO, by_id(plain_rows(YES_NO)))) == {"yes": 0, "no": 0}
 
 
 def test_offsets_undo_a_bias_on_every_label():
@@ -130,15 +129,16 @@ def test_offsets_undo_a_bias_on_every_label():
         logit_row(q, original=[bias[label] + (label == q.answer) for label in q.labels])
         for q in questions
     )
-    offsets = fit_offsets(rows, questions)
+    offsets = fit_offsets(stored := LabelLogits(questions, rows))
     assert offsets.keys() == bias.keys()
-    assert right(questions, apply_offsets(rows, offsets)) == len(questions)
+    assert right(questions, apply_offsets(stored, offsets)) == len(questions)
 
 
-def test_offsets_leave_rows_without_logits_alone():
-    rows = by_id([failed_row(YES_NO[0], "broken")])
-    assert fit_offsets(rows, YES_NO) == {}
-    assert apply_offsets(rows, {"yes": 9}) == {YES_NO[0].id: ""}
+def test_offsets_leave_rows_without_logits_alone(tmp_path):
+    rows = [failed_row(YES_NO[0], "broken"), *plain_rows(YES_NO)[1:]]
+    assert fit_offsets(LabelLogits(YES_NO, by_id(rows[:1]))) == {}
+    found = controls_of(make_run(tmp_path / "run", YES_NO, {"plain": rows}))
+    assert found["label offsets"].replies[YES_NO[0].id] == ""
 
 
 def test_cross_fitting_never_sees_a_videos_own_answers():
@@ -149,17 +149,19 @@ def test_cross_fitting_never_sees_a_videos_own_answers():
         for q in questions
     )
     for video in (questions[:40], questions[40:]):
-        assert right(video, apply_offsets(rows, fit_offsets(rows, video))) == 40
+        own = LabelLogits(video, rows)
+        assert right(video, apply_offsets(own, fit_offsets(own))) == 40
     assert right(questions, cross_fitted_replies(rows, questions)) == 40
 
 
 def test_offsets_are_fitted_on_validation_or_else_say_so(tmp_path):
     folder = make_usual_run(tmp_path / "run", bias=3)
     validation = make_usual_run(tmp_path / "validation", make_questions(15, "w"), bias=-3)
-    offsets = fit_offsets(validation.rows("plain"), validation.questions)
+    offsets = fit_offsets(LabelLogits(validation.questions, validation.rows("plain")))
     fitted = controls_of(folder, validation)["label offsets"]
+    stored = LabelLogits(folder.questions, folder.rows("plain"))
     assert fitted.details == {"fitted": "validation", "offsets": offsets}
-    assert fitted.replies == apply_offsets(folder.rows("plain"), offsets)
+    assert fitted.replies == apply_offsets(stored, offsets)
     assert "cross-fitted" in controls_of(folder)["label offsets"].about
 
 

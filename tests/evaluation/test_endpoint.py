@@ -60,7 +60,8 @@ def answers(url, questions, concurrency):
     jobs = [Job(qs, {"plain": {q.id for q in qs}}) for qs in by_footage(read_questions(questions))]
     settings = Settings("served", endpoint=url, frames=1)
     driver = Driver.load(settings, concurrency=concurrency)
-    return Evaluator(driver, [MethodResolver.create("plain", None)]).answer(jobs)
+    plain = MethodResolver.create("plain", None)
+    return Evaluator(questions.parent / "run", driver, [plain]).answer(jobs)
 
 
 def replies(run, method):
@@ -101,10 +102,10 @@ def test_a_slow_video_holds_up_no_other_and_few_are_read_ahead(questions, monkey
     with chat_server(lambda r: "Yes" if "0a" not in r.text or release.wait(60) else None) as server:
         results = answers(server.url, questions, 2)
         for number in range(1, 6):
-            assert next(results).job.questions[0].id == f"{number}a"
+            assert next(results)["plain"][0]["id"] == f"{number}a"
             assert len(read) <= number + 1
         release.set()
-        assert [result.job.questions[0].id for result in results] == ["0a"]
+        assert [rows["plain"][0]["id"] for rows in results] == ["0a"]
 
 
 def test_failures_stay_with_their_questions_and_are_tried_again(evaluate, questions):

@@ -341,7 +341,7 @@ def test_nothing_piles_up_over_a_thousand_questions(tricd, arguments, tmp_path, 
     source, alive, add = write_set(tmp_path, videos=25, each=40), [], folder.RunFolder.add
 
     def counting(self, result, shard):
-        if result.job.questions[0].id in ("v2-0", "v24-0"):
+        if result["plain"][0]["id"] in ("v2-0", "v24-0"):
             gc.collect()
             kinds = (torch.Tensor, LocalBackend)
             alive.append(sum(issubclass(type(thing), kinds) for thing in gc.get_objects()))

@@ -10,7 +10,7 @@ import pytest
 from tests.question_sets import rows_of
 from tricd_hf.data.question import Question
 from tricd_hf.driver import local_model as local
-from tricd_hf.evaluation import runner
+from tricd_hf.evaluation import source
 from tricd_hf.evaluation.folder import RunFolder, questions_digest
 from tricd_hf.methods.registry import METHODS
 
@@ -43,7 +43,7 @@ def test_it_is_reported(tricd, stored):
 
 def test_its_command_resumes_it(tricd, stored, monkeypatch):
     revision = stored.record["settings"]["revision"]
-    monkeypatch.setattr(runner, "load_questions", lambda *a, **k: stored.questions)
+    monkeypatch.setattr(source, "load_questions", lambda *a, **k: stored.questions)
     monkeypatch.setattr(local, "read_config", lambda *a: {"model_type": "smolvlm"})
     monkeypatch.setattr(local, "model_revision", lambda *a: revision)
     monkeypatch.setattr(local, "load_model", lambda *a, **k: pytest.fail("the model was loaded"))

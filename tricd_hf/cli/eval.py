@@ -56,7 +56,7 @@ def eval(
     from tricd_hf.data.benchmarks.protocol import PROTOCOL
     from tricd_hf.decoding.calibration import as_calibration
     from tricd_hf.evaluation.processes import Processes
-    from tricd_hf.evaluation.runner import Source, run, run_suite
+    from tricd_hf.evaluation.source import Source
     from tricd_hf.evaluation.validation import check_validation
     from tricd_hf.text.vocabulary import load_vocabulary
 
@@ -92,15 +92,19 @@ def eval(
             "With --endpoint, only plain and blind generate their answers. "
             "Leave out the other methods, or --generate and --protocol."
         )
-    engine = Evaluator(decoding.driver(settings, resolvers, concurrency=concurrency), resolvers)
+    driver = decoding.driver(settings, resolvers, concurrency=concurrency)
 
     if suite:
-        folders, skipped = run_suite(source, engine, methods, out)
+        benchmarks, skipped = source.load_suite()
+        folders = {
+            one.questions: Evaluator(out / one.questions, driver, resolvers).run(one, own)
+            for one, own in benchmarks.items()
+        }
         if processes.is_main:
             show_suite(folders, skipped, as_json)
     else:
-        check_validation(validation, asdict(engine.settings), asked)
-        folder = run(source, asked, engine, methods, out)
+        check_validation(validation, asdict(driver.model.settings), asked)
+        folder = Evaluator(out, driver, resolvers).run(source, asked)
         if processes.is_main and no_answers:
             show_replies(folder, as_json)
         elif processes.is_main:

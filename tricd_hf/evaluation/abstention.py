@@ -2,15 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from tricd_hf.data.question import Question
 from tricd_hf.decoding.calibration import Calibration, without_cut_off
-from tricd_hf.evaluation.stacks import stacks
-from tricd_hf.evaluation.stored import Rows
+from tricd_hf.evaluation.logits import LabelLogits
+from tricd_hf.evaluation.stored import PLAIN, Rows, StoredRun, any_logits
 from tricd_hf.methods.formula import probabilities
 from tricd_hf.scoring.bootstrap import ratio_interval, video_numbers
 
@@ -19,43 +18,37 @@ _FEWEST_IN_CURVE = 10
 
 
 def by_rule(rows: Rows) -> dict[str | None, Rows]:
-    """The rows of each rule. Those of a method without rules are under None."""
+    """The rows with logits of each rule. Those of a method without rules are under None."""
     groups: dict[str | None, dict] = defaultdict(dict)
     for name, row in rows.items():
-        groups[row.get("rule")][name] = row
+        if "logits" in row:
+            groups[row.get("rule")][name] = row
     return dict(groups)
 
 
-@dataclass(frozen=True)
 class Confidences:
     """For each yes/no and multiple-choice question, the best label's probability.
 
     It is -1 for a question without logits, which so counts as unanswered at any threshold.
     """
 
-    questions: Sequence[Question]
-    best: np.ndarray
-    is_wrong: np.ndarray
+    def __init__(self, questions: Sequence[Question]) -> None:
+        self.questions = [question for question in questions if question.labels]
+        self.best = np.full(len(self.questions), -1.0)
+        self.is_wrong = np.ones(len(self.questions), dtype=bool)
 
-    @classmethod
-    def of(
-        cls, questions: Sequence[Question], rows: Rows, calibration: Calibration | None = None
-    ) -> Self:
-        questions = [question for question in questions if question.labels]
-        position = {question.id: number for number, question in enumerate(questions)}
-        answers = np.array([question.answer for question in questions], dtype=object)
-        best, is_wrong = np.full(len(questions), -1.0), np.ones(len(questions), dtype=bool)
-        for rule, own in by_rule({name: rows[name] for name in position if name in rows}).items():
-            for stack in stacks(own):
-                logits = stack.mixed(), stack.original
-                if calibration:
-                    shares = calibration.probabilities(rule, stack.labels, *logits)
-                else:
-                    shares = probabilities(without_cut_off(*logits))
-                places = [position[name] for name in stack.rows]
-                best[places] = shares.max(-1)
-                is_wrong[places] = np.array(stack.labels)[shares.argmax(-1)] != answers[places]
-        return cls(questions, best, is_wrong)
+    def judge(self, rows: Rows, calibration: Calibration | None = None) -> "Confidences":
+        """Fill in the questions of these rows, under the calibration if there is one."""
+        for rule, own in by_rule(rows).items():
+            stored = LabelLogits(self.questions, own)
+            logits = stored.mixed(), stored.original
+            if calibration:
+                shares = calibration.probabilities(rule, stored.labels, *logits)
+            else:
+                shares = probabilities(without_cut_off(*logits))
+            self.best[stored.places] = shares.max(-1)
+            self.is_wrong[stored.places] = ~stored.is_right(shares)
+        return self
 
     def totals(self, thresholds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The wrong answers and all answers at each rising threshold, as [video, threshold]."""
@@ -95,3 +88,24 @@ class Confidences:
         points = np.column_stack([thresholds, answered / len(self.best), wrong / answered])
         names = ("threshold", "coverage", "error")
         return [dict(zip(names, point, strict=True)) for point in points[::-1].tolist()]
+
+
+def curves(run: StoredRun) -> dict[str, list[dict[str, float]]]:
+    """Error against coverage for plain and each method, under their own probabilities."""
+    names = [name for name in (PLAIN, *run.contenders) if name in run.rows]
+    found = {name: Confidences(run.questions).judge(run.rows[name]).curve() for name in names}
+    return {name: curve for name, curve in found.items() if curve}
+
+
+def calibrated(run: StoredRun, calibration: Calibration | None) -> dict[str, Any] | None:
+    """What the calibration makes of its method's stored logits; None if there are none."""
+    if calibration is None or not any_logits(rows := run.rows.get(calibration.method, {})):
+        return None
+    confidences = Confidences([q for q in run.questions if q.id in rows]).judge(rows, calibration)
+    return {
+        "method": calibration.method,
+        "max_error": calibration.max_error,
+        **confidences.at(calibration.threshold),
+        "error_without_abstaining": float(confidences.is_wrong.mean()),
+        "curve": confidences.curve(),
+    }

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import compress
 
 import numpy as np
 
@@ -14,11 +13,11 @@ from tricd_hf.display import counted, percent
 from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.abstention import Confidences, by_rule
 from tricd_hf.evaluation.folder import binding
-from tricd_hf.evaluation.jobs import Row
-from tricd_hf.evaluation.offsets import OffsetFit, folds
+from tricd_hf.evaluation.logits import LabelLogits
+from tricd_hf.evaluation.offsets import fit_offsets, folds
 from tricd_hf.evaluation.stored import Rows, StoredRun
 from tricd_hf.methods.formula import probabilities
-from tricd_hf.scoring.bootstrap import video_numbers
+from tricd_hf.scoring.bootstrap import by_video
 
 CONFIDENCE = 0.9
 _THRESHOLDS, _RESAMPLES = 100, 2_000
@@ -35,34 +34,25 @@ def calibrate(runs: Sequence[StoredRun], method: str, max_error: float) -> Calib
     """
     if not 0 < max_error < 1:
         raise TriCDError(f"--max-error is a share between 0 and 1, such as 0.1, not {max_error:g}.")
-    draft = _draft(runs, method, max_error)
     questions, rows = _pooled(runs, method)
+    draft, rules = _draft(runs, method, max_error), by_rule(rows)
     _require_enough(questions, method, max_error)
 
-    fits = {
-        rule or method: OffsetFit(own, questions, lambda s: without_cut_off(s.mixed(), s.original))
-        for rule, own in by_rule(rows).items()
-    }
-
-    def fitted_on(is_used: np.ndarray) -> Calibration:
-        corrections = {rule: _correction(fit, is_used) for rule, fit in fits.items()}
-        return draft.model_copy(update={"corrections": corrections})
+    def fitted_on(used: Sequence[Question]) -> Calibration:
+        fits = {rule or method: _correction(LabelLogits(used, own)) for rule, own in rules.items()}
+        return draft.model_copy(update={"corrections": fits})
 
     # Each question is judged under corrections that never saw its video.
-    best, is_wrong = np.zeros(len(questions)), np.zeros(len(questions), dtype=bool)
-    for held_out in filter(np.any, folds(questions)):
-        part = Confidences.of(list(compress(questions, held_out)), rows, fitted_on(~held_out))
-        best[held_out], is_wrong[held_out] = part.best, part.is_wrong
-    confidences = Confidences(questions, best, is_wrong)
-
+    confidences = Confidences(questions)
+    for used, held_out in folds(questions):
+        confidences.judge({q.id: rows[q.id] for q in held_out}, fitted_on(used))
     threshold, bound = choose_threshold(confidences, max_error)
     figures = confidences.at(threshold) | {
         "error_bound": bound,
-        "error_without_abstaining": float(is_wrong.mean()),
+        "error_without_abstaining": float(confidences.is_wrong.mean()),
         "question_digests": [run.settings["questions"] for run in runs],
     }
-    whole = fitted_on(np.ones(len(questions), dtype=bool))
-    return whole.model_copy(update={"threshold": threshold, "fitted_on": figures})
+    return fitted_on(questions).model_copy(update={"threshold": threshold, "fitted_on": figures})
 
 
 def choose_threshold(confidences: Confidences, max_error: float) -> tuple[float, float]:
@@ -97,17 +87,15 @@ def error_bounds(wrong: np.ndarray, answered: np.ndarray) -> np.ndarray:
     return np.maximum(np.quantile(errors, CONFIDENCE, axis=0), unseen)
 
 
-def _correction(fit: OffsetFit, is_used: np.ndarray) -> Correction:
+def _correction(stored: LabelLogits) -> Correction:
     """The offsets and the scale are fitted in turn. With few questions the scale stays near 1."""
-    is_used = is_used & fit.is_offered.any(1)
-    logits, is_right = fit.logits[is_used], fit.is_right[is_used]
+    logits = without_cut_off(stored.mixed(), stored.original)
     scale, offsets = 1.0, {}
-    for _ in range(_ROUNDS if is_used.any() else 0):
-        offsets = fit.offsets(is_used, scale)
-        shifted = logits + [offsets.get(label, 0) for label in fit.labels]
+    for _ in range(_ROUNDS if stored.questions else 0):
+        offsets = {label: x / scale for label, x in fit_offsets(stored, scale * logits).items()}
         # [scale, question, label], in the order in which sums over few labels are fastest.
-        scaled = np.asfortranarray(_SCALES[:, None, None] * shifted)
-        right = (probabilities(scaled) * is_right).sum(-1)
+        scaled = np.asfortranarray(_SCALES[:, None, None] * (logits + list(offsets.values())))
+        right = (probabilities(scaled) * stored.is_answer).sum(-1)
         likelihood = np.log(right.clip(1e-12)).sum(-1) - np.log(_SCALES) ** 2 / 2
         scale = float(_SCALES[likelihood.argmax()])
     return Correction(offsets=offsets, scale=scale)
@@ -115,11 +103,6 @@ def _correction(fit: OffsetFit, is_used: np.ndarray) -> Correction:
 
 def _draft(runs: Sequence[StoredRun], method: str, max_error: float) -> Calibration:
     """A calibration that has only the runs' settings, on which they must agree."""
-    for run in runs:
-        if method not in run.rows:
-            raise TriCDError(
-                f"{run.folder.path} has no method {method!r}. It has {', '.join(run.rows)}."
-            )
     draft = Calibration(
         **{name: value for name in SHOWN if (value := runs[0].settings.get(name)) is not None},
         method=method,
@@ -139,22 +122,20 @@ def _draft(runs: Sequence[StoredRun], method: str, max_error: float) -> Calibrat
 
 def _pooled(runs: Sequence[StoredRun], method: str) -> tuple[list[Question], Rows]:
     """The questions with logits, under new ids. One that several runs have counts once."""
-    found: dict[tuple[object, ...], tuple[Question, Row]] = {}
+    questions, rows = [], {}
     for run in runs:
+        own = run.require(method)
         for q in run.questions:
-            if "logits" in (row := run.rows[method].get(q.id, {})):
-                found.setdefault(
-                    (q.video, q.video_id, q.start, q.end, q.question, q.options), (q, row)
-                )
-    numbered = {str(number): pair for number, pair in enumerate(found.values())}
-    questions = [replace(question, id=name) for name, (question, _) in numbered.items()]
-    return questions, {name: row for name, (_, row) in numbered.items()}
+            name = repr((q.video, q.video_id, q.start, q.end, q.question, q.options))
+            if "logits" in own.get(q.id, ()) and name not in rows:
+                questions.append(replace(q, id=name))
+                rows[name] = own[q.id]
+    return questions, rows
 
 
 def _require_enough(questions: Sequence[Question], method: str, max_error: float) -> None:
     needed = max(2, math.ceil(math.log(1 - CONFIDENCE) / math.log1p(-max_error)))
-    videos = len(set(video_numbers(questions).tolist()))
-    if videos >= needed:
+    if (videos := len(by_video(questions))) >= needed:
         return
     how = "" if questions else " They must have answers, and be run without --generate."
     raise TriCDError(

@@ -16,7 +16,7 @@ from tricd_hf.driver.footage import Footage
 from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.description_folder import ROWS, DescriptionFolder, failure, head, result
 from tricd_hf.evaluation.folder import REPORT
-from tricd_hf.evaluation.jobs import Job, Result, Row, failed_row, read_ahead
+from tricd_hf.evaluation.jobs import Job, NewRows, Row, failed_row, read_ahead
 from tricd_hf.evaluation.report.page import write_descriptions_page
 from tricd_hf.progress import note
 from tricd_hf.text.questions import search_queries
@@ -92,7 +92,7 @@ class Describer:
             )
         return list(parts.values())
 
-    def _results(self, jobs: Sequence[Job]) -> Iterator[Result]:
+    def _results(self, jobs: Sequence[Job]) -> Iterator[NewRows]:
         if jobs:
             with self.driver.model.open(None):
                 pass  # A model that cannot load is no fault of one video.
@@ -106,7 +106,7 @@ class Describer:
                 except Exception as error:
                     reason = failed_row(question, error)["error"]
                     rows.append(failure(head(question), question.question or None, reason))
-            yield Result(job, {ROWS: rows})
+            yield {ROWS: rows}
 
     def _read(self, question: Question) -> Footage:
         if "\\x" in question.video_id and "\\x" not in str(question.video):

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from itertools import chain
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -19,7 +20,10 @@ from tricd_hf.driver.footage import Footage
 from tricd_hf.driver.served_model import ServedModel
 from tricd_hf.driver.settings import SEARCH
 from tricd_hf.evaluation.connection import as_finished
-from tricd_hf.evaluation.jobs import Job, Result, Row, failed_row, read_ahead
+from tricd_hf.evaluation.folder import RunFolder
+from tricd_hf.evaluation.inputs import bind_inputs
+from tricd_hf.evaluation.jobs import Job, NewRows, Row, failed_row, read_ahead
+from tricd_hf.evaluation.source import Source
 from tricd_hf.methods.formula import mix_labels
 from tricd_hf.methods.illustration import saliency_rows
 from tricd_hf.methods.prompting import closed_prompt
@@ -33,35 +37,43 @@ Cell = tuple[str, Question]
 
 
 class Evaluator:
-    """Whatever goes wrong fails only the question and the method that it concerns.
+    """Fills a run folder. A fault fails only the question and the method that it concerns.
 
     Args:
+        out: The folder.
         driver: Answers the questions.
         resolvers: The methods.
     """
 
-    def __init__(self, driver: Driver, resolvers: Sequence[MethodResolver]) -> None:
-        self.driver, self.settings = driver, driver.model.settings
+    def __init__(self, out: Path, driver: Driver, resolvers: Sequence[MethodResolver]) -> None:
+        self.folder, self.driver, self.settings = RunFolder(out), driver, driver.model.settings
         self.resolvers = {resolver.method.name: resolver for resolver in resolvers}
+        self._seeing = {each.method.name for each in resolvers if each.method.sees_video}
 
-    def describe(self, method: str) -> dict[str, Any]:
-        """All that defines the method, as JSON values. It loads no model."""
-        return self.resolvers[method].describe()
+    def run(self, source: Source, questions: Sequence[Question]) -> RunFolder:
+        """Answer those of the source's `questions` that the folder lacks."""
+        folder, methods = self.folder, self.resolvers
 
-    def classes(self, method: str) -> list[type]:
-        """Those that decide a method's answers, and that a plugin may define."""
-        family = getattr(self.driver.model, "family_class", object)
-        return [*self.resolvers[method].classes, family]
+        def plan() -> list[Job]:
+            origin = {"questions": source.questions, "split": source.split, "limit": source.limit}
+            definitions = {name: each.describe() for name, each in methods.items()}
+            folder.prepare(origin, self.settings.stored(), definitions, questions)
+            family = getattr(self.driver.model, "family_class", object)  # A plugin may define it.
+            bind_inputs(folder, {name: [*each.classes, family] for name, each in methods.items()})
+            return folder.jobs(list(methods), questions)
 
-    def answer(self, jobs: Sequence[Job]) -> Iterator[Result]:
+        folder.fill(plan, self.answer, lambda: [folder.gather(name) for name in methods])
+        return RunFolder(folder.path)
+
+    def answer(self, jobs: Sequence[Job]) -> Iterator[NewRows]:
         if isinstance(model := self.driver.model, ServedModel):
             # One pool of questions for all videos is full whether they have one question or fifty.
             with ThreadPoolExecutor(model.concurrency) as pool:
-                work = partial(self._result, pool=pool)
+                work = partial(self._job_rows, pool=pool)
                 yield from as_finished(work, jobs, model.concurrency, model.client)
         elif jobs:
             self._check_model(jobs)
-            yield from (self._result(*each) for each in read_ahead(jobs, self._read))
+            yield from (self._job_rows(*each) for each in read_ahead(jobs, self._read))
 
     def _check_model(self, jobs: Sequence[Job]) -> None:
         """A model that cannot load, or that always reasons first, is no fault of one video."""
@@ -70,51 +82,48 @@ class Evaluator:
                 backend.score([(closed_prompt("Is snow white?"), Variant())])
 
     def _read(self, job: Job) -> Footage | None:
-        if not any(self.resolvers[name].method.sees_video for name in job.pending):
+        if self._seeing.isdisjoint(job.pending):
             return None
         first = job.questions[0]
         footage = self.driver.footage(first.video_file, first.start, first.end)
         footage.frames()
         return footage
 
-    def _result(
+    def _job_rows(
         self, job: Job, reading: Future[Footage | None] | None = None, pool: Executor | None = None
-    ) -> Result:
+    ) -> NewRows:
+        is_searched = self.settings.sampling == SEARCH
         # Closed questions are all asked again, so that a resumed run has the same batches.
-        alike = not (pool or self.settings.generate or self.settings.sampling == SEARCH)
+        alike = not (pool or is_searched or self.settings.generate)
         cells = [
             (name, question)
             for name, pending in job.pending.items()
             for question in job.questions
             if question.id in pending or (alike and question.labels)
         ]
-        rows: dict[str, list[Row]] = {name: [] for name in job.pending}
         try:
-            footage = reading.result() if reading else self._read(job)
+            footage, rows = reading.result() if reading else self._read(job), []
         except Exception as error:
-            footage = None
-            for name, question in cells:
-                if self.resolvers[name].method.sees_video:
-                    rows[name].append(failed_row(question, error))
-            cells = [cell for cell in cells if not self.resolvers[cell[0]].method.sees_video]
-        if pool or self.settings.sampling == SEARCH:
-            # A question's methods run in turn, so that they share what they have in common.
-            def one(question: Question) -> list[tuple[str, Row]]:
-                own = [cell for cell in cells if cell[1] is question]
-                return [row for cell in own for row in self._rows(footage, [cell])]
+            footage, rows = None, [(n, failed_row(q, error)) for n, q in cells if n in self._seeing]
+            cells = [cell for cell in cells if cell[0] not in self._seeing]
 
-            answered = [
-                row for own in (pool.map if pool else map)(one, job.questions) for row in own
-            ]
+        def in_turn(question: Question) -> list[tuple[str, Row]]:
+            """A question's methods run in turn, so that they share what they have in common."""
+            own = [cell for cell in cells if cell[1] is question]
+            return [row for cell in own for row in self._rows(footage, [cell])]
+
+        if pool or is_searched:
+            rows += chain.from_iterable((pool.map if pool else map)(in_turn, job.questions))
         else:
-            cells.sort(key=lambda cell: not self.resolvers[cell[0]].method.sees_video)
-            answered = self._rows(footage, cells)
-        for name, row in answered:
-            rows[name].append(row)
-        seen = [self.resolvers[name] for name, row in answered if row.get("frames")]
-        if not (footage and seen) or self.settings.sampling == SEARCH:
-            return Result(job, rows)  # After a search, no one picture is true of all questions.
-        return Result(job, rows, self._preview(footage, seen))
+            rows += self._rows(footage, sorted(cells, key=lambda cell: cell[0] not in self._seeing))
+        seen = [self.resolvers[name] for name, row in rows if row.get("frames")]
+        # After a search, no one picture is true of all questions.
+        if footage and seen and not is_searched:
+            self.folder.keep_preview(job.questions[0], self._preview(footage, seen))
+        return {
+            method: [row for name, row in rows if name == method and row["id"] in pending]
+            for method, pending in job.pending.items()
+        }
 
     def _rows(self, footage: Footage | None, cells: Sequence[Cell]) -> list[tuple[str, Row]]:
         tasks = [(self.settings.prompt_for(q), self.resolvers[name]) for name, q in cells]
@@ -144,24 +153,15 @@ class Evaluator:
 def answered_row(question: Question, answer: Answer) -> Row:
     """An answer as a run folder stores it."""
     text = split_reasoning(answer.text)[1] if question.kind == "description" else answer.text
-    weights = ("alpha_positive", "alpha_negative", "plausibility")
-    row = {"id": question.id, "prediction": text, "frames": len(answer.times), **answer.to_dict()}
-    row |= {name: getattr(answer, name) for name in ("beta", *weights)}
-    for name in (
-        "probabilities",
-        "abstained",
-        *(() if answer.rule else ("rule", "questions", "margins")),
-    ):
-        del row[name]
+    weights = {n: getattr(answer, n) for n in ("alpha_positive", "alpha_negative", "plausibility")}
+    unused = ["probabilities", "abstained"] + ["rule", "questions", "margins"] * (not answer.rule)
+    row = {"id": question.id, "prediction": text, "frames": len(answer.times)}
+    row |= {name: value for name, value in answer.to_dict().items() if name not in unused}
+    row |= {"beta": answer.beta, **weights}
     if answer.generated:  # Not every server counts its tokens.
         return row | {"new_tokens": answer.new_tokens or None, "stopped": answer.stopped}
     row |= {"labels": list(question.labels), "logits": answer.logits}
-    if answer.rule or not np.allclose(answer.mixed, _by_formula(answer)):
+    if answer.rule or not np.allclose(answer.mixed, mix_labels(answer.logits, **weights)):
         # The alphas cannot give these again. JSON has no -inf, so null marks a label cut off.
         row["mixed"] = [value if math.isfinite(value) else None for value in answer.mixed]
     return row
-
-
-def _by_formula(answer: Answer) -> np.ndarray:
-    weights = (answer.alpha_positive, answer.alpha_negative, answer.plausibility)
-    return mix_labels(answer.logits, *weights)

@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 from tricd_hf import defaults, files
 from tricd_hf.data.question import Question
 from tricd_hf.errors import MissingFileError, TriCDError
-from tricd_hf.evaluation.jobs import Job, Result, Row, by_footage, video_key
+from tricd_hf.evaluation.jobs import Job, NewRows, Row, by_footage, video_key
 from tricd_hf.evaluation.processes import Processes
 from tricd_hf.progress import track
 from tricd_hf.video.folders import OTHER_SUFFIXES, USUAL_SUFFIXES
@@ -104,7 +104,7 @@ class ResultFolder:
     def fill(
         self,
         plan: Callable[[], list[Job]],
-        work: Callable[[Sequence[Job]], Iterable[Result]],
+        work: Callable[[Sequence[Job]], Iterable[NewRows]],
         finish: Callable[[], T],
     ) -> T:
         """Do what the folder lacks. The main process plans and finishes, and all share the work."""
@@ -126,8 +126,8 @@ class ResultFolder:
             results = work(jobs)
             if processes.is_main and jobs:
                 results = track(results, "Videos", len(jobs))
-            for result in results:
-                self.add(result, processes.rank if processes.count > 1 else None)
+            for rows in results:
+                self.add(rows, processes.rank if processes.count > 1 else None)
             return processes.on_main(finish)
 
     @cached_property
@@ -149,11 +149,11 @@ class ResultFolder:
         with ThreadPoolExecutor(4) as pool:
             return dict(zip(distinct, pool.map(digest, distinct), strict=True))
 
-    def add(self, result: Result, shard: int | None = None) -> None:
+    def add(self, rows: NewRows, shard: int | None = None) -> None:
         """With several processes, each writes a `shard` of its own."""
-        for name, pending in result.job.pending.items():
-            file = self.path / (f"{name}.jsonl" if shard is None else f".{name}.shard{shard}.jsonl")
-            files.append_journal(file, [row for row in result.rows[name] if row["id"] in pending])
+        for name, own in rows.items():
+            file = f"{name}.jsonl" if shard is None else f".{name}.shard{shard}.jsonl"
+            files.append_journal(self.path / file, own)
 
     def _journal(self, name: str) -> Iterator[Row]:
         """The rows of a file, and those that other processes have not handed in yet."""
@@ -267,14 +267,19 @@ class RunFolder(ResultFolder):
         rows = [asdict(question) for question in questions]
         files.write_text(self.path / QUESTIONS, json.dumps(rows, ensure_ascii=False, default=str))
 
-    def add_versions(self) -> None:
-        """Before more is answered: a library that has changed is recorded as "1.0, 1.1"."""
-        versions = self.record["versions"]
-        for name, now in _versions().items():
-            versions[name] = ", ".join(dict.fromkeys([*versions.get(name, now).split(", "), now]))
-        self._save(**self.record)
+    def jobs(self, methods: Sequence[str], questions: Sequence[Question]) -> list[Job]:
+        """What these methods have left to do, failed questions included."""
+        earlier = self.rows(methods[0]).values()
+        done = {method: self.gather(method, keep_failed=False) for method in methods}
+        if jobs := jobs_for(questions, done, earlier):
+            versions = self.record["versions"]  # One that has changed is recorded as "1.0, 1.1".
+            for name, now in _versions().items():
+                used = [*versions.get(name, now).split(", "), now]
+                versions[name] = ", ".join(dict.fromkeys(used))
+            self._save(**self.record)
+        return jobs
 
-    def gather(self, method: str, *, keep_failed: bool) -> set[str]:
+    def gather(self, method: str, *, keep_failed: bool = True) -> set[str]:
         """Make one file of the method's rows, in the questions' order. Returns their ids."""
         rows = self.rows(method)
         kept = [rows[question.id] for question in self.questions if question.id in rows]
@@ -282,9 +287,8 @@ class RunFolder(ResultFolder):
         self._rewrite(method, kept)
         return {row["id"] for row in kept}
 
-    def add(self, result: Result, shard: int | None = None) -> None:
-        preview = self.preview(result.job.questions[0])
-        # One with saliency is the larger, and is kept when a method without any is added.
-        if result.preview and len(result.preview) > (preview.exists() and preview.stat().st_size):
-            files.write_bytes(preview, result.preview)
-        super().add(result, shard)
+    def keep_preview(self, question: Question, picture: bytes) -> None:
+        """One with saliency is the larger, and is kept when a method without any is added."""
+        file = self.preview(question)
+        if not file.exists() or len(picture) > file.stat().st_size:
+            files.write_bytes(file, picture)

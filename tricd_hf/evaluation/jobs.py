@@ -15,6 +15,8 @@ from tricd_hf.errors import OUT_OF_MEMORY, MissingFileError, TriCDError, is_out_
 T = TypeVar("T")
 U = TypeVar("U")
 Row = dict[str, Any]
+NewRows = dict[str, list[Row]]
+"""What a job gives: for each method's name, the rows of its pending ids."""
 
 
 @dataclass(frozen=True)
@@ -23,15 +25,6 @@ class Job:
     """All on the video, also those that have their answers, so that batches are always alike."""
     pending: dict[str, set[str]]
     """Method name -> the ids that lack an answer."""
-
-
-@dataclass(frozen=True)
-class Result:
-    job: Job
-    rows: dict[str, list[Row]]
-    """Method name -> a row for each of its pending ids, at least."""
-    preview: bytes | None = None
-    """A JPEG of the frames and their saliency."""
 
 
 def failed_row(question: Question, error: Exception) -> Row:

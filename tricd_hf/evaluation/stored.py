@@ -1,20 +1,22 @@
 """A run's answers as they stand, and what else their stored logits can answer."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from itertools import product
 from typing import Any
 
 import numpy as np
 
+from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.folder import RunFolder
 from tricd_hf.evaluation.jobs import Row, without_folder
 from tricd_hf.scoring.benchmarks import rules_for
+from tricd_hf.scoring.grader import Grader
 from tricd_hf.scoring.score import split_descriptions
 
 PLAIN, BLIND, TRICD = "plain", "blind", "tricd"
 Rows = Mapping[str, Row]
 """A question's id -> its row."""
-Replies = Mapping[str, str]
 
 
 def replies_of(rows: Rows) -> dict[str, str]:
@@ -25,17 +27,22 @@ def any_logits(rows: Rows) -> bool:
     return any("logits" in row for row in rows.values())
 
 
-def _as_plain(rows: Rows) -> dict[str, Row] | None:
-    """The rows had only the original branch run. None if a reply is text, which has no logits."""
-    if not any_logits(rows) or not all("logits" in r or "error" in r for r in rows.values()):
-        return None
+def count_failed(rows: Rows) -> int:
+    return sum("error" in row for row in rows.values())
 
-    def redone(row: Row) -> Row:
-        best = row["labels"][int(np.argmax(row["logits"]["original"]))].capitalize()
-        kept = {key: row[key] for key in row.keys() - {"mixed", "rule", "questions", "margins"}}
-        return kept | {"alpha_positive": 0, "alpha_negative": 0, "tools": [], "prediction": best}
 
-    return {name: redone(row) if "logits" in row else row for name, row in rows.items()}
+def generated(rows: Rows) -> list[Row]:
+    """The rows whose reply is a written text."""
+    return [row for row in rows.values() if "logits" not in row and "error" not in row]
+
+
+def _as_plain(row: Row) -> Row:
+    """The row had only the original branch run."""
+    if "logits" not in row:
+        return row
+    best = row["labels"][np.argmax(row["logits"]["original"])].capitalize()
+    kept = {key: row[key] for key in ("id", "labels", "logits", "plausibility")}
+    return kept | {"alpha_positive": 0, "alpha_negative": 0, "prediction": best}
 
 
 class StoredRun:
@@ -43,10 +50,11 @@ class StoredRun:
 
     Where `plain` was not run, another method's original logits stand in for it.
     `questions` and `rows` are those that have a right answer, and `all_rows` has the others too.
+    `by_group` is that of the `grader`.
     """
 
-    def __init__(self, folder: RunFolder) -> None:
-        self.folder = folder
+    def __init__(self, folder: RunFolder, by_group: bool = True) -> None:
+        self.folder, self.by_group = folder, by_group
         self.definitions: Mapping[str, Mapping[str, Any]] = folder.record["methods"]
         self.settings: Mapping[str, Any] = folder.record["settings"]
         self.protocol = self.settings.get("protocol")
@@ -74,11 +82,23 @@ class StoredRun:
         ]
         """The methods that claim to do better than plain decoding."""
         self.main = TRICD if TRICD in self.contenders else next(iter(self.contenders), None)
-        if PLAIN not in self.rows:
-            sources = (_as_plain(self.rows[name]) for name in self.contenders)
-            if plain := max(filter(None, sources), key=len, default=None):
-                self.rows[PLAIN] = plain
-        self.rows = dict(sorted(self.rows.items(), key=lambda item: item[0] != PLAIN))
+        sources = [self.rows[name] for name in self.contenders]
+        sources = [rows for rows in sources if any_logits(rows) and not generated(rows)]
+        if PLAIN not in self.rows and sources:
+            plain = {name: _as_plain(row) for name, row in max(sources, key=len).items()}
+            self.rows = {PLAIN: plain, **self.rows}
+
+    @cached_property
+    def grader(self) -> Grader:
+        """All figures share it, so that each reply is read once."""
+        return Grader(self.questions, self.protocol, self.by_group)
+
+    def require(self, method: str) -> Rows:
+        """The rows of a method that the user named."""
+        if method not in self.rows:
+            names = ", ".join(self.rows)
+            raise TriCDError(f"{self.folder.path} has no method {method!r}. It has {names}.")
+        return self.rows[method]
 
     def progress_notes(self) -> list[str]:
         """What a reader must know if the run is unfinished."""

@@ -1,70 +1,60 @@
 """A bounded choice of the questions that methods fixed or broke, grouped by video."""
 
-from itertools import zip_longest
+from collections import defaultdict
+from itertools import compress, zip_longest
 from typing import Any
 
-import numpy as np
-
+from tricd_hf.data.question import Question
+from tricd_hf.evaluation.jobs import Row
 from tricd_hf.evaluation.stored import PLAIN, StoredRun
-from tricd_hf.scoring.grader import Grader
 
 MOST_QUESTIONS = 24
 MOST_CHARACTERS = 600
 
 
-def changed_questions(run: StoredRun, grader: Grader) -> dict[str, Any]:
+def changed_questions(run: StoredRun) -> dict[str, Any]:
     """Each method's fixed and broken questions take turns, so that neither kind is hidden."""
-    plain = run.replies(PLAIN)
-    before = grader.credits(plain) >= 1
-    changes: dict[int, dict[str, str]] = {}
-    queues: list[list[int]] = []
+    plain, queues = run.replies(PLAIN), []
+    was_right = run.grader.credits(plain) >= 1
+    changes: dict[str, dict[str, str]] = defaultdict(lambda: {PLAIN: ""})
     for method in sorted(run.contenders, key=lambda name: name != run.main):
-        replies = run.replies(method)
-        found: dict[str, list[int]] = {"fixed": [], "broken": []}
-        for position in np.flatnonzero(before != (grader.credits(replies) >= 1)).tolist():
-            name = run.questions[position].id
-            if name in plain and name in replies:
-                change = "broken" if before[position] else "fixed"
-                found[change].append(position)
-                changes.setdefault(position, {})[method] = change
-        queues += found.values()
-    in_turn = dict.fromkeys(n for turn in zip_longest(*queues) for n in turn if n is not None)
+        is_right = run.grader.credits(replies := run.replies(method)) >= 1
+        for change, mask in {"fixed": is_right > was_right, "broken": is_right < was_right}.items():
+            found = [q for q in compress(run.questions, mask) if q.id in plain and q.id in replies]
+            queues.append(found)
+            for question in found:
+                changes[question.id][method] = change
+    in_turn = {q.id: q for turn in zip_longest(*queues) for q in turn if q}
     videos: dict[str, dict[str, Any]] = {}
-    for position in list(in_turn)[:MOST_QUESTIONS]:
-        question = run.questions[position]
+    for question in (shown := list(in_turn.values())[:MOST_QUESTIONS]):
         preview = str(run.folder.preview(question))
         video = {"video": question.video_id, "preview": preview, "questions": []}
         videos.setdefault(preview, video)["questions"].append(
-            _case(run, position, changes[position])
+            _case(run, question, changes[question.id])
         )
-    shown = min(len(changes), MOST_QUESTIONS)
-    return {"total": len(changes), "shown": shown, "videos": list(videos.values())}
+    return {"total": len(changes), "shown": len(shown), "videos": list(videos.values())}
 
 
-def _case(run: StoredRun, position: int, changes: dict[str, str]) -> dict[str, Any]:
-    question = run.questions[position]
-    replies = []
-    for method, change in {PLAIN: "", **changes}.items():
-        row = run.rows[method][question.id]
-        reply = f"failed: {row['error']}" if "error" in row else row["prediction"]
-        replies.append(
-            {
-                "method": method,
-                "change": change,
-                "reply": shortened(reply),
-                "tools": row.get("tools", []),
-                "rule": row.get("rule"),
-                "questions": {n: shortened(q) for n, q in row.get("questions", {}).items()},
-                "margins": row.get("margins", {}),
-            }
-        )
+def _case(run: StoredRun, question: Question, changes: dict[str, str]) -> dict[str, Any]:
     return {
         "id": question.id,
         "question": shortened(question.question),
         "options": dict(zip(question.labels, map(shortened, question.options), strict=False)),
         "answer": question.answer,
         "tags": [tag for tag in (question.task, *question.types) if tag],
-        "replies": replies,
+        "replies": [_reply(name, run.rows[name][question.id], changes[name]) for name in changes],
+    }
+
+
+def _reply(method: str, row: Row, change: str) -> dict[str, Any]:
+    return {
+        "method": method,
+        "change": change,
+        "reply": shortened(f"failed: {row['error']}" if "error" in row else row["prediction"]),
+        "tools": row.get("tools", []),
+        "rule": row.get("rule"),
+        "questions": {name: shortened(text) for name, text in row.get("questions", {}).items()},
+        "margins": row.get("margins", {}),
     }
 
 

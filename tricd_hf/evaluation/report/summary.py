@@ -2,27 +2,36 @@
 
 import gc
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from tricd_hf.data.question import Question
+from tricd_hf import defaults
 from tricd_hf.decoding.calibration import Calibration
 from tricd_hf.errors import TriCDError
-from tricd_hf.evaluation.controls import OFFSETS, Control, controls, yes_figures
+from tricd_hf.evaluation.abstention import calibrated, curves
+from tricd_hf.evaluation.controls import OFFSETS, controls
 from tricd_hf.evaluation.folder import RunFolder
 from tricd_hf.evaluation.report.cases import changed_questions
-from tricd_hf.evaluation.report.coverage import calibrated, calibration_notes, curves
 from tricd_hf.evaluation.report.descriptions import description_verdict, summarise_descriptions
 from tricd_hf.evaluation.report.tables import largest_groups
 from tricd_hf.evaluation.report.verdict import verdict
-from tricd_hf.evaluation.stored import PLAIN, Replies, Rows, StoredRun, replies_of
+from tricd_hf.evaluation.stored import (
+    PLAIN,
+    Rows,
+    StoredRun,
+    any_logits,
+    count_failed,
+    generated,
+    replies_of,
+)
 from tricd_hf.evaluation.sweep import sweep
 from tricd_hf.evaluation.validation import open_validation
+from tricd_hf.evaluation.yes_no import yes_figures
 from tricd_hf.scoring.bootstrap import by_video
-from tricd_hf.scoring.grader import Grader
+from tricd_hf.scoring.grader import Grader, Replies
 from tricd_hf.scoring.metrics import group
 from tricd_hf.scoring.score import score
 from tricd_hf.text.vocabulary import VocabularySource, load_vocabulary
@@ -60,7 +69,7 @@ def summarise(
         calibration: It is applied to its method's stored logits, beside the other figures.
         vocabulary: The things that descriptions are judged on, if not the built-in ones.
     """
-    run = StoredRun(folder)
+    run = StoredRun(folder, by_group)
     if not (run.questions or run.described):
         raise TriCDError(
             f"The questions of {folder.path} have no answers, so there is nothing to report. "
@@ -80,31 +89,39 @@ def summarise(
         "described": len(run.described),
         "videos": len(by_video([*run.questions, *run.described])),
         "contenders": run.contenders,
-        **(_answers(run, fitted_on, by_group) if run.questions else {"methods": {}}),
+        **(_answers(run, fitted_on) if run.questions else {"methods": {}}),
         "curves": curves(run),
         "calibration": calibrated(run, calibration),
         "descriptions": described,
         "failures": _failures(run),
-        "notes": _notes(run) + notes + calibration_notes(run, calibration),
+        "notes": _notes(run) + notes + (_misfits(run, calibration) if calibration else []),
     }
     sentences = [*(verdict(summary) if run.questions else []), *description_verdict(described)]
     return summary | {"verdict": sentences or ["It is too early for a verdict."]}
 
 
-def _answers(run: StoredRun, validation: StoredRun | None, by_group: bool) -> Summary:
+def _answers(run: StoredRun, validation: StoredRun | None) -> Summary:
     """The figures of the questions that have a right answer."""
-    grader = Grader(run.questions, run.protocol, by_group)
-    subsets = {name: grader.among(among) for name, among in _subsets(run.questions).items()}
-    found = controls(run, validation)
-    offsets = next((control.replies for control in found if control.name == OFFSETS), {})
+    grader, found, subsets = run.grader, controls(run, validation), _subsets(run)
+    offsets = found[OFFSETS].replies if OFFSETS in found else {}
     judged = run.main or (PLAIN if PLAIN in run.rows else None)
+    try:
+        grid, no_grid = sweep(run), None
+    except TriCDError as error:
+        grid, no_grid = None, str(error)
     return {
-        "methods": {name: _method(run, grader, subsets, name, offsets) for name in run.rows},
+        "methods": {name: _method(run, name, subsets, offsets) for name in run.rows},
         "judged": judged,
-        "controls": {c.name: _control(run, grader, c, judged) for c in found if c.replies},
-        "missing_controls": {c.name: c.about for c in found if not c.replies},
-        "changed": changed_questions(run, grader),
-        **_grid(run, grader),
+        "controls": {
+            name: {"about": about, **details, **grader.accuracy(replies)}
+            | {"gain_over_it": judged and grader.gain(replies, run.replies(judged))}
+            for name, (about, replies, details) in found.items()
+            if replies
+        },
+        "missing_controls": {name: each.about for name, each in found.items() if not each.replies},
+        "changed": changed_questions(run),
+        "sweep": grid,
+        "no_sweep": no_grid,
     }
 
 
@@ -124,97 +141,75 @@ def scores(
             score(run.described, replies_of(rows), vocabulary=vocabulary) if run.described else {}
         )
         figures |= grader.score(run.replies(name)) if grader else {}
-        result[name] = figures | {"failed": sum("error" in row for row in rows.values())}
+        result[name] = figures | {"failed": count_failed(rows)}
     if own := calibrated(run, calibration):
         chief = {key: own[key] for key in ("coverage", "answered_accuracy")}
         result[own["method"]] |= chief | {"calibration": own}
     return result
 
 
-def _method(
-    run: StoredRun, grader: Grader, subsets: Mapping[str, Grader], name: str, offsets: Replies
-) -> dict[str, Any]:
-    rows, replies = run.rows[name], run.replies(name)
+def _method(run: StoredRun, name: str, subsets: Mapping[str, Grader], offsets: Replies) -> Summary:
+    grader, rows, replies = run.grader, run.rows[name], run.replies(name)
     plain = {} if name == PLAIN else run.replies(PLAIN)
     reached = [question for question in run.questions if question.id in rows]
-    scored = grader.score(replies) | {"failed": sum("error" in row for row in rows.values())}
+    is_halfway = 0 < len(reached) < len(run.questions)
     betas = [row["beta"] for row in rows.values() if row.get("alpha_positive")]
     return {
-        "score": scored,
-        "accuracy_so_far": grader.among(reached).accuracy(replies)["accuracy"]
-        if reached and scored["missing"]
-        else None,
+        "score": grader.score(replies) | {"failed": count_failed(rows)},
+        "accuracy_so_far": grader.among(reached).headline(replies) if is_halfway else None,
         "gain": grader.gain(plain, replies),
         "gain_over_offsets": grader.gain(offsets, replies) if name in run.contenders else None,
         "subsets": {
             subset: part.accuracy(replies) | {"gain": part.gain(plain, replies)}
             for subset, part in subsets.items()
         },
-        **_groups(run, grader, name),
-        "yes_no": yes_figures(run, name, grader),
+        "by_rule": grader.in_groups(_rules(run, rows), run.replies(PLAIN), replies),
+        "by_category": grader.in_groups(_categories(run, name), plain, replies),
+        "yes_no": yes_figures(run, name),
         "tools": _tools(rows),
         "mean_beta": fmean(betas) if betas else None,
         "text": _text(rows),
     }
 
 
-def _groups(run: StoredRun, grader: Grader, method: str) -> dict[str, Any]:
-    """`by_rule` and `by_category`: each group's `total`, `accuracy` and `gain` over plain."""
-    rows, rules = run.rows[method], defaultdict(list)
-    for position, question in enumerate(run.questions):
-        if rule := rows.get(question.id, {}).get("rule"):
-            rules[rule].append(position)
-    categories = group(run.questions, "by_type") if method in run.contenders else {}
-    if not grader.by_group:  # Each takes a bootstrap, and only JSON shows them all.
-        kept, _ = largest_groups({name: {"total": len(own)} for name, own in categories.items()})
-        categories = {name: categories[name] for name in kept}
-    groupings = {"by_rule": dict(sorted(rules.items())), "by_category": categories}
-    return {
-        key: grader.in_groups(groups, run.replies(PLAIN), run.replies(method))
-        for key, groups in groupings.items()
-    }
+def _rules(run: StoredRun, rows: Rows) -> dict[str, list[int]]:
+    """The positions of the questions on which each rule ran."""
+    ran = [rows.get(question.id, {}).get("rule") for question in run.questions]
+    rules = sorted(filter(None, set(ran)))
+    return {rule: [place for place, own in enumerate(ran) if own == rule] for rule in rules}
 
 
-def _subsets(questions: Sequence[Question]) -> dict[str, list[Question]]:
+def _categories(run: StoredRun, method: str) -> dict[str, list[int]]:
+    """Those of each category. Each takes a bootstrap, and only JSON shows them all."""
+    found = group(run.questions, "by_type") if method in run.contenders else {}
+    largest, _ = largest_groups({name: {"total": len(own)} for name, own in found.items()})
+    return found if run.by_group else {name: found[name] for name in largest}
+
+
+def _subsets(run: StoredRun) -> dict[str, Grader]:
     """The parts that deserve figures of their own, unless they are all or nothing."""
     subsets = {
-        "without adversarial": [q for q in questions if not q.adversarial],
-        "seen wordings": [q for q in questions if not q.extra.get("unseen_wording")],
-        "unseen wordings": [q for q in questions if q.extra.get("unseen_wording")],
+        "without adversarial": [q for q in run.questions if not q.adversarial],
+        "seen wordings": [q for q in run.questions if not q.extra.get("unseen_wording")],
+        "unseen wordings": [q for q in run.questions if q.extra.get("unseen_wording")],
     }
-    return {name: among for name, among in subsets.items() if 0 < len(among) < len(questions)}
-
-
-def _control(
-    run: StoredRun, grader: Grader, control: Control, judged: str | None
-) -> dict[str, Any]:
-    return {
-        "about": control.about,
-        **control.details,
-        **grader.accuracy(control.replies),
-        "gain_over_it": grader.gain(control.replies, run.replies(judged)) if judged else None,
-    }
+    total = len(run.questions)
+    return {name: run.grader.among(own) for name, own in subsets.items() if 0 < len(own) < total}
 
 
 def _tools(rows: Rows) -> dict[str, int]:
     """On how many questions each tool was used; nothing for a method that used none."""
     choices = [row["tools"] for row in rows.values() if "tools" in row]
-    counts = Counter(tool for tools in choices for tool in set(tools) or ["no tool"])
-    return (
-        dict(sorted(counts.items(), key=lambda item: (-item[1], item[0]))) if any(choices) else {}
-    )
+    used = sorted(tool for tools in choices for tool in set(tools) or ["no tool"])
+    return dict(Counter(used).most_common()) if any(choices) else {}
 
 
 def _text(rows: Rows) -> dict[str, Any] | None:
-    generated = [row for row in rows.values() if "logits" not in row and "error" not in row]
-    lengths = [row["new_tokens"] for row in generated if row.get("new_tokens") is not None]
-    if not generated:
+    if not (texts := generated(rows)):
         return None
-    return {
-        "replies": len(generated),
-        "mean_new_tokens": fmean(lengths) if lengths else None,
-        "cut_short": _cut_short(rows),
-    }
+    lengths = [row["new_tokens"] for row in texts if row.get("new_tokens") is not None]
+    mean = fmean(lengths) if lengths else None
+    return {"replies": len(texts), "mean_new_tokens": mean, "cut_short": _cut_short(rows)}
 
 
 def _cut_short(rows: Rows) -> int:
@@ -223,27 +218,13 @@ def _cut_short(rows: Rows) -> int:
 
 def _failures(run: StoredRun) -> list[dict[str, Any]]:
     """Each reason with its questions and methods, the commonest first."""
-    failed = defaultdict(list)
+    ids, methods = defaultdict[str, dict](dict), defaultdict[str, dict](dict)  # Ordered sets.
     for method in run.definitions:
-        for row in run.all_rows[method].values():
+        for name, row in run.all_rows[method].items():
             if "error" in row:
-                failed[row["error"]].append((row["id"], method))
-    failures = [
-        {
-            "reason": reason,
-            "ids": list(dict.fromkeys(name for name, _ in pairs)),
-            "methods": list(dict.fromkeys(method for _, method in pairs)),
-        }
-        for reason, pairs in failed.items()
-    ]
-    return sorted(failures, key=lambda failure: -len(failure["ids"]))
-
-
-def _grid(run: StoredRun, grader: Grader) -> dict[str, Any]:
-    try:
-        return {"sweep": sweep(run, grader=grader), "no_sweep": None}
-    except TriCDError as error:
-        return {"sweep": None, "no_sweep": str(error)}
+                ids[row["error"]][name] = methods[row["error"]][method] = None
+    reasons = sorted(ids, key=lambda reason: -len(ids[reason]))
+    return [{"reason": r, "ids": list(ids[r]), "methods": list(methods[r])} for r in reasons]
 
 
 def _notes(run: StoredRun) -> list[str]:
@@ -262,4 +243,18 @@ def _notes(run: StoredRun) -> list[str]:
             f"Replies cut short, perhaps before their answer: {', '.join(cut)}. Raise "
             "--max-new-tokens, with another --out; a reasoning model needs thousands."
         )
+    return notes
+
+
+def _misfits(run: StoredRun, calibration: Calibration) -> list[str]:
+    """Notes on why the calibration's figures may not hold for this run."""
+    if not any_logits(run.rows.get(calibration.method, {})):
+        return [
+            f"The calibration has no effect: it needs the label logits of {calibration.method}, "
+            "from yes/no or multiple-choice questions that were run without --generate."
+        ]
+    settings = {**defaults.UNRECORDED, **run.settings}
+    notes = calibration.differences(settings, run.definitions.get(calibration.method))
+    if run.settings["questions"] in calibration.fitted_on.get("question_digests", ()):
+        notes.append("The calibration was fitted on these very questions, which flatters it.")
     return notes
