@@ -23,7 +23,7 @@ from .methods.rivals import Rivals as Rivals
 from .methods.variant import Variant as Variant
 from .methods.views import View as View
 from .policy.policy import TriCDPolicy as TriCDPolicy
-from .scoring.compare import compare as compare
+from .scoring.score import compare as compare
 from .scoring.score import score as score
 from .training.train import train_policy as train_policy
 from .video.reading import Video as Video

@@ -24,7 +24,7 @@ from tricd_hf.evaluation.stored import StoredRun, replies_of
 from tricd_hf.evaluation.validation import check_validation, open_validation
 from tricd_hf.evaluation.yes_no import auroc, auroc_gain, yes_figures, yes_margins
 from tricd_hf.scoring import bootstrap
-from tricd_hf.scoring.benchmarks.rules import Rules
+from tricd_hf.scoring.benchmarks import Rules
 
 YES_NO = make_questions(choices=False)
 IS_YES = [question.answer == "yes" for question in YES_NO]

@@ -8,9 +8,8 @@ from tests.stored_runs import make_questions, make_usual_run
 from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.report.summary import summarise
 from tricd_hf.scoring import bootstrap, metrics
-from tricd_hf.scoring.compare import compare
 from tricd_hf.scoring.grader import Grader
-from tricd_hf.scoring.score import score
+from tricd_hf.scoring.score import compare, score
 
 USUAL = make_questions(12)
 ESTIMATES = [

@@ -8,9 +8,8 @@ from sklearn.metrics import accuracy_score, precision_recall_fscore_support, rec
 
 from tricd_hf.data.question import Question
 from tricd_hf.scoring.bootstrap import Bootstrap
-from tricd_hf.scoring.compare import compare
 from tricd_hf.scoring.grader import Grader
-from tricd_hf.scoring.score import score
+from tricd_hf.scoring.score import compare, score
 
 OPTIONS = ("left", "right", "up")
 

@@ -2,7 +2,6 @@
 
 import pytest
 
-from tricd_hf.data.question import Question
 from tricd_hf.errors import TriCDError
 from tricd_hf.text.mentions import find_mentions, invented_mentions, is_claimed
 from tricd_hf.text.vocabulary import load_vocabulary
@@ -74,8 +73,7 @@ def test_a_noun_outside_the_vocabulary_may_be_denied_too():
     ],
 )
 def test_broader_and_narrower_things(objects, text, invented):
-    row = Question("1", "Describe.", "", extra={"objects": objects})
-    assert [m.thing for m in invented_mentions(find_mentions(text), row)] == invented
+    assert [m.thing for m in invented_mentions(find_mentions(text), objects)] == invented
 
 
 def test_the_built_in_vocabulary_is_large():

@@ -12,8 +12,8 @@ from tricd_hf.data.question import Question
 from tricd_hf.data.sources import NAMED_SETS, has_splits, load_questions
 from tricd_hf.data.splits import SPLITS, split_files, split_named
 from tricd_hf.errors import TriCDError
-from tricd_hf.scoring.benchmarks.rules import grouped
 from tricd_hf.scoring.bootstrap import Bootstrap
+from tricd_hf.scoring.metrics import grouped
 from tricd_hf.text.language import words
 from tricd_hf.text.options import adversarial_letter
 

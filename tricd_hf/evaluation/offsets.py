@@ -10,7 +10,7 @@ from tricd_hf.data.question import Question
 from tricd_hf.evaluation.logits import LabelLogits
 from tricd_hf.evaluation.stored import Rows
 from tricd_hf.methods.formula import probabilities
-from tricd_hf.scoring.benchmarks.rules import Rules
+from tricd_hf.scoring.benchmarks import Rules
 from tricd_hf.scoring.bootstrap import video_numbers
 
 FOLDS = 5

@@ -13,7 +13,8 @@ from numpy.typing import ArrayLike
 
 from tricd_hf.data.footage import video_name
 from tricd_hf.data.question import Question
-from tricd_hf.scoring.benchmarks.rules import Rules, grouped
+from tricd_hf.scoring.benchmarks import Rules
+from tricd_hf.scoring.metrics import grouped
 
 RESAMPLES = 10_000
 # A benchmark's own headline is computed in Python for each resample.

@@ -1,15 +1,16 @@
 """CHAIR's figures (Rohrbach et al., 2018): how many of the things in a description are invented."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from tricd_hf.data.footage import video_name
 from tricd_hf.data.question import Question
 from tricd_hf.display import percent
-from tricd_hf.scoring.bootstrap import by_video, is_established, ratio, ratio_interval
+from tricd_hf.scoring.bootstrap import is_established, ratio, ratio_interval
 from tricd_hf.text.mentions import find_mentions, invented_mentions
 from tricd_hf.text.reasoning import split_reasoning
 from tricd_hf.text.vocabulary import Vocabulary
@@ -21,7 +22,6 @@ FIGURES = {
     "recall": ("recalled", "listed"),
     "words": ("word_count", "texts"),
 }
-_COUNTS = ("texts", "word_count", "named", "invented", "inventing_texts", "listed", "recalled")
 _COMMONEST = 10
 
 
@@ -32,25 +32,25 @@ class _Tally:
         self, questions: Sequence[Question], texts: Sequence[str], vocabulary: Vocabulary
     ) -> None:
         self.invented: Counter[str] = Counter()
-        rows = []
+        self.videos: dict[str, Counter[str]] = defaultdict(Counter)
         for question, text in zip(questions, texts, strict=True):
             mentions = find_mentions(text, vocabulary)
             named = {mention.thing for mention in mentions}
-            invented = {m.thing for m in invented_mentions(mentions, question, vocabulary)}
+            invented = {m.thing for m in invented_mentions(mentions, question.objects, vocabulary)}
             listed = vocabulary.listed(question.objects, surely=True)
             true = named - invented
             recalled = listed & true.union(*(vocabulary.broader[thing] for thing in true))
-            words = len(text.split())
-            sizes = len(named), len(invented), bool(invented), len(listed), len(recalled)
-            rows.append((words > 0, words, *sizes))
+            counts, words = self.videos[video_name(question)], len(text.split())
+            counts.update(texts=words > 0, inventing_texts=bool(invented), word_count=words)
+            counts.update(named=len(named), invented=len(invented))
+            counts.update(listed=len(listed), recalled=len(recalled))
             self.invented.update(sorted(invented))
-        counts = np.array(rows)
-        self.videos = np.array([counts[video].sum(axis=0) for video in by_video(questions)])
-        self.sums = dict(zip(_COUNTS, counts.sum(axis=0).tolist(), strict=True))
+        self.sums = sum(self.videos.values(), Counter[str]())
 
     def pairs(self, figure: str) -> np.ndarray:
         """Each video's numerator and denominator."""
-        return self.videos[:, [_COUNTS.index(name) for name in FIGURES[figure]]]
+        part, whole = FIGURES[figure]
+        return np.array([(own[part], own[whole]) for own in self.videos.values()], dtype=int)
 
     def value(self, figure: str) -> float:
         return float(ratio(*self.pairs(figure).sum(axis=0)))

@@ -1,8 +1,8 @@
 """Scores and comparisons of replies to questions that have a right answer."""
 
-from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from statistics import multimode
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from tricd_hf.data.question import Question
 from tricd_hf.errors import TriCDError
 from tricd_hf.scoring.benchmarks import rules_for
 from tricd_hf.scoring.bootstrap import Bootstrap
-from tricd_hf.scoring.metrics import Grade, grade_reply, group, report
+from tricd_hf.scoring.metrics import Grade, grade_reply, group, grouped, report
 from tricd_hf.text.options import adversarial_letter
 
 Replies = Mapping[str, str]
@@ -127,17 +127,13 @@ class Grader:
     @cached_property
     def _blind(self) -> dict[str, Any]:
         """The score without a video: the adversarial option, else a kind's commonest answer."""
-        answers, others = {}, defaultdict(list)
-        for question in self.questions:
-            if question.adversarial and (letter := adversarial_letter(question)):
-                answers[question.id] = letter
-            else:
-                others[question.kind].append(question)
+        letters = ((q.id, adversarial_letter(q)) for q in self.questions if q.adversarial)
+        answers = {name: letter for name, letter in letters if letter}
         steps = ["the adversarial option"] if answers else []
-        for kind in sorted(others, reverse=True):
-            counts = Counter(question.answer for question in others[kind])
-            commonest = max(sorted(counts), key=counts.__getitem__)
-            answers |= {question.id: commonest for question in others[kind]}
+        others = [question for question in self.questions if question.id not in answers]
+        for _, own in sorted(grouped((q.kind for q in others), others).items(), reverse=True):
+            commonest = min(multimode(question.answer for question in own))
+            answers |= {question.id: commonest for question in own}
             steps.append(f'"{commonest}"')
         replies = {name: _tagged(a) for name, a in answers.items()} if self.protocol else answers
         return {"accuracy": self.headline(replies), "rule": ", else ".join(steps)}

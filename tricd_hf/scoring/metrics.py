@@ -27,11 +27,8 @@ class Grade:
     """`correct` means full credit; `missing` that there was no reply."""
 
 
-Graded = Sequence[tuple[Question, Grade]]
 Judgement = tuple[str | None, float]
 """The answer that a reply gives (None if it gives none), and its credit from 0 to 1."""
-Answers = Sequence[tuple[str, str | None]]
-"""For each question, the right answer and the one that was given."""
 Judge = Callable[[Question, str], Judgement]
 
 # Key of the report -> the groups that a question belongs to.
@@ -47,11 +44,10 @@ _ORDER = {name: rank for rank, name in enumerate((*TASKS, "real", "generated", *
 
 def judge(question: Question, reply: str) -> Judgement:
     """The answer that a reply gives, and 1 if it is the right one."""
-    kind = question.kind
-    parsed = parse_reply(reply, question.options, kind)
+    parsed = parse_reply(reply, question.options, question.kind)
     if parsed is None:
         return None, 0.0
-    if kind == "number":
+    if question.kind == "number":
         return parsed, float(math.isclose(float(parsed), float(question.answer.replace(",", ""))))
     return parsed, float(parsed.casefold() == plain(question.answer).casefold().rstrip(".。"))
 
@@ -63,6 +59,14 @@ def grade_reply(question: Question, reply: str | None, judge: Judge = judge) -> 
     if credit >= 1:
         return Grade(parsed, credit, "correct")
     return Grade(parsed, credit, "unparsed" if parsed is None else "wrong")
+
+
+def grouped(keys: Iterable[Any], values: Iterable[Any]) -> dict[Any, list[Any]]:
+    """For each key, the values that stand at its places."""
+    groups = defaultdict(list)
+    for key, value in zip(keys, values, strict=True):
+        groups[key].append(value)
+    return groups
 
 
 def group(questions: Sequence[Question], grouping: str) -> dict[str, list[int]]:
@@ -101,40 +105,30 @@ def report(questions: Sequence[Question], grades: Sequence[Grade]) -> dict[str, 
     return result
 
 
-def figures(graded: Graded) -> dict[str, Any]:
+def figures(graded: Sequence[tuple[Question, Grade]]) -> dict[str, Any]:
+    """The accuracy and the counts, with the figures of the yes/no and multiple-choice questions."""
     statuses = Counter(grade.status for _, grade in graded)
-    yes_no = [(q.answer, grade.parsed) for q, grade in graded if q.answer in ("yes", "no")]
-    choice = [(q.answer, grade.parsed) for q, grade in graded if q.options]
-    letters = {label for q, _ in graded if q.options for label in q.labels}
-    return {
+    result: dict[str, Any] = {
         "accuracy": fmean(grade.credit for _, grade in graded),
         "correct": statuses["correct"],
         "total": len(graded),
         "unparsed": statuses["unparsed"],
         "missing": statuses["missing"],
-        **(_yes_no_figures(yes_no) if yes_no else {}),
-        **(_macro_figures(choice, letters) if choice else {}),
     }
-
-
-def _yes_no_figures(answers: Answers) -> dict[str, Any]:
-    """A share of no questions is None."""
-    pairs, (right, given) = Counter(answers), map(Counter, zip(*answers, strict=True))
-    return {
-        "yes_accuracy": pairs["yes", "yes"] / right["yes"] if right["yes"] else None,
-        "no_accuracy": pairs["no", "no"] / right["no"] if right["no"] else None,
-        "yes_share": given["yes"] / len(answers),
-        "false_yes": pairs["no", "yes"],
-        "false_yes_rate": pairs["no", "yes"] / right["no"] if right["no"] else None,
-    }
-
-
-def _macro_figures(answers: Answers, letters: set[str]) -> dict[str, float]:
-    """Means over the letters that are right or given at least once; 0 / 0 counts as 0."""
-    pairs, (right, given) = Counter(answers), map(Counter, zip(*answers, strict=True))
-    hits = {a: pairs[a, a] for a in sorted(letters | right.keys()) if right[a] or given[a]}
-    return {
-        "macro_precision": fmean(n / max(given[a], 1) for a, n in hits.items()),
-        "macro_recall": fmean(n / max(right[a], 1) for a, n in hits.items()),
-        "macro_f1": fmean(2 * n / (right[a] + given[a]) for a, n in hits.items()),
-    }
+    # A pair is the right answer and the one that was given. A share of no questions is None.
+    if pairs := [(q.answer, grade.parsed) for q, grade in graded if q.answer in ("yes", "no")]:
+        both, (right, given) = Counter(pairs), map(Counter, zip(*pairs, strict=True))
+        result["yes_accuracy"] = both["yes", "yes"] / right["yes"] if right["yes"] else None
+        result["no_accuracy"] = both["no", "no"] / right["no"] if right["no"] else None
+        result["yes_share"] = given["yes"] / len(pairs)
+        result["false_yes"] = both["no", "yes"]
+        result["false_yes_rate"] = both["no", "yes"] / right["no"] if right["no"] else None
+    if pairs := [(q.answer, grade.parsed) for q, grade in graded if q.options]:
+        both, (right, given) = Counter(pairs), map(Counter, zip(*pairs, strict=True))
+        letters = {label for q, _ in graded if q.options for label in q.labels}
+        # The means are over the letters that are right or given at least once; 0 / 0 counts as 0.
+        hits = {a: both[a, a] for a in sorted(letters | right.keys()) if right[a] or given[a]}
+        result["macro_precision"] = fmean(n / max(given[a], 1) for a, n in hits.items())
+        result["macro_recall"] = fmean(n / max(right[a], 1) for a, n in hits.items())
+        result["macro_f1"] = fmean(2 * n / (right[a] + given[a]) for a, n in hits.items())
+    return result

@@ -2,17 +2,17 @@
 
 The strongest evidence decides: an answer that is marked (tags, a box, JSON), then one that is
 announced ("the answer is B"), then one that opens or closes the reply, then one in its prose.
-Where the model changes its mind, what it says afterwards comes first.
+Where the model changes its mind, what it says afterwards comes first. Each reader yields its
+findings in this order, and only the first counts. To yield None is to find the reply unclear.
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from string import ascii_uppercase
 
-from tricd_hf.scoring.labels import DOUBT, Choices, yes_or_no
+from tricd_hf.scoring.choices import Choices, agreed, chosen_in_prose
+from tricd_hf.scoring.labels import DOUBT, number, yes_or_no
 from tricd_hf.scoring.markup import marked_answers, normalized, plain
-from tricd_hf.scoring.prose import chosen_in_prose
-from tricd_hf.scoring.quantities import number
 from tricd_hf.text.reasoning import split_reasoning
 
 # An answer is short, so each attempt looks this far ahead, which keeps long replies linear.
@@ -87,6 +87,9 @@ _LEAD_IN = re.compile(
 _SENTENCE_END = re.compile(r"(?<=[a-z0-9)][.!?]) |(?<=。)(?!$)|\n|,(?= ?(?:so\b|所以|因此))")
 
 Read = Callable[[str, bool], str | None]
+"""Gives the answer that opens a piece of text, and is told whether that was announced."""
+Found = list[tuple[int, str]]
+"""Answers, each after its position in the text."""
 
 
 def parse_reply(reply: str, options: Sequence[str] = (), kind: str | None = None) -> str | None:
@@ -101,69 +104,46 @@ def parse_reply(reply: str, options: Sequence[str] = (), kind: str | None = None
     kind = kind or ("choice" if options else "yes_no")
     if kind not in ("yes_no", "choice", "number", "text"):
         raise ValueError(f"kind must be yes_no, choice, number or text, not {kind!r}.")
-    if bare := _bare(reply, kind, len(options)):
-        return bare
-    _, text = split_reasoning(normalized(reply), keep_markers=True)
-    marked = marked_answers(text)
-    parts = [plain(part) for part in ([text] if marked is None else marked)]
-    if kind == "choice":
-        choices = Choices([plain(option) for option in options])
-        return _agreed(_read_choice(part, choices) for part in parts)
-    return _agreed(
-        map({"yes_no": _read_yes_no, "number": _read_number}.get(kind, _read_text), parts)
-    )
-
-
-def _bare(reply: str, kind: str, options: int) -> str | None:
-    """Most replies are a label and nothing else, which is far quicker to tell."""
+    # Most replies are a label and nothing else, which is far quicker to tell.
     word = reply.strip().removesuffix(".")
     if kind == "yes_no" and word.lower() in ("yes", "no"):
         return word.lower()
-    return (
-        word if kind == "choice" and len(word) == 1 and word in ascii_uppercase[:options] else None
-    )
+    if kind == "choice" and len(word) == 1 and word in ascii_uppercase[: len(options)]:
+        return word
+    _, text = split_reasoning(normalized(reply), keep_markers=True)
+    marked = marked_answers(text)
+    parts = map(plain, [text] if marked is None else marked)
+    if kind == "choice":
+        choices = Choices([plain(option) for option in options])
+        return agreed(next(_read_choice(part, choices)) for part in parts)
+    reader = {"yes_no": _read_yes_no, "number": _read_number, "text": _read_text}[kind]
+    return agreed(next(reader(part)) for part in parts)
 
 
-def _read_yes_no(text: str) -> str | None:
+def _read_yes_no(text: str) -> Iterator[str | None]:
     def read(piece: str, announced: bool) -> str | None:
         return yes_or_no(piece)
 
-    if revised := _revised(text, read):
-        return revised[0]
-    if announced := list(_announced(text, read)):
-        return _settled(text, announced)
-    if ends := _at_the_ends(text, read):
-        return _settled(text, ends)
-    return _agreed(answer for _, answer in _announced(text, read, _JUDGEMENT) if answer)
+    yield from _stated(text, read)
+    yield from _settled(text, _at_the_ends(text, read))
+    yield agreed(answer for _, answer in _announced(text, read, _JUDGEMENT))
 
 
-def _read_choice(text: str, choices: Choices) -> str | None:
-    if whole := choices.whole(text):
-        return choices.opening(text) or whole
-
-    def endorsed(part: str) -> list[tuple[int, str]]:
-        return [
-            (match.start(), match[1])
-            for match in _ENDORSEMENT.finditer(part)
-            if match[1] in choices.texts and _is_asserted(part, match.start())
-        ]
-
-    if revised := _revised(text, choices.opening, endorsed):
-        return revised[0]
-    if announced := list(_announced(text, choices.opening)) or endorsed(text):
-        return _settled(text, announced)
+def _read_choice(text: str, choices: Choices) -> Iterator[str | None]:
+    if choices.whole(text):
+        yield choices.opening(text)
+    yield from _stated(text, choices.opening, choices.texts)
     if choices.lists_options(text):
-        return None
-    if ends := _at_the_ends(text, choices.opening):
-        return _settled(text, ends)
+        yield None
+    yield from _settled(text, _at_the_ends(text, choices.opening))
     for match in _CONTRAST.finditer(text[-_REACH:]):
         before, after = match.string[: match.start()], match.string[match.end() :]
         denies = re.search(r"(?:\bnot|n't|不是|但)[^.。\n]*\.?$", before)
         if denies and _is_one_word(after) and not _CONDITION.search(before):
-            return choices.opening(after)
+            yield choices.opening(after)
     if len(text) >= _REACH or _SENTENCE_END.search(text) or re.search(r"\b[A-Z][.)]", text):
-        return chosen_in_prose(text, choices)
-    return choices.closing(text) or _counted(text, choices) or chosen_in_prose(text, choices)
+        yield chosen_in_prose(text, choices)
+    yield choices.closing(text) or _counted(text, choices) or chosen_in_prose(text, choices)
 
 
 def _counted(sentence: str, choices: Choices) -> str | None:
@@ -172,59 +152,54 @@ def _counted(sentence: str, choices: Choices) -> str | None:
     if not states or DOUBT.search(sentence) or not all(map(_is_one_word, choices.texts.values())):
         return None
     counts = {letter: number(option) for letter, option in choices.texts.items()}
-    if None in counts.values():
-        return None
-    return _agreed(letter for letter, count in counts.items() if count == number(sentence))
+    letter = agreed(letter for letter, count in counts.items() if count == number(sentence))
+    return None if None in counts.values() else letter
 
 
-def _read_number(text: str) -> str | None:
+def _read_number(text: str) -> Iterator[str | None]:
     def read(piece: str, announced: bool) -> str | None:
         stated = re.split(r"[.,;。] |[\n。(]| because", piece)[0]
         return number(stated) if announced or re.fullmatch(r"[-\d.]+ ?\w*\.?", stated) else None
 
-    if revised := _revised(text, read):
-        return revised[0]
-    if announced := list(_announced(text, read)):
-        return _settled(text, announced)
+    yield from _stated(text, read)
     last = _LEAD_IN.sub("", text.rpartition("\n")[2])
-    return number(last if re.fullmatch(r"[-\d.,]+", last) else text)
+    yield number(last if re.fullmatch(r"[-\d.,]+", last) else text)
 
 
-def _read_text(text: str) -> str | None:
-    announced = list(_announced(text, lambda piece, _: piece.partition("\n")[0]))
-    return ((_settled(text, announced) or "") if announced else text).rstrip(".。") or None
+def _read_text(text: str) -> Iterator[str | None]:
+    announced = _announced(text, lambda piece, _: piece.partition("\n")[0])
+    yield (next(_settled(text, announced), text) or "").rstrip(".。") or None
 
 
-def _revised(
-    text: str, read: Read, endorsed: Callable[[str], list[tuple[int, str]]] = lambda _: []
-) -> list[str | None]:
-    """The answer after the last change of mind: [None] if it is only taken back, [] without one."""
+def _stated(text: str, read: Read, letters: Container[str] = ()) -> Iterator[str | None]:
+    """The answer after the last change of mind, or None if it is only taken back.
+
+    Then the one that the text announces, or endorses by one of the `letters`.
+    """
     for part in dict.fromkeys(reversed(_TURN.split(text)[1:])):
-        if stated := list(_announced(part, read)) or endorsed(part):
-            return [_settled(part, stated)]
+        yield from _settled(part, _announced(part, read) or _endorsed(part, letters))
         sentence = _SENTENCE_END.split(part[:_REACH])[0]
         clauses = [sentence[m.end() :] for m in re.finditer(r"^|, ?", sentence)][:4]
         found = [read(_LEAD_IN.sub("", clause), False) for clause in clauses]
         found += [answer for position, answer in _at_the_ends(part, read) if position]
-        if answers := [answer for answer in found if answer]:
-            return [answers[-1]]
+        yield from filter(None, reversed(found))
         if _RETRACTION.match(part):
-            return [None]
-    return []
+            yield None
+    yield from _settled(text, _announced(text, read) or _endorsed(text, letters))
 
 
-def _announced(
-    text: str, read: Read, pattern: re.Pattern[str] = _ANNOUNCEMENT
-) -> Iterator[tuple[int, str]]:
-    """Each answer that the text announces, after its position."""
-    answers: dict[str, str | None] = {}  # A model that is stuck repeats one phrase many times.
-    for match in pattern.finditer(text):
-        piece = text[match.end() : match.end() + _REACH].lstrip()
-        if piece not in answers:
-            answers[piece] = read(piece, True) or read(_LEAD_IN.sub("", piece), False)
-        answer = answers[piece]
-        if answer and _is_asserted(text, match.start()) and not DOUBT.search(match[0]):
-            yield match.start(), answer
+def _announced(text: str, read: Read, pattern: re.Pattern[str] = _ANNOUNCEMENT) -> Found:
+    """Each answer that the text announces."""
+    pieces = {m: text[m.end() : m.end() + _REACH].lstrip() for m in pattern.finditer(text)}
+    # A model that is stuck repeats one phrase many times.
+    answers = {p: read(p, True) or read(_LEAD_IN.sub("", p), False) for p in set(pieces.values())}
+    found = ((m.start(), answers[piece]) for m, piece in pieces.items() if not DOUBT.search(m[0]))
+    return [(at, answer) for at, answer in found if answer and _is_asserted(text, at)]
+
+
+def _endorsed(text: str, letters: Container[str]) -> Found:
+    found = ((match.start(), match[1]) for match in _ENDORSEMENT.finditer(text))
+    return [(at, letter) for at, letter in found if letter in letters and _is_asserted(text, at)]
 
 
 def _is_asserted(text: str, position: int) -> bool:
@@ -234,7 +209,7 @@ def _is_asserted(text: str, position: int) -> bool:
     return not (DOUBT.search(clause) or _REPORTED.search(clause) or _CONDITION.search(before))
 
 
-def _at_the_ends(text: str, read: Read) -> list[tuple[int, str]]:
+def _at_the_ends(text: str, read: Read) -> Found:
     """The answer that opens the text, and the one that is its whole last sentence."""
     found = []
     if first := read(text[:_REACH], False) or read(_LEAD_IN.sub("", text[:_REACH]), False):
@@ -256,15 +231,10 @@ def _is_one_word(text: str) -> bool:
     return len(re.findall(r"\w+", text)) == 1
 
 
-def _settled(text: str, answers: list[tuple[int, str]]) -> str | None:
+def _settled(text: str, answers: Found) -> Iterator[str | None]:
     """The answer on which all agree, or the last one if the reply corrects itself."""
-    end, last = answers[-1]
-    others = [position for position, answer in answers if answer != last]
-    if not others or _CORRECTION.search(text, others[-1] + 1, end + len("change my")):
-        return last
-    return None
-
-
-def _agreed(answers: Iterable[str | None]) -> str | None:
-    distinct = set(answers)
-    return distinct.pop() if len(distinct) == 1 else None
+    if answers:
+        end, last = answers[-1]
+        others = [position for position, answer in answers if answer != last]
+        stands = not others or _CORRECTION.search(text, others[-1] + 1, end + len("change my"))
+        yield last if stands else None

@@ -1,10 +1,11 @@
-"""All the figures of one set of replies, be they answers or descriptions."""
+"""The figures of one set of replies or of two, be they answers or descriptions."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tricd_hf.data.question import Question
-from tricd_hf.scoring.descriptions import score_descriptions
+from tricd_hf.display import gain_in_words
+from tricd_hf.scoring.descriptions import compare_descriptions, score_descriptions, trend
 from tricd_hf.scoring.grader import Grader
 from tricd_hf.text.vocabulary import VocabularySource, load_vocabulary
 
@@ -38,9 +39,59 @@ def score(
     """
     graded, described = split_descriptions(questions)
     known = load_vocabulary(vocabulary)
-    if not described:
-        return Grader(graded, protocol).score(replies)
-    result = score_descriptions(described, replies, known)
-    if graded:
-        return Grader(graded, protocol).score(replies) | result
-    return result | {key: result["descriptions"][key] for key in ("total", "missing", "videos")}
+    result = score_descriptions(described, replies, known) if described else {}
+    if described and not graded:
+        return result | {key: result["descriptions"][key] for key in ("total", "missing", "videos")}
+    return Grader(graded, protocol).score(replies) | result
+
+
+def compare(
+    questions: Sequence[Question],
+    replies_a: Mapping[str, str],
+    replies_b: Mapping[str, str],
+    protocol: str | None = None,
+    *,
+    vocabulary: VocabularySource = None,
+) -> dict[str, Any]:
+    """Return what `tricd compare --json` prints: is B really better? Differences are B minus A.
+
+    ```python
+    print(compare(questions, plain_replies, auto_replies)["verdict"])
+    ```
+
+    Args:
+        questions: What `load_questions` returned. Rows with an answer give the accuracy, and
+            rows with `objects` give CHAIR's figures.
+        replies_a: Question id -> the baseline's reply.
+        replies_b: Question id -> the reply that may be better.
+        protocol: "video-toc" scores a benchmark by that protocol.
+        vocabulary: The things that descriptions are judged on, if not the built-in ones: a file,
+            or a mapping from each thing to its other names.
+    """
+    graded, described = split_descriptions(questions)
+    known = load_vocabulary(vocabulary)
+    result = compare_descriptions(described, replies_a, replies_b, known) if described else {}
+    if described and not graded:
+        return result | {key: result["descriptions"][key] for key in ("total", "videos")}
+    answers = Grader(graded, protocol).compare(replies_a, replies_b)
+    verdict = f"{_verdict(answers)} {result.get('verdict', '')}".rstrip()
+    return answers | result | {"verdict": verdict}
+
+
+def _verdict(result: dict[str, Any]) -> str:
+    points, (low, high) = result["difference"], result["interval"]
+    change = "gain" if points > 0 else "loss" if points < 0 else "difference"
+    if result["established"]:
+        text = f"B is {'better' if low > 0 else 'worse'} than A: the {change} is established"
+    elif low > 0 or high < 0:
+        text = f"The {change} is not established: too few videos differ"
+    else:
+        text = f"{'The' if points else 'A'} {change} is not established: it may be chance"
+    text += f" ({gain_in_words(result)})."
+    if false_yes := result.get("false_yes"):
+        b = f"{false_yes['b']:,} of {false_yes['total']:,}"
+        text += " " + trend('False "yes" answers', f"{false_yes['a']:,}", b, false_yes)
+    lacks_a, lacks_b = result["missing_a"], result["missing_b"]
+    if lacks_a or lacks_b:
+        text += f" A lacks {lacks_a:,} replies and B {lacks_b:,}; they count as wrong."
+    return text

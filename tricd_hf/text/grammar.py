@@ -57,6 +57,10 @@ class Token:
         singular = self.word.removesuffix("s") if self.tag in ("NOUN", "VERB") else self.word
         return any(self.word in LISTS[name] or singular in LISTS[name] for name in lists)
 
+    def is_any(self, *names: str) -> bool:
+        """Whether it has one of these tags, or is one of these words: `is_any("CONJ", ",")`."""
+        return self.tag in names or self.word in names
+
 
 EDGE = Token("", "PUNCT", 0, 0)
 
@@ -68,6 +72,10 @@ class Sentence(list[Token]):
         """The token there, or an empty one beyond either end."""
         return self[place] if 0 <= place < len(self) else EDGE
 
+    def has(self, *lists: str) -> bool:
+        """Whether any token is in one of these lists of english.toml."""
+        return any(token.among(*lists) for token in self)
+
     def skip(self, place: int, tags: Sequence[str], step: int = 1) -> int:
         """The first place from `place` on whose token has none of these tags."""
         while 0 <= place < len(self) and self[place].tag in tags:
@@ -76,10 +84,8 @@ class Sentence(list[Token]):
 
     def phrase_start(self, place: int) -> int:
         """Where the noun phrase starts that holds the token at `place`."""
-        start = place
-        for first in range(place - 1, max(place - 10, -1), -1):
-            start = first if self.phrase_end(first) > place else start
-        return start
+        firsts = range(max(place - 9, 0), place)
+        return next((first for first in firsts if self.phrase_end(first) > place), place)
 
     def phrase_end(self, place: int) -> int:
         """The place after the noun phrase that starts at `place`, without what follows its noun."""
@@ -128,8 +134,7 @@ def _rating(name: str) -> float:
 def is_a(word: str, broader: str) -> bool:
     """Whether the built-in vocabulary has `word` as a kind of `broader`, such as "person"."""
     known = load_vocabulary()
-    thing = known.names.get((word,))
-    return thing is not None and (thing == broader or broader in known.broader[thing])
+    return known.is_a(known.names.get((word,)), broader)
 
 
 def tokens_of(text: str, span: Span | None = None) -> Sentence:
@@ -194,27 +199,19 @@ def _find_verb(tokens: Sentence, start: int, end: int) -> None:
         agrees = not has_s if after_do else has_s == is_singular or before.tag == "PRON"
         has_object = after.tag in ("DET", "PRON", "NUM")
         is_possible = agrees and (_can_be_verb(token.word) or has_object or not is_singular)
-        if (
-            token.tag in ("NOUN", "ADJ")
-            and (follows_subject or is_second)
-            and (is_listed or is_possible)
-        ):
-            signs = (
-                *(is_listed, has_object, has_object, after_do, token.among("linking")),
-                *(after.tag != "NOUN" or has_s, before.word == "then", is_a(before.word, "person")),
-            )
-            is_compound = bool(concreteness(f"{before.word} {token.word}"))
-            doubts: tuple[bool, ...] = (
-                is_compound,
-                is_compound,
-                after.word == "of",
-                before.word == "and",
-            )
-            if before.word == "and" and has_s and (token.word,) not in load_vocabulary().names:
-                # "He holds a cup and smiles" repeats the form of its first verb.
-                repeats = any(each.tag == "VERB" for each in tokens[max(0, at - 20) : at])
-                doubts = (not repeats, concreteness(token.word) > 4.6)
-            scores[at] = sum(signs) - sum(doubts) + (concreteness(token.word) < 4.5) / 2
+        is_placed = token.tag in ("NOUN", "ADJ") and (follows_subject or is_second)
+        if not (is_placed and (is_listed or is_possible)):
+            continue
+        signs = is_listed + 2 * has_object + after_do + token.among("linking")
+        signs += (after.tag != "NOUN" or has_s) + (before.word == "then")
+        signs += is_a(before.word, "person")
+        is_compound = bool(concreteness(f"{before.word} {token.word}"))
+        doubts = 2 * is_compound + (after.word == "of") + (before.word == "and")
+        if before.word == "and" and has_s and (token.word,) not in load_vocabulary().names:
+            # "He holds a cup and smiles" repeats the form of its first verb.
+            repeats = any(each.tag == "VERB" for each in tokens[max(0, at - 20) : at])
+            doubts = (not repeats) + (concreteness(token.word) > 4.6)
+        scores[at] = signs - doubts + (concreteness(token.word) < 4.5) / 2
     has_verb = any(token.tag in ("VERB", "AUX") for token in tokens[start + after_do : end])
     best = max(scores, key=scores.__getitem__, default=start)
     if not has_verb and scores.get(best, 0) >= 1 and not tokens[best].among("colour"):

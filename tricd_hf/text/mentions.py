@@ -4,16 +4,13 @@ Words around a name decide whether it is a claim. There is no grammar behind tha
 figures need no model and never change with one.
 """
 
+import math
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from tricd_hf.text.spacing import Spaced
 from tricd_hf.text.vocabulary import WORD, Vocabulary, VocabularySource, folded, load_vocabulary
-
-if TYPE_CHECKING:
-    from tricd_hf.data.question import Question
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,9 +113,8 @@ def find_mentions(text: str, vocabulary: VocabularySource = None) -> list[Mentio
     known, original, spaced = load_vocabulary(vocabulary), text, Spaced(text)
     text = spaced.text
     nouns: list[Mention] = []
-    for start, end, thing in find_names(text, known):
-        name = Mention(text[start:end], start, end, thing or "")
-        if thing and not _is_verb(text, name, nouns[-1] if nouns else None, known):
+    for name in find_names(text, known):
+        if name.thing and not _is_verb(text, name, nouns[-1] if nouns else None, known):
             nouns.append(name)
     claims = []
     last_denied: Mention | None = None
@@ -133,20 +129,20 @@ def find_mentions(text: str, vocabulary: VocabularySource = None) -> list[Mentio
 
 
 def invented_mentions(
-    mentions: Iterable[Mention], question: "Question", vocabulary: VocabularySource = None
+    mentions: Iterable[Mention], objects: Iterable[str], vocabulary: VocabularySource = None
 ) -> list[Mention]:
-    """Return the mentions of things that the row's `objects` do not bear out.
+    """Return the mentions of things that a row's `objects` do not bear out.
 
     A broader thing is borne out: "person" by "man". A narrower one is too, unless the list is
     more exact itself: "man" by "person", but not by "person, woman".
 
     Args:
         mentions: What `find_mentions` returned.
-        question: A row with `objects`.
+        objects: The things that can be seen, as the row lists them.
         vocabulary: The one that the mentions were found with.
     """
     known = load_vocabulary(vocabulary)
-    listed = known.listed(question.objects)
+    listed = known.listed(objects)
     implied = {broader for thing in listed for broader in known.broader[thing]}
     seen, vague = listed | implied, listed - implied
     return [m for m in mentions if m.thing not in seen and not known.broader[m.thing] & vague]
@@ -162,10 +158,10 @@ def is_plural(name: str) -> bool:
     return re.search(r"(?i)(?:[^su]s|men|people|children|feet|teeth|mice|geese)$", name) is not None
 
 
-def find_names(text: str, known: Vocabulary) -> Iterator[tuple[int, int, str | None]]:
-    """The start, end and thing of the longest name at each place, whether it is a claim or not.
+def find_names(text: str, known: Vocabulary) -> Iterator[Mention]:
+    """The longest name at each place, whether it is a claim or not.
 
-    No name runs across the end of a clause.
+    No name runs across the end of a clause. A phrase that claims no thing has an empty `thing`.
     """
     spans = list(WORD.finditer(text))
     fold = str.lower if text.isascii() else folded
@@ -179,7 +175,7 @@ def find_names(text: str, known: Vocabulary) -> Iterator[tuple[int, int, str | N
             start, end = spans[first].start(), spans[stop - 1].end()
             if name in known.names and not re.search(r"[,.;:!?()\n]", text[start:end]):
                 taken = stop
-                yield start, end, known.names[name]
+                yield Mention(text[start:end], start, end, known.names[name] or "")
                 break
 
 
@@ -187,33 +183,24 @@ def _plain(piece: str) -> str:
     return piece.lower().replace("’", "'").replace("*", "")
 
 
-def _before(text: str, mention: Mention) -> str:
-    return _plain(text[max(0, mention.start - _REACH) : mention.start])
-
-
-def _after(text: str, mention: Mention) -> str:
-    return _plain(text[mention.end : mention.end + _REACH])
-
-
-def _is_person(mention: Mention, known: Vocabulary) -> bool:
-    return mention.thing == "person" or "person" in known.broader[mention.thing]
+def _around(text: str, noun: Mention) -> tuple[str, str]:
+    """The text just before the noun, and just after it."""
+    return text[max(0, noun.start - _REACH) : noun.start], text[noun.end : noun.end + _REACH]
 
 
 def _is_verb(text: str, name: Mention, previous: Mention | None, known: Vocabulary) -> bool:
     if not _ALSO_VERB.fullmatch(name.text.lower()):
         return False
-    before, plural = _before(text, name), is_plural(name.text)
-    if _SUBJECT.search(before) or (
-        before.endswith(" to ") and not plural and name.thing != "water"
-    ):
-        return True
+    before, after = map(_plain, _around(text, name))
+    plural = is_plural(name.text)
+    is_infinitive = before.endswith(" to ") and not plural and name.thing != "water"
     has_article = re.search(r"\b(?:an?|the|his|her|their|of|in|on|with) $", before)
-    if not has_article and _OBJECT.match(_after(text, name)):
+    if _SUBJECT.search(before) or is_infinitive or (not has_article and _OBJECT.match(after)):
         return True
     between = text[previous.end : name.start] if previous else "."
     if previous and re.fullmatch(r" (?:\w+ly )?", between):
         # "A man watches" and "people watch" agree as subject and verb; "a toy train" does not.
-        return _is_person(previous, known) or plural != is_plural(previous.text)
+        return known.is_a(previous.thing, "person") or plural != is_plural(previous.text)
     # In "sits and watches", no thing stands before the "and".
     return plural and bool(re.search(r"s and $", before)) and between != " and "
 
@@ -221,27 +208,21 @@ def _is_verb(text: str, name: Mention, previous: Mention | None, known: Vocabula
 def _describes(text: str, noun: Mention, following: Mention | None, known: Vocabulary) -> bool:
     if is_plural(noun.text):
         return False
-    word, after = noun.text.lower(), _after(text, noun)
-    is_subject = _is_person(noun, known) and word not in ("baby", *_ADJECTIVES)
-    if is_subject:
+    word, (before, after) = noun.text.lower(), map(_plain, _around(text, noun))
+    if known.is_a(noun.thing, "person") and word not in ("baby", *_ADJECTIVES):
         return after.startswith("-") and after[1:2].isalpha()
     if _DESCRIBES.match(after) or (following and text[noun.end : following.start] == " "):
         return True
-    if word in _NEED_ARTICLE and (
-        _OTHER_COLOUR.match(after) or not _ARTICLE.search(_before(text, noun))
-    ):
+    if word in _NEED_ARTICLE and (_OTHER_COLOUR.match(after) or not _ARTICLE.search(before)):
         return True
-    return word in _ADJECTIVES and (
-        not _PHRASE_ENDS.match(after) or _before(text, noun).endswith("made of ")
-    )
+    return word in _ADJECTIVES and (not _PHRASE_ENDS.match(after) or before.endswith("made of "))
 
 
 def _is_wording(text: str, noun: Mention) -> bool:
     """Whether it stands in quoted writing, or in a title such as "Dragon Ball"."""
-    if _IN_WRITING.search(_before(text, noun)):
+    before, after = _around(text, noun)
+    if _IN_WRITING.search(_plain(before)):
         return True
-    before = text[max(0, noun.start - _REACH) : noun.start]
-    after = text[noun.end : noun.end + _REACH]
     beside_capital = re.search(r"[a-z\d,] [\"“]?[A-Z]\w+ $", before) or (
         re.search(r"[a-z\d,] [\"“]?$", before) and re.match(r"(?:['’]s)? [A-Z]\w", after)
     )
@@ -253,17 +234,15 @@ def _is_wording(text: str, noun: Mention) -> bool:
 
 
 def _is_denied(text: str, noun: Mention, last_denied: Mention | None) -> bool:
-    before, after = _before(text, noun), _after(text, noun)
+    before, after = map(_plain, _around(text, noun))
     # In "the dog is not visible" the text knows of a dog, but does not claim to see one.
     if _ABSENT.match(after):
         return True
-    if last_denied and noun.start - last_denied.end < _REACH:
+    distance = noun.start - last_denied.end if last_denied else math.inf
+    if last_denied and distance < _REACH:
         between = _plain(text[last_denied.end : noun.start])
         if _NEXT_IN_LIST.fullmatch(between) and ("or " in between or _LIST_GOES_ON.match(after)):
             return True
     denial = _DENIAL.search(before)
-    if denial is None:
-        return False
     # "With no hat holds a cup": the denial is spent on the first thing after it.
-    spent = last_denied is not None and noun.start - last_denied.end < len(denial[0])
-    return not spent and not _NEW_PHRASE.match(denial[0])
+    return denial is not None and distance >= len(denial[0]) and not _NEW_PHRASE.match(denial[0])

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 
 from tricd_hf.text.forms import POLITE, before_options, form_of
 from tricd_hf.text.grammar import LISTS, Sentence, Token, tokens_of
@@ -47,15 +48,13 @@ def premises(question: str) -> list[Mention]:
     found: dict[str, Mention] = {}
     for start, end in _asking(question):
         tokens = tokens_of(question, (start, end))
-        if any(token.among("supposing") for token in tokens):
+        if tokens.has("supposing"):
             break
-        asks = any(token.among("question_word", "attribute") for token in tokens)
-        if not asks or any(token.among("denial", "unseen") for token in tokens):
+        if not tokens.has("question_word", "attribute") or tokens.has("denial", "unseen"):
             continue
         # What is only spoken of need not be seen.
         if about_sound(question[start:end]):
-            topic = (at for at, token in enumerate(tokens) if token.word == "about")
-            tokens = type(tokens)(tokens[: next(topic, len(tokens))])
+            tokens = Sentence(takewhile(lambda token: token.word != "about", tokens))
         named = only_named(tokens)
         ends = {token.end: at for at, token in enumerate(tokens) if token.start not in named}
         for thing in find_things(question[start:end], concrete=GIVEN):
@@ -68,15 +67,13 @@ def premises(question: str) -> list[Mention]:
 def about_sound(text: str) -> bool:
     """Whether a question or a sentence is about speech, music or other sound."""
     tokens = tokens_of(text)
+    words = {token.word for token in tokens}
     # That someone talks can be seen, but not what about. What a sign "says" is read.
-    has_topic = any(token.word in ("about", "language") for token in tokens)
-    speaks = any(token.among("speaking") for token in tokens) and has_topic
-    speaks = speaks or (
-        tokens.at(0).word == "what" and any(t.among("speaking") for t in tokens[-2:])
-    )
-    is_read = any(token.among("written") or token.word in ("sign", "screen") for token in tokens)
-    heard = ("sound",) if is_read else ("sound", "saying")
-    return speaks or any(t.among(*heard) for t in tokens) or bool(_CHINESE_SOUND.search(text))
+    has_topic = tokens.has("speaking") and words & {"about", "language"}
+    asks_topic = tokens.at(0).word == "what" and Sentence(tokens[-2:]).has("speaking")
+    is_said = tokens.has("saying") and not (tokens.has("written") or words & {"sign", "screen"})
+    is_sound = tokens.has("sound") or _CHINESE_SOUND.search(text)
+    return bool(has_topic or asks_topic or is_said or is_sound)
 
 
 def claims_all_it_names(text: str) -> bool:
@@ -100,14 +97,13 @@ def asks_when(question: str) -> str | None:
         return None
     event = sentence[opening.end() :]
     tokens = tokens_of(event)
-    has_event = claim_words(event, (0, len(event))) and all(t.word != "," for t in tokens)
+    has_event = claim_words(event) and all(t.word != "," for t in tokens)
     # "When the man enters what does he hold?" and "What time of day is it?" ask something else.
     asks_more = any(t.among("question_word") and t.word not in ("who", "which") for t in tokens)
     if not has_event or asks_more or tokens[0].tag == "PREP" or _NO_EVENT.search(event):
         return None
-    return (
-        f"{event[0].upper()}{event[1:]}?" if tokens[0].tag == "AUX" else f"Is it true that {event}?"
-    )
+    asked = event if tokens[0].tag == "AUX" else f"is it true that {event}"
+    return f"{asked[0].upper()}{asked[1:]}?"
 
 
 def search_queries(text: str, options: Sequence[str] = ()) -> list[str]:
@@ -129,9 +125,9 @@ def search_queries(text: str, options: Sequence[str] = ()) -> list[str]:
         queries = [*(text[start:end] for start, end in spans), *answers]
     else:
         queries = [query for span in spans for query in _events(text, span)]
-        if not queries and any(token.among("whole_video") for token in tokens_of(text)):
+        if not queries and tokens_of(text).has("whole_video"):
             return []
-        queries += [query for each in answers for query in _events(each, (0, len(each)))]
+        queries += [query for each in answers for query in _events(each)]
     return list(dict.fromkeys(" ".join(query.lower().split()) for query in queries))
 
 
@@ -163,18 +159,16 @@ def _is_given(tokens: Sentence, at: int) -> bool:
     is_choice = "or" in (tokens.at(at + 1).word, before.word, tokens.at(start - 2).word)
     is_general = before.among("article") and tokens.at(start - 2).word in ("is", "'s", "like", "as")
     # "How many dogs" may be none, and "Why do cats purr?" is about no cat in particular.
-    is_general |= "many" in (before.word, tokens[start].word) or (
-        start == 2 and before.word == "do"
-    )
-    is_thing = not tokens[at].among(*_NO_PREMISE, "whole_video")
-    return is_thing and not (is_asked_for or is_choice or is_general)
+    is_general |= "many" in (before.word, tokens[start].word) or (start, before.word) == (2, "do")
+    is_no_thing = tokens[at].among(*_NO_PREMISE, "whole_video")
+    return not (is_no_thing or is_asked_for or is_choice or is_general)
 
 
-def _events(text: str, span: Span) -> list[str]:
+def _events(text: str, span: Span | None = None) -> list[str]:
     """The parts of a sentence around "before" or "then", without the words that only ask."""
     sentence = _OF_VIDEO.sub(" ", _WHEN.sub("", Spaced(text, span).text))
     tokens = tokens_of(sentence)
-    claims = {start for start, _ in claim_words(sentence, (0, len(sentence)))}
+    claims = {start for start, _ in claim_words(sentence)}
     parts: list[list[Token]] = [[]]
     for token in tokens:
         is_joint = token.word == "," and tokens[0].word in _BETWEEN_EVENTS

@@ -2,16 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from tricd_hf.text.grammar import EDGE, NOMINAL, Sentence, Token, concreteness, is_a
 from tricd_hf.text.mentions import is_plural
 from tricd_hf.text.spacing import Span
-
-Role = Literal[
-    "region", "preposition", "comparison", "rank", "sequence", "adverb", "verb", "link", "number"
-]
-"""words.toml gives an example of each."""
 
 _ABSTRACT = 3.5  # Below this rating a noun has no place in a picture: "the boiling point".
 _REGION_OPENERS = (
@@ -28,7 +23,6 @@ _REGION_OPENERS = (
     "from",
 )
 _CORNER = ("far", "very", "top", "bottom", "upper", "lower", "left", "right")
-_VIDEO = ("video", "clip")
 
 
 class Sense(NamedTuple):
@@ -39,7 +33,7 @@ class Sense(NamedTuple):
     has_object: bool = False
 
 
-def sense_of(tokens: Sentence, word: Span, roles: Sequence[Role], flip: str | None) -> Sense | None:
+def sense_of(tokens: Sentence, word: Span, roles: Sequence[str], flip: str | None) -> Sense | None:
     """The phrase of the `word`, if it plays one of the `roles` there."""
     places = [at for at, token in enumerate(tokens) if word[0] <= token.start < word[1]]
     quotes = sum(token.word in '"“”' for token in tokens if token.start < word[0])
@@ -49,7 +43,7 @@ def sense_of(tokens: Sentence, word: Span, roles: Sequence[Role], flip: str | No
     rest = tokens[after - 1].word[word[1] - tokens[after - 1].start :]
     if rest not in ("", "-hand", "-left", "-right"):  # "first-person"
         return None
-    found = (_ROLES[role](tokens, at, after, flip) for role in roles)
+    found = (ROLES[role](tokens, at, after, flip) for role in roles)
     return next(filter(None, found), None)
 
 
@@ -68,7 +62,7 @@ def is_alone(tokens: Sentence, senses: Sequence[Sense | None], flip: str | None)
     if tokens.at(first).among("quantifier") or start <= first or (said and not is_named):
         return False
     if flip == "reverse":  # What happens is what is named.
-        return not any(a.tag == "CONJ" and b.tag == "AUX" for a, b in pairwise(tokens))
+        return not _joins_on(tokens, "AUX")
     acts = any(token.tag in ("VERB", "SUB") for token in said)
     if acts or any(a.tag == "PART" and b.among("article") for a, b in pairwise(said)):
         return False
@@ -100,15 +94,10 @@ def subject_of(tokens: Sentence, senses: Mapping[Span, Sense | None]) -> Span | 
     # Neither "Anna" nor "his cup" can be asked about without its context.
     is_common = tokens.at(first).word in ("the", "a", "an") or is_plural(tokens.at(head).word)
     first += tokens.at(first).tag == "DET"
-    if (
-        acts
-        or first > head
-        or not is_common
-        or tokens[head].among("pronoun")
-        or tokens[head].word in _VIDEO
-    ):
+    if acts or first > head or not is_common:
         return None
-    return tokens[first].start, tokens[end - 1].end
+    is_no_thing = tokens[head].among("pronoun") or tokens[head].word in ("video", "clip")
+    return None if is_no_thing else (tokens[first].start, tokens[end - 1].end)
 
 
 def _subject_start(tokens: Sentence) -> int:
@@ -120,12 +109,14 @@ def _is_link(token: Token) -> bool:
     return token.tag == "AUX" or token.among("linking", "adverb")
 
 
+def _joins_on(tokens: Sentence, *tags: str) -> bool:
+    """Whether a conjunction adds something that opens with one of these tags."""
+    return any(a.tag == "CONJ" and b.tag in tags for a, b in pairwise(tokens))
+
+
 def _only_counts(tokens: Sentence, start: int, end: int) -> bool:
-    before = tokens.at(start - 1)
-    if before.word in ("exactly", "just", "only", "there") or end == start + 1:
-        return not any(
-            a.tag == "CONJ" and b.tag in ("AUX", "NUM", "DET") for a, b in pairwise(tokens)
-        )
+    if tokens.at(start - 1).word in ("exactly", "just", "only", "there") or end == start + 1:
+        return not _joins_on(tokens, "AUX", "NUM", "DET")
     return all(
         token.tag in ("AUX", "PUNCT", "PREP", "DET", "PRON") or token.among("no_claim", "frame")
         for token in (*tokens[:start], *tokens[end:])
@@ -181,12 +172,9 @@ def _region(tokens: Sentence, at: int, after: int, flip: str | None) -> Sense | 
 
 def _preposition(tokens: Sentence, at: int, after: int, flip: str | None) -> Sense | None:
     sense = _with_object(tokens, at, after)
-    is_worn = (
-        sense
-        and tokens[at].word not in ("above", "below")
-        and is_a(tokens[sense.end - 1].word, "clothes")
-    )
-    return None if is_worn or tokens.at(at - 1).tag == "DET" else sense
+    is_worn = sense and is_a(tokens[sense.end - 1].word, "clothes")
+    is_layer = is_worn and tokens[at].word not in ("above", "below")  # "a shirt under his coat"
+    return None if is_layer or tokens.at(at - 1).tag == "DET" else sense
 
 
 def _comparison(tokens: Sentence, at: int, after: int, flip: str | None) -> Sense | None:
@@ -195,9 +183,8 @@ def _comparison(tokens: Sentence, at: int, after: int, flip: str | None) -> Sens
     if tokens.at(at - 1).tag == "DET":
         return None
     if tokens.at(end).word == "than" or (word == "of" and flip == "mirror_horizontal"):
-        return _with_object(
-            tokens, start, after + 1 if word == "of" else end + 1, flip != "reverse"
-        )
+        place = after + 1 if word == "of" else end + 1
+        return _with_object(tokens, start, place, is_place=flip != "reverse")
     return Sense(start, end) if end > after and flip != "mirror_horizontal" else None
 
 
@@ -224,10 +211,8 @@ def _sequence(tokens: Sentence, at: int, after: int, flip: str | None) -> Sense 
 
 
 def _adverb(tokens: Sentence, at: int, after: int, flip: str | None) -> Sense | None:
-    ends_clause = tokens.at(after).tag in ("PUNCT", "CONJ", "SUB")
-    is_idiom = tokens.at(at - 1).tag in ("DET", "PREP", "POS") or tokens.at(at - 1).among(
-        "body_part"
-    )
+    before, ends_clause = tokens.at(at - 1), tokens.at(after).tag in ("PUNCT", "CONJ", "SUB")
+    is_idiom = before.tag in ("DET", "PREP", "POS") or before.among("body_part")
     return Sense(at, after) if ends_clause and not is_idiom else None
 
 
@@ -255,7 +240,8 @@ def _number(tokens: Sentence, at: int, after: int, flip: str | None) -> Sense | 
     return Sense(at, end) if is_exact and nouns and not nouns[0].among("unit") else None
 
 
-_ROLES = {
+# words.toml gives an example of each.
+ROLES = {
     "region": _region,
     "preposition": _preposition,
     "comparison": _comparison,

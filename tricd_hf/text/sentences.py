@@ -28,13 +28,11 @@ def sentences(text: str) -> list[Span]:
     return [spaced.original(each.start(), each.start() + len(each[0].rstrip())) for each in found]
 
 
-def claim_words(text: str, span: Span) -> list[Span]:
+def claim_words(text: str, span: Span | None = None) -> list[Span]:
     """The words of the sentence at `span` that say something of the video, and are not denied."""
     tokens, found, denial = tokens_of(text, span), [], ""
     for at, token in enumerate(tokens):
-        goes_on = token.word in ("or", "nor") or (
-            token.word == "," and not _opens_clause(tokens, at)
-        )
+        goes_on = token.is_any("or", "nor") or (token.word == "," and not _opens_clause(tokens, at))
         ends_phrase = denial == "without" and token.tag in (*_VERBS, "PART")
         if token.among("denial"):
             denial = token.word
@@ -50,13 +48,13 @@ def only_named(tokens: Sentence) -> set[int]:
     """The starts of the words that need not be seen, as in "waits for a bus" or "like a dog"."""
     found, is_open, has_noun = set(), False, False
     for at, token in enumerate(tokens):
-        goes_on = token.tag in ("NOUN", "POS") or token.word in ("and", "or")
+        goes_on = token.is_any("NOUN", "POS", "and", "or")
         is_listed = tokens.at(at - 1).word in ("and", "or") and token.tag in NOMINAL
         if token.tag == "PUNCT" or (has_noun and not (goes_on or is_listed)):
             is_open = False
         if is_open:
             found.add(token.start)
-            has_noun = token.tag in ("NOUN", "PRON") or token.word in ("and", "or")
+            has_noun = token.is_any("NOUN", "PRON", "and", "or")
         elif token.among("naming") and tokens.at(at + 1).tag != "NUM":
             # "Higher than the lamp" places two things, and "bigger than a coin" only one.
             is_open, has_noun = token.word != "than" or tokens.at(at + 1).among("article"), False
@@ -65,7 +63,7 @@ def only_named(tokens: Sentence) -> set[int]:
 
 def is_heard(word: str) -> bool:
     """Whether a word tells of speech or sound, which frames can neither confirm nor refute."""
-    return any(token.among("sound", "saying", "speaking") for token in tokens_of(word))
+    return tokens_of(word).has("sound", "saying", "speaking")
 
 
 def without_word(text: str, sentence: Span, word: Span) -> str:
@@ -167,9 +165,9 @@ def _unit(tokens: Sentence, at: int) -> tuple[int, int]:
 
 def _described_end(tokens: Sentence, end: int) -> int:
     """The end of what describes a noun, which must not be left to describe the noun before it."""
-    while tokens.at(end).tag in ("PREP", "PART") or tokens.at(end).word in ("next", "who", "that"):
+    while tokens.at(end).is_any("PREP", "PART", "next", "who", "that"):
         rest = tokens.skip(end + 1, ("PREP", "PART", "ADV", *(_VERBS * (tokens[end].tag == "SUB"))))
-        is_own = tokens[end].word in ("of", "with") or tokens[end].tag in ("PART", "SUB")
+        is_own = tokens[end].is_any("of", "with", "PART", "SUB")
         if not (is_own or tokens.at(rest).tag == "PRON") or end == _main_verb(tokens):
             break
         end = tokens.phrase_end(rest)

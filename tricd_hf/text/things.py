@@ -78,14 +78,12 @@ def asked_presence(text: str, span: Span) -> str | None:
 
 def _counted(name: str) -> tuple[str, str]:
     """The verb that suits a noun phrase, and the phrase with "a", "an" or "any"."""
-    words = name.split()
-    name = " ".join(word.lower() if word.istitle() else word for word in words)
+    name = " ".join(word.lower() if word.istitle() else word for word in name.split())
     name = re.sub("^(?:an?|the|any|some) ", "", name)
     tokens = tokens_of(f"is the {name}")
-    head = tokens[tokens.phrase_end(1) - 1]
-    if (is_plural(head.word) and not head.among("singular_in_s")) or tokens.at(
-        tokens.phrase_end(1)
-    ).word == "and":
+    end = tokens.phrase_end(1)
+    head = tokens[end - 1]
+    if (is_plural(head.word) and not head.among("singular_in_s")) or tokens.at(end).word == "and":
         return "Are", f"any {name}"
     return "Is", f"{'any' if head.among('mass') else article_for(name)} {name}"
 
@@ -93,13 +91,12 @@ def _counted(name: str) -> tuple[str, str]:
 def _other_nouns(text: str, known: Vocabulary, concrete: float) -> Iterator[Mention]:
     """The last noun of each noun phrase, or its last two where the first could mislead."""
     tokens = tokens_of(text)
-    named = {place for start, end, _ in find_names(text, known) for place in range(start, end)}
+    named = {place for name in find_names(text, known) for place in range(name.start, name.end)}
     is_headline = text.istitle() and len(tokens) > 4
     for at, token in enumerate(tokens):
         start, end, before = token.start, token.end, tokens.at(at - 1)
-        if token.tag != "NOUN" or tokens.at(at + 1).tag == "NOUN" or token.among("no_thing"):
-            continue
-        if start in named or end - 1 in named:
+        is_head = token.tag == "NOUN" and tokens.at(at + 1).tag != "NOUN"
+        if not is_head or token.among("no_thing") or start in named or end - 1 in named:
             continue
         if text[start:end].istitle() and before.tag != "PUNCT" and not is_headline:
             continue  # It is someone's name.
@@ -107,9 +104,8 @@ def _other_nouns(text: str, known: Vocabulary, concrete: float) -> Iterator[Ment
         if token.among("shape"):  # A shape is a thing, unless people dance in it.
             rating = 0 if "in" in (before.word, tokens.at(at - 2).word) else CONCRETE
         as_one = before.tag in ("NOUN", "ADJ") and concreteness(text[before.start : end])
-        if as_one or (
-            before.tag == "NOUN" and before.start in named and not is_plural(before.word)
-        ):
+        could_mislead = before.tag == "NOUN" and before.start in named
+        if as_one or (could_mislead and not is_plural(before.word)):
             start, rating = before.start, as_one or rating
         if rating >= concrete:
             yield Mention(text[start:end], start, end, singular(folded(text[start:end])))

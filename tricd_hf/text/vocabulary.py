@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, lru_cache
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 from tricd_hf.errors import MissingFileError, TriCDError, in_row
 from tricd_hf.files import distinct, read_text, user_path
@@ -19,7 +20,6 @@ _PHRASE_END = re.compile(
 )
 # A cell is split at its commas, so either bracket may be in another entry.
 _ASIDE = re.compile(r"\([^)]*\)?|^[^()]*\)")
-_DASHES = ("-", "–", "—")
 # Names are compared by their words alone, so any other format would pass for a list of them.
 _OTHER_FORMAT = re.compile(r"[{}\[\]=`]|^//")
 _FORM = "Write one thing a line, as in: dog, puppy. Or give JSON with nothing around it."
@@ -39,14 +39,15 @@ def _words(name: str) -> Name:
     return tuple(map(folded, WORD.findall(name)))
 
 
-def _plurals(name: Name) -> Iterator[Name]:
-    *first, last = name
-    if re.search("[^aeiou]y$", last):
-        yield *first, last[:-1] + "ies"
-    if last.endswith(("s", "x", "z", "ch", "sh", "o")):
-        yield *first, last + "es"
-    if not last.endswith("s"):
-        yield *first, last + "s"
+def _add_plurals(names: dict[Name, Any]) -> None:
+    """A name that is written out wins over a plural: "glasses" is no glass."""
+    for (*first, last), meaning in list(names.items()):
+        if re.search("[^aeiou]y$", last):
+            names.setdefault((*first, last[:-1] + "ies"), meaning)
+        if last.endswith(("s", "x", "z", "ch", "sh", "o")):
+            names.setdefault((*first, last + "es"), meaning)
+        if not last.endswith("s"):
+            names.setdefault((*first, last + "s"), meaning)
 
 
 class Vocabulary:
@@ -82,31 +83,25 @@ class Vocabulary:
                     f"{source} makes {thing!r} a kind of {unknown[0]!r}, which has no line. Add it."
                 )
             parents[:] = [str(self.names[_words(name)]) for name in parents]
-        # A name that is written out wins over a plural: "glasses" is no glass.
-        for name, meaning in list(self.names.items()):
-            for plural in _plurals(name):
-                self.names.setdefault(plural, meaning)
-        for name, things in list(self._listed.items()):
-            for plural in _plurals(name):
-                self._listed.setdefault(plural, things)
-        self.longest: dict[str, int] = {}
+        _add_plurals(self.names)
+        _add_plurals(self._listed)
+        self.longest = {name[0]: len(name) for name in sorted(self.names, key=len)}
         """First word -> the number of words in the longest name that starts with it."""
-        for name in self.names:
-            self.longest[name[0]] = max(len(name), self.longest.get(name[0], 0))
         self._most_words = max(map(len, [*self.names, *self._listed]))
         self.broader = {thing: self._ancestors(thing) for thing in self._parents}
         """Thing -> all the things that it implies."""
 
     def _add(self, line: str) -> None:
-        own, _, broader = line.partition("<")
-        names = [name.strip(' "') for name in _SEPARATOR.split(own) if WORD.search(name)]
+        names, parents = (
+            [name.strip(' "') for name in _SEPARATOR.split(part) if WORD.search(name)]
+            for part in line.partition("<")[::2]
+        )
         if not names:
             return
-        if line.startswith(_DASHES):
+        if line.startswith(("-", "–", "—")):
             self.names.update(dict.fromkeys(map(_words, names)))
             return
         thing = folded(names[0])
-        parents = (name.strip(' "') for name in _SEPARATOR.split(broader) if WORD.search(name))
         self._parents.setdefault(thing, []).extend(parents)
         for name in names:
             words = _words(name)
@@ -119,6 +114,10 @@ class Vocabulary:
         while new := {parent for child in new for parent in self._parents[child]} - found:
             found |= new
         return frozenset(found - {thing})
+
+    def is_a(self, thing: str | None, broader: str) -> bool:
+        """Whether `thing` is `broader`, or a kind of it."""
+        return thing is not None and (thing == broader or broader in self.broader[thing])
 
     def listed(self, objects: Iterable[str], surely: bool = False) -> set[str]:
         """The things in a row's `objects`. An entry may hold several: "a dog (brown) and a ball".
@@ -143,13 +142,11 @@ class Vocabulary:
 
     def _names_from_the_end(self, words: Name) -> Iterator[Name]:
         """The longest name that ends at each place, or () for a word that ends none."""
-        end, longest = len(words), self._most_words
+        end = len(words)
         while end:
-            endings = (words[start:end] for start in range(max(0, end - longest), end))
-            name = next(
-                (each for each in endings if each in self._listed or each in self.names), ()
-            )
-            yield name
+            endings = (words[start:end] for start in range(max(0, end - self._most_words), end))
+            known = (name for name in endings if name in self._listed or name in self.names)
+            yield (name := next(known, ()))
             end -= len(name) or 1
 
 

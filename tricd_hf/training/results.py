@@ -13,7 +13,7 @@ from tricd_hf.evaluation.offsets import cross_fitted_replies
 from tricd_hf.evaluation.report.verdict import direction, false_yes_warning
 from tricd_hf.methods.views import Original
 from tricd_hf.policy.policy import NO_NEGATIVE, NO_POSITIVE, Action
-from tricd_hf.scoring.compare import compare
+from tricd_hf.scoring.score import compare
 from tricd_hf.training.environment import Environment
 
 POLICY, PLAIN = "policy", "plain"

@@ -18,8 +18,7 @@ from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.jobs import failed_row
 from tricd_hf.evaluation.report.summary import summarise
 from tricd_hf.evaluation.stored import replies_of
-from tricd_hf.scoring.compare import compare
-from tricd_hf.scoring.score import score
+from tricd_hf.scoring.score import compare, score
 
 QUESTIONS = make_questions()
 PLAIN, TRICD = plain_rows(QUESTIONS), noisy_rows(QUESTIONS, sight=3)

@@ -8,9 +8,7 @@ from tricd_hf.data.benchmarks.protocol import SUITE
 from tricd_hf.data.question import Question
 from tricd_hf.errors import TriCDError
 from tricd_hf.scoring import bootstrap
-from tricd_hf.scoring.benchmarks import rules_for, suite_averages
-from tricd_hf.scoring.benchmarks.rules import Rules
-from tricd_hf.scoring.benchmarks.video_toc import relative_accuracy
+from tricd_hf.scoring.benchmarks import Rules, relative_accuracy, rules_for, suite_averages
 from tricd_hf.scoring.score import score
 
 TOC = "video-toc"

@@ -47,7 +47,7 @@ def _example(
     shown = []
     for method in (method for method in texts if question.id in texts[method]):
         text = split_reasoning(texts[method][question.id])[1]
-        invented = invented_mentions(find_mentions(text, vocabulary), question, vocabulary)
+        invented = invented_mentions(find_mentions(text, vocabulary), question.objects, vocabulary)
         shown.append(
             {
                 "method": method,
