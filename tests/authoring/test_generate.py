@@ -160,6 +160,17 @@ def test_a_stopped_run_pays_for_no_draft_twice(generate, server, out):
     assert read_questions(out)[: len(before)] == before
 
 
+def test_a_run_goes_on_after_a_line_of_its_log_was_deleted(generate, server, out):
+    server.respond = lambda request: "Sorry."
+    generate("--retries", 1, "--concurrency", 1)
+    log = out.with_suffix(".work") / "attempts.jsonl"
+    header, _, *rest = log.read_text().splitlines(keepends=True)
+    log.write_text("".join([header, *rest]))
+    server.respond = lambda request: "Sorry." if len(server.requests) < 5 else failure(401, "Stop")
+    generate("--retries", 1)
+    assert len(server.requests) == 1
+
+
 def test_errors_use_up_no_attempt_and_other_videos_cost_nothing_again(generate, server, tmp_path):
     (tmp_path / "0.mp4").write_bytes(b"not a video")
     server.respond = lambda r: failure(400, "No") if "clip1" in r.text else truthful(r)

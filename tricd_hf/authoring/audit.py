@@ -55,8 +55,8 @@ def audit(parts: Mapping[str, Sequence[Question]]) -> dict[str, Any]:
         "total": len(questions),
         "videos": len(homes_of),
         "splits": {n: {"total": len(part), "videos": videos_in[n]} for n, part in parts.items()},
-        **_make_up(questions),
-        "by_domain": {domain: _make_up(group) for domain, group in sorted(domains.items())},
+        "by_task": _by_task(questions),
+        "by_domain": {name: {"by_task": _by_task(own)} for name, own in sorted(domains.items())},
         "answers": dict(sorted(Counter(question.answer for question in closed).items())),
         "label_sources": dict(
             Counter(str(q.extra.get(marks.LABEL_SOURCE) or "not stated") for q in questions)
@@ -67,17 +67,15 @@ def audit(parts: Mapping[str, Sequence[Question]]) -> dict[str, Any]:
     }
 
 
-def _make_up(questions: Sequence[Question]) -> dict[str, Any]:
+def _by_task(questions: Sequence[Question]) -> dict[str, Any]:
     tasks = grouped((question.task or question.kind for question in questions), questions)
     return {
-        "by_task": {
-            task: {
-                "total": len(group),
-                "adversarial": sum(adversarial_letter(q) is not None for q in group),
-                "types": dict(Counter(kind for question in group for kind in question.types)),
-            }
-            for task, group in sorted(tasks.items())
+        task: {
+            "total": len(group),
+            "adversarial": sum(adversarial_letter(question) is not None for question in group),
+            "types": dict(Counter(kind for question in group for kind in question.types)),
         }
+        for task, group in sorted(tasks.items())
     }
 
 

@@ -2,6 +2,7 @@
 
 LABEL_SOURCE = "label_source"
 MODEL_LABELLED, REVIEWED = "model-labelled", "reviewed"
-CAPTION, LANGUAGE = "caption", "language"
+CAPTION = "caption"
+LANGUAGE = "language"
 ALSO_RIGHT = "also_right"
 """Further true answers, which are not among the options."""

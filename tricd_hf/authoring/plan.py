@@ -16,9 +16,10 @@ Choices = tuple[str, tuple[str, ...], str]
 def plan(
     clips: Sequence[Question], per_video: int, seed: int, begun: Mapping[str, Choices]
 ) -> list[list[Question]]:
-    """Each clip's questions, without their text. Those in `begun` stay, so none costs twice.
+    """Each clip's questions, without their text.
 
-    Each takes whatever is rarest so far, so any first part of the plan is balanced too.
+    Those in `begun` stay, so a longer or shorter list costs nothing twice. Each other one takes
+    whatever is rarest so far, so any first part of the plan is balanced too.
     """
     tally: Counter[object] = Counter()
     plans: list[list[Question]] = [[] for _ in clips]

@@ -16,6 +16,7 @@ from tricd_hf.evaluation.jobs import by_footage
 from tricd_hf.files import refuse_existing, replacing, shareable
 from tricd_hf.progress import note, track
 from tricd_hf.video.reading import read_video, video_length
+from tricd_hf.video.sources import open_video
 from tricd_hf.video.writing import write_video
 
 CLIP_PIXELS, CLIP_FPS, CLIP_FRAMES = 640 * 360, 12, 480
@@ -91,10 +92,9 @@ def _paginated(questions: Sequence[Question], folder: Path) -> list[dict[Path, l
 
 def _write_playable(question: Question, path: Path) -> None:
     """Write the question's part of the video as small H.264, whatever the file holds."""
-    assert question.video is not None
-    start, end = question.start, question.end
-    length, _ = video_length(question.video)
+    source, start, end = open_video(question.video_file), question.start, question.end
+    length, _ = video_length(source)
     seconds = max(min(length if end is None else end, length) - (start or 0), 1 / CLIP_FPS)
     count = min(max(math.ceil(seconds * CLIP_FPS), 1), CLIP_FRAMES)
-    video = read_video(question.video, count, start=start, end=end, max_pixels=CLIP_PIXELS)
+    video = read_video(source, count, start=start, end=end, max_pixels=CLIP_PIXELS)
     write_video(path, video.frames, len(video.frames) / seconds)
