@@ -108,6 +108,15 @@ def test_our_own_server_is_asked_for_plain():
     assert {request.body["tricd"]["method"] for request in server.requests} == {"plain"}
 
 
+def test_one_call_may_differ_in_thinking():
+    with chat_server() as server:
+        wrapped = TriCD.from_endpoint(server.url, "served", "plain", thinking=True)
+        for thinking in (None, False):
+            wrapped.ask(LIT_LEFT, "Why?", thinking=thinking)
+    asked = [each.body["chat_template_kwargs"]["enable_thinking"] for each in server.requests]
+    assert asked == [True, False]
+
+
 def test_open_questions_are_answered_plainly_or_not_at_all():
     with chat_server(fond_of_yes) as server:
         answer = ask(server, "Describe the video.")

@@ -285,7 +285,7 @@ def test_each_frame_follows_its_time():
 def test_thinking_is_off_unless_asked_for_and_always_for_labels():
     with chat_server(lambda request: likeliest({"Yes": 0.0})) as server:
         ask(Client(server.url, "served"))
-        ask(thinker := Client(server.url, "served", thinking=True))
+        ask(thinker := Client(server.url, "served"), thinking=True)
         thinker.label_logits(showing(0), ["Yes", "No"])
     assert [
         (body["chat_template_kwargs"]["enable_thinking"], body.get("reasoning_effort"))

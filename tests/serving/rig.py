@@ -14,13 +14,14 @@ import numpy as np
 import openai
 from PIL import Image
 
+from tricd_hf import defaults
 from tricd_hf.cli.model_flags import DecodingFlags
-from tricd_hf.cli.serve import load
 from tricd_hf.serving.admission import AccessRules
 from tricd_hf.serving.app import create_app
 from tricd_hf.serving.model_queue import QueuedRequest
 from tricd_hf.serving.output import ReplyBuffer
 from tricd_hf.serving.running import in_background
+from tricd_hf.serving.service import ChatService
 from tricd_hf.video.writing import write_video
 
 LEFT = "Is the dog on the left?"
@@ -112,10 +113,11 @@ class Server:
 
 
 @contextmanager
-def serving(model, key="", saliency_model=None, origins=(), hosts=(), **flags):
+def serving(model, key="", saliency_model=None, origins=(), hosts=(), media=None, **flags):
     local = {} if flags.get("endpoint") else {"dtype": "float32", "device": "cpu"}
     decoding = DecodingFlags(str(model), frames=2, saliency_model=saliency_model, **local)
-    service = load(decoding, **flags)
+    flags = {"concurrency": 64, "cache_bytes": defaults.CACHE_BYTES} | flags
+    service = ChatService(*decoding.load(["auto"], **flags), decoding.resolvers, media)
     with (
         in_background(create_app(service, AccessRules(key, origins, hosts))) as url,
         openai.OpenAI(base_url=url, api_key=key or "any", max_retries=0) as client,

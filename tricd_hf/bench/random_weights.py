@@ -1,7 +1,6 @@
 """Models of real size with random weights, built without a download."""
 
 import json
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -65,22 +64,25 @@ def random_model(shape: str, device: str, dtype: torch.dtype) -> tuple[Any, Any]
     )
     ids = {name: tokenizer.convert_tokens_to_ids(token) for name, token in _VISION_TOKENS.items()}
     config = hf.AutoConfig.for_model(**json.loads(SHAPES[shape].read_bytes()), **ids)
-    build = partial(hf.AutoModelForImageTextToText.from_config, config, dtype=dtype)
-    with torch.device("meta"):
-        needed = build().get_memory_footprint()
-    _require_memory(shape, needed, torch.device(device))
-    with torch.device(device):
-        model = build()
+    model = _build(config, "meta", dtype)
+    if device != "meta":
+        _require_memory(shape, model.get_memory_footprint(), torch.device(device))
+        model = _build(config, device, dtype)
     model.generation_config.eos_token_id = tokenizer.eos_token_id
     model.generation_config.pad_token_id = tokenizer.pad_token_id
     return model.eval(), processor
+
+
+def _build(config: Any, device: str, dtype: torch.dtype) -> Any:
+    with torch.device(device):
+        return hf.AutoModelForImageTextToText.from_config(config, dtype=dtype)
 
 
 def _require_memory(shape: str, needed: int, device: torch.device) -> None:
     """The system would end the process without a word."""
     is_gpu = device.type == "cuda"
     free = torch.cuda.mem_get_info(device)[0] if is_gpu else psutil.virtual_memory().available
-    if needed > free and device.type != "meta":
+    if needed > free:
         raise TriCDError(
             f"The weights of {shape} take {decimal(needed)}, and {device} has {decimal(free)} "
             "free. Use a smaller --model, such as qwen3-vl-2b, or --dtype bfloat16."

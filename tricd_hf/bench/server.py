@@ -39,7 +39,7 @@ class ServerWorkloads:
         self._work, self._clip = work, work.clip
         model, auto = LoadedModel(work.family), MethodResolver.create("auto", None)
         model.settings = model.settings.choosing(frames=work.frames, max_pixels=work.max_pixels)
-        self._service = ChatService(Driver(model), [auto], lambda name: auto)
+        self._service = ChatService(Driver(model), [auto], lambda names: [auto])
         self._url = work.cleanup.enter_context(in_background(create_app(self._service)))
         self._client = work.cleanup.enter_context(httpx2.Client(timeout=None, trust_env=False))
         self._client.get(f"{self._url}/models").raise_for_status()

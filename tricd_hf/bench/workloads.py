@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import cycle
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -192,8 +192,11 @@ class Workloads:
 
         return work
 
-    def many(self, method: str) -> Work:
-        return self._many(MethodResolver(PLAIN if method == "plain" else Method("", **self._paper)))
+    def many(self, plain: bool = False, by: MethodResolver | None = None) -> Work:
+        resolver = by or MethodResolver(PLAIN if plain else Method("", **self._paper))
+        tasks = [(Prompt(text, ("Yes", "No")), resolver) for text in QUESTIONS]
+        backend = partial(LocalBackend.of_video, self.family, self._video(), self.max_pixels)
+        return lambda clock: answering.choose(backend(), tasks)
 
     def by_policy(self) -> Work:
         config = self.family.model.config
@@ -205,7 +208,7 @@ class Workloads:
             tools=({"name": "reverse"},),
         )
         method = _FourTools("", **self._paper, pinned=("tools", "beta"))
-        return self._many(MethodResolver(method, TriCDPolicy(network)))
+        return self.many(by=MethodResolver(method, TriCDPolicy(network)))
 
     def pyav(self, **clip: int) -> Work:
         path = panning_clip(self.scratch, **clip)
@@ -252,10 +255,3 @@ class Workloads:
         tokens = self.new_tokens if question == LONG else SHORT_ANSWER
         greedy = {"do_sample": False, "min_new_tokens": tokens, "max_new_tokens": tokens}
         return lambda clock, **more: model.generate(**inputs, **greedy, streamer=clock, **more)
-
-    def _many(self, resolver: MethodResolver) -> Work:
-        family, video = self.family, self._video()
-        tasks = [(Prompt(text, ("Yes", "No")), resolver) for text in QUESTIONS]
-        return lambda clock: answering.choose(
-            LocalBackend.of_video(family, video, self.max_pixels), tasks
-        )

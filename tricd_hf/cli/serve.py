@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
@@ -11,10 +11,6 @@ from tricd_hf.cli import flags
 from tricd_hf.cli.model_flags import DecodingFlags
 from tricd_hf.errors import TriCDError, import_extra
 from tricd_hf.progress import note
-
-if TYPE_CHECKING:
-    from tricd_hf.serving.media import MediaFetcher
-    from tricd_hf.serving.service import ChatService
 
 KEY_VARIABLE = "TRICD_API_KEY"
 
@@ -68,31 +64,12 @@ def serve(
         names = [host, *(trust_host or ())] if is_local else None
         rules = AccessRules(key, trust_origin or (), names)
         from tricd_hf.serving.app import create_app
+        from tricd_hf.serving.service import ChatService
 
-        service = load(decoding, media, calibration, endpoint, concurrency, cache_bytes)
+        sizes = {"concurrency": concurrency, "cache_bytes": cache_bytes}
+        loaded = decoding.load(decoding.methods or ["auto"], endpoint, calibration, **sizes)
+        service = ChatService(*loaded, decoding.resolvers, media)
         app = create_app(service, rules)
         listener.listen()
         note(f"Serving {decoding.model} with {service.default_method} at {url_of(listener)}")
         serve(app, listener)
-
-
-def load(
-    decoding: DecodingFlags,
-    media: "MediaFetcher | None" = None,
-    calibration: Path | None = None,
-    endpoint: str | None = None,
-    concurrency: int = 64,
-    cache_bytes: int = defaults.CACHE_BYTES,
-) -> "ChatService":
-    """The service that the flags describe, with its model loaded."""
-    from tricd_hf.serving.service import ChatService
-    from tricd_hf.text.grammar import lexicon
-
-    names = decoding.methods or ["auto"]
-    driver, resolvers = decoding.load(
-        names, endpoint, calibration, concurrency=concurrency, cache_bytes=cache_bytes
-    )
-    # The weights and the lexicon are loaded now, so that the first request does not wait for them.
-    driver.model.check_method(resolvers[0])
-    lexicon()
-    return ChatService(driver, resolvers, lambda name: decoding.resolvers([name])[0], media)

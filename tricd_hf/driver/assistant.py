@@ -198,8 +198,6 @@ class VideoAssistant:
                 else f"Give {chosen[0]} to read_video"
             )
             raise TriCDError(f"This Video is read already. {cure}.")
-        if thinking is not None and self._driver.model.settings.endpoint:
-            raise TriCDError("For another server's model, give thinking= to from_endpoint.")
         start, end, count = given.pop("start"), given.pop("end"), given.pop("num_frames")
         settings = replace(self._driver.model.settings, may_search=True)
         settings = settings.choosing(frames=count, thinking=thinking, **given)

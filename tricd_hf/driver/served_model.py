@@ -40,7 +40,7 @@ class ServedModel:
             self.check_method(resolver)
         if settings.revision or settings.dtype:
             raise TriCDError("The server decides the revision and dtype. Leave both flags out.")
-        self.client = Client(settings.endpoint, settings.model, settings.thinking)
+        self.client = Client(settings.endpoint, settings.model)
         # The default local model is no guess at a server's.
         if settings.model == defaults.MODEL and settings.model not in self.client.models():
             raise TriCDError(f"--endpoint needs --model. {self.client.ask_for_model()}")
@@ -68,7 +68,9 @@ class ServedModel:
     ) -> nullcontext[EndpointBackend]:
         backend = EndpointBackend(self.client, video, self._requests)
         with self._lock:
-            return nullcontext(self._backends.setdefault(video, backend) if video else backend)
+            backend = self._backends.setdefault(video, backend) if video else backend
+        backend.thinking = (settings or self.settings).thinking
+        return nullcontext(backend)
 
     def answer(
         self, backend: EndpointBackend, tasks: Sequence[Task], max_new_tokens: int, **options: Any

@@ -136,9 +136,8 @@ def endpoint_options(request: ChatRequest, output: ReplyBuffer, thinking: bool) 
     # Even a neutral value is passed on, since vLLM's defaults are the checkpoint's.
     sampling = set(SamplingParams.model_fields)
     given |= request.model_dump(mode="json", include=sampling, exclude_unset=True)
-    given |= {"temperature": request.effective_temperature, "thinking": thinking}
     # Only a stream can be broken off when the client leaves, so every reply comes as one.
-    return given | {"listener": listener}
+    return given | {"temperature": request.effective_temperature, "listener": listener}
 
 
 def _entry(tokens: Sequence[bytes], values: Sequence[float]) -> Logprob:

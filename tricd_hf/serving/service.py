@@ -23,6 +23,7 @@ from tricd_hf.serving.sampling import GenerationHooks, endpoint_options, label_e
 from tricd_hf.serving.schema import ChatRequest, CheckRequest, DescribeRequest, MethodOptions
 from tricd_hf.serving.videos import FootageCache, bounded_reading
 from tricd_hf.text.forms import form_of
+from tricd_hf.text.grammar import lexicon
 from tricd_hf.text.sentences import sentences
 
 ALIAS = "tricd"  # a name for the model that every server takes
@@ -34,7 +35,7 @@ class ChatService:
     Args:
         driver: Its model's settings are the default of every request.
         resolvers: The methods that are ready. The first is the default.
-        make_resolver: Makes another one, for a request that names it.
+        make_resolvers: Makes others by their names, for a request that names one.
         media: Which URLs requests may name; by default only data URLs.
     """
 
@@ -42,7 +43,7 @@ class ChatService:
         self,
         driver: Driver,
         resolvers: Sequence[MethodResolver],
-        make_resolver: Callable[[str], MethodResolver],
+        make_resolvers: Callable[[list[str]], Sequence[MethodResolver]],
         media: MediaFetcher | None = None,
     ) -> None:
         self.driver, self.settings = driver, driver.model.settings
@@ -50,7 +51,10 @@ class ChatService:
         self.videos = FootageCache(driver.model, media or MediaFetcher())
         self.queue = ModelQueue(driver.model)
         self._resolvers = {each.method.name: each for each in resolvers}
-        self._make_resolver = make_resolver
+        self._make_resolvers = make_resolvers
+        # The weights and the lexicon are loaded now, so that no request waits for them.
+        driver.model.check_method(resolvers[0])
+        lexicon()
 
     def chat(self, request: ChatRequest, output: ReplyBuffer) -> dict[str, Any]:
         """Write the reply into `output`, and return its `finish_reason`, `usage` and `tricd`."""
@@ -139,7 +143,7 @@ class ChatService:
     def _resolver(self, choice: MethodOptions) -> MethodResolver:
         name = self.default_method if choice.method is None else choice.method[:200]
         if name not in self._resolvers:
-            self._resolvers[name] = self._make_resolver(name)
+            (self._resolvers[name],) = self._make_resolvers([name])
         resolver = self._resolvers[name]
         if given := choice.arguments:
             if idle := given.keys() - (settings_of(resolver.method) - set(resolver.method.pinned)):

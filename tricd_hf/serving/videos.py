@@ -57,8 +57,8 @@ class FootageCache:
         settings = settings.choosing(**choice.model_dump(include=CHOICES))
         key = (not images, *(sha256(file).digest() for file in files), times, settings, part)
         with self._lock:
-            footage, size, _ = self.kept.get(shared and key, (None, 0, 0))
-        if footage is None or footage.is_searched(may_search):
+            footage, size, _ = self.kept.get(key, (None, 0, 0))
+        if footage is None or not shared or footage.is_searched(may_search):
             source = ImageList(files, "The images", times or None) if images else files[0]
             with DECODING:
                 opened = open_video(source)

@@ -37,12 +37,10 @@ class Client(Transport):
     Args:
         endpoint: The API's URL, such as http://localhost:8000/v1.
         model: The server's name for the model.
-        thinking: Whether a model that can reason before its reply is asked to.
     """
 
-    def __init__(self, endpoint: str, model: str, thinking: bool = False) -> None:
+    def __init__(self, endpoint: str, model: str) -> None:
         super().__init__(endpoint, model)
-        self.thinking = thinking
         self.prompt_tokens = 0
         """Of the latest request, if the server has counted them."""
         self.retries = Retries()
@@ -60,7 +58,7 @@ class Client(Transport):
         asked: Conversation,
         max_new_tokens: int,
         listener: Listener | None = None,
-        thinking: bool | None = None,
+        thinking: bool = False,
         **fields: Any,
     ) -> Reply:
         """A chat completion. After one EndpointError, every call raises it and sends nothing.
@@ -69,10 +67,10 @@ class Client(Transport):
             asked: The turns and the frames.
             max_new_tokens: The longest reply.
             listener: Gets the reply again and again, as it grows. It may raise to end it.
-            thinking: Overrides the client's own setting.
+            thinking: Whether a model that can reason before its reply is asked to.
             fields: Further fields of the request. The temperature is 0 unless it is given.
         """
-        optional = _optional(max_new_tokens, self.thinking if thinking is None else thinking)
+        optional = _optional(max_new_tokens, thinking)
         # A refusal of the caller's own temperature is about its value, unless the model takes none.
         if fields.get("temperature") and "temperature" not in self._refused:
             del optional["temperature"]
