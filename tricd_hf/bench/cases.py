@@ -120,7 +120,9 @@ _SIX_MINUTES = Workload("one on 6 minutes", lambda w: w.search(6))
 _TEN = "10 yes/no questions on one video"
 _TEN_PLAIN = Workload("ten plain calls", lambda w: w.many_plain(), passes=Passes(10, 10, 10))
 _TEN_SHARED = Workload(
-    "plain decoding that shares the video too", lambda w: w.many(True), passes=Passes(1, 1, 10)
+    "plain decoding that shares the video too",
+    lambda w: w.many(plain=True),
+    passes=Passes(1, 1, 10),
 )
 _TEN_REVERSE = Case(
     f"{_TEN}, with reverse", lambda w: w.many(), _TEN_PLAIN, passes=Passes(1, 3, 30, True)

@@ -65,9 +65,10 @@ def create_app(service: ChatService, rules: AccessRules | None = None) -> FastAP
     async def chat(request: Request) -> Response:
         asked, output = await read(request, ChatRequest)
         head = {"id": f"chatcmpl-{uuid.uuid4().hex}", "created": int(time.time()), "model": model}
+        answer = partial(service.chat, asked, output)
         if asked.stream:
-            return await _stream(head, asked, output, partial(threads.submit, service.chat))
-        result = await in_thread(service.chat, asked, output)
+            return await _stream(head, asked, output, lambda: threads.submit(answer))
+        result = await in_thread(answer)
         message = {key: text for key, text in output.message.items() if text or key == "content"}
         choice = {
             "index": 0,
@@ -96,7 +97,7 @@ def create_app(service: ChatService, rules: AccessRules | None = None) -> FastAP
 
 
 async def _stream(
-    head: dict[str, Any], asked: ChatRequest, output: ReplyBuffer, start: Callable[..., Future[Any]]
+    head: dict[str, Any], asked: ChatRequest, output: ReplyBuffer, start: Callable[[], Future[Any]]
 ) -> Response:
     """A stream begins with its first piece, so that a refusal still gets its own status."""
     loop, pieces = asyncio.get_running_loop(), asyncio.Queue[Delta | None]()
@@ -126,7 +127,7 @@ async def _stream(
         yield "data: [DONE]\n\n"
 
     output.send = put
-    work = start(asked, output)
+    work = start()
     work.add_done_callback(lambda _: put(None))
     if not (first := await pieces.get()) and (error := work.exception()):
         raise error
