@@ -1,7 +1,7 @@
 """The option that a piece of plain text chooses: at its start, at its end, or in wordy prose."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from string import ascii_uppercase
 
 from tricd_hf.scoring.labels import ABOUT_THE_TASK, CANNOT_TELL, DOUBT, OR, STOP
@@ -94,15 +94,15 @@ class Choices:
 
     def whole(self, text: str) -> str | None:
         """The option whose words are all of the text."""
-        return self.starting(text.lower().rstrip(".。!"), r"\Z")
+        text = text.lower().rstrip(".。!")
+        return agreed(
+            [letter for letter, option in self.texts.items() if option and option == text]
+        )
 
     def starting(self, text: str, then: str = _WORD_ENDS) -> str | None:
         """The option whose words the text, in lower case, starts with, if `then` follows."""
-        return self._longest(
-            letter
-            for letter, option in self.texts.items()
-            if option and text.startswith(option) and re.match(then, text[len(option) :])
-        )
+        starts = {key: len(own) for key, own in self.texts.items() if own and text.startswith(own)}
+        return self._longest([key for key, end in starts.items() if re.match(then, text[end:])])
 
     def named(self, text: str) -> dict[str, str]:
         """The options whose words the text, in lower case, holds."""
@@ -194,10 +194,10 @@ class Choices:
                 return True
         return False
 
-    def _longest(self, letters: Iterable[str]) -> str | None:
+    def _longest(self, letters: Collection[str]) -> str | None:
         """Of "red" and "red, then blue", the text that holds both means the second."""
-        sizes = {letter: len(self.texts[letter]) for letter in letters}
-        return agreed(letter for letter in sizes if sizes[letter] == max(sizes.values()))
+        size = max((len(self.texts[letter]) for letter in letters), default=0)
+        return agreed(letter for letter in letters if len(self.texts[letter]) == size)
 
 
 def agreed(answers: Iterable[str | None]) -> str | None:

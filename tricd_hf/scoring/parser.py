@@ -7,7 +7,7 @@ findings in this order, and only the first counts. To yield None is to find the 
 """
 
 import re
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from string import ascii_uppercase
 
 from tricd_hf.scoring.choices import Choices, agreed, chosen_in_prose
@@ -171,7 +171,7 @@ def _read_text(text: str) -> Iterator[str | None]:
     yield (next(_settled(text, announced), text) or "").rstrip(".。") or None
 
 
-def _stated(text: str, read: Read, letters: Container[str] = ()) -> Iterator[str | None]:
+def _stated(text: str, read: Read, letters: Collection[str] = ()) -> Iterator[str | None]:
     """The answer after the last change of mind, or None if it is only taken back.
 
     Then the one that the text announces, or endorses by one of the `letters`.
@@ -197,9 +197,9 @@ def _announced(text: str, read: Read, pattern: re.Pattern[str] = _ANNOUNCEMENT) 
     return [(at, answer) for at, answer in found if answer and _is_asserted(text, at)]
 
 
-def _endorsed(text: str, letters: Container[str]) -> Found:
-    found = ((match.start(), match[1]) for match in _ENDORSEMENT.finditer(text))
-    return [(at, letter) for at, letter in found if letter in letters and _is_asserted(text, at)]
+def _endorsed(text: str, letters: Collection[str]) -> Found:
+    found = _ENDORSEMENT.finditer(text) if letters else ()
+    return [(m.start(), m[1]) for m in found if m[1] in letters and _is_asserted(text, m.start())]
 
 
 def _is_asserted(text: str, position: int) -> bool:

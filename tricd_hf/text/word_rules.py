@@ -124,7 +124,7 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 def read_rules(own: Mapping[str, Any], source: str) -> tuple[dict[str, Rule], Presence]:
     """A user's lists are added to ours, and their other values replace ours."""
-    tables = {"presence": {}} | read_toml(_BUILT_IN)
+    tables: dict[str, Any] = {"presence": {}} | read_toml(_BUILT_IN)
     for name, table in own.items():
         if not isinstance(table, Mapping):
             raise TriCDError(f"In {source}, {name} must be a table, such as [{name}].")
