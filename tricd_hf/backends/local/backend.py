@@ -170,14 +170,14 @@ class LocalBackend:
     def _forks(self, prompts: Sequence[Prompt]) -> dict[_Split, Fork]:
         """Those of `prompts` that share the first one's prefix and fit one pass."""
         first = self._split(prompts[0], Variant())
-        branch, splits = self._prefix(first).branch, []
+        branch, splits, room = self._prefix(first).branch, [], TREE_TOKENS
         for prompt in prompts if branch.takes_trees else ():
             with suppress(reasoning.ReasonsFirstError):
                 begun = self._label_tokens(prompt, Variant())[0] if prompt.labels else []
                 split = self._split(prompt, Variant(), begun)
-                size = sum(len(each.suffix) for each in [*splits, split])
-                if split.key == first.key and size <= TREE_TOKENS:
+                if split.key == first.key and len(split.suffix) <= room:
                     splits.append(split)
+                    room -= len(split.suffix)
         forks = branch.fork([split.suffix for split in splits]) if splits else []
         return dict(zip(splits, forks, strict=True))
 

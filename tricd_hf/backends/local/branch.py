@@ -52,12 +52,14 @@ class Branch:
             cache = DynamicCache(config=family.model.config.get_text_config(decoder=True))
         caches.grow_in_place(cache)
         known = cache.get_seq_length()
-        media = {} if tokens.types is None else {"mm_token_type_ids": tokens.types[:, known:]}
         outputs = {name: family.pack(values, name) for name, values in features.items()}
+        media: dict[str, Any] = {"mm_encoder_outputs": outputs}
+        if tokens.types is not None:
+            media["mm_token_type_ids"] = tokens.types[:, known:]
         ids, positions = tokens.ids[:, known:], tokens.positions[..., known:]
         branch = cls(family, cache, tokens.mask, positions[..., -1:] + 1, torch.empty(0))
-        logits = branch._forward(ids, tokens.mask, positions, mm_encoder_outputs=outputs, **media)
-        return replace(branch, logits=logits[:, -1])
+        branch.logits = branch._forward(ids, tokens.mask, positions, **media)[:, -1]
+        return branch
 
     def advance(self, ids: Tensor) -> None:
         """Take `ids`, [rows, n]."""
@@ -79,11 +81,8 @@ class Branch:
         """Run continuations of this branch's one row in one pass. The branch stays as it is."""
         model, device = self.family.model, self.next_position.device
         known = self.cache.get_seq_length()
-        ids, depths, mask, places = (
-            as_tree(continuations, known, model.dtype)
-            if self.takes_trees
-            else as_rows(continuations)
-        )
+        pack = partial(as_tree, cached=known, dtype=model.dtype) if self.takes_trees else as_rows
+        ids, depths, mask, places = pack(continuations)
         ran = self.select(torch.zeros(len(ids), dtype=torch.long))
         positions = ran.next_position + depths.to(device)
         mask = None if mask is None else mask.to(device)

@@ -1,7 +1,7 @@
 """The text side of prompts: token ids, their mask and their positions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import torch
@@ -44,8 +44,7 @@ class Tokens:
         return 0 if self.mask is None else int((self.mask[row] == 0).sum())
 
     def unpadded(self, row: int) -> "Tokens":
-        own = self.part([row], self.padding(row))
-        return Tokens(own.ids, None, own.positions, own.types)
+        return replace(self.part([row], self.padding(row)), mask=None)
 
     # The rest is for one prompt without padding.
 
