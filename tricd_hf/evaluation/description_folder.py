@@ -99,7 +99,8 @@ class DescriptionFolder(ResultFolder):
             refuse_changes(self.path, self.record["settings"] | free, settings)
             self._refuse_other_method(ROWS, self.record["method"], method)
         if settings["prompt"]:
-            questions = sorted([*questions, *self._described_earlier(rows, questions)], key=_place)
+            questions = [*questions, *self._described_earlier(rows, questions)]
+            questions.sort(key=lambda question: (question.video_id, question.start or 0))
         digests = self.digests(question.video for question in questions)
         self._planned = [replace(q, extra={"digest": digests[q.video]}) for q in questions]
         made_with = files.text_digest(files.shared([settings, method]))
@@ -204,10 +205,6 @@ def _to_do(question: Question, row: Row | None) -> Question:
         return question
     extra = {**question.extra, "stopped": row["stopped"]}
     return replace(question, question=row["text"], extra=extra)
-
-
-def _place(question: Question) -> tuple[str, float]:
-    return question.video_id, question.start or 0
 
 
 def _with_types_first(rows: list[Row]) -> list[Row]:

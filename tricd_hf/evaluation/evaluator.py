@@ -154,7 +154,8 @@ def answered_row(question: Question, answer: Answer) -> Row:
     """An answer as a run folder stores it."""
     text = split_reasoning(answer.text)[1] if question.kind == "description" else answer.text
     weights = {n: getattr(answer, n) for n in ("alpha_positive", "alpha_negative", "plausibility")}
-    unused = ["probabilities", "abstained"] + ["rule", "questions", "margins"] * (not answer.rule)
+    unused = ["probabilities", "abstained"]
+    unused += [] if answer.rule else ["rule", "questions", "margins"]
     row = {"id": question.id, "prediction": text, "frames": len(answer.times)}
     row |= {name: value for name, value in answer.to_dict().items() if name not in unused}
     row |= {"beta": answer.beta, **weights}

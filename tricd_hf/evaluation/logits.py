@@ -65,6 +65,7 @@ class LabelLogits:
         return np.array(marks, bool).reshape(-1, len(self.labels))
 
     def _array(self, rows: Iterable[Sequence[float]]) -> np.ndarray:
+        """Every row has its labels in the order of the columns: yes before no, A before B."""
         array = np.full(self.is_offered.shape, _NOT_OFFERED)
         array[self.is_offered] = [value for values in rows for value in values]
         return array

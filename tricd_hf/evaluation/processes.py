@@ -15,10 +15,7 @@ class Processes:
     def __init__(self) -> None:
         self.count = int(os.environ.get("WORLD_SIZE", 1))
         self.rank = int(os.environ.get("RANK", 0)) if self.count > 1 else 0
-
-    @property
-    def is_main(self) -> bool:
-        return self.rank == 0
+        self.is_main = self.rank == 0
 
     def share_of(self, items: Sequence[T]) -> Sequence[T]:
         return items[self.rank :: self.count]
@@ -40,7 +37,12 @@ class Processes:
         """Once all have arrived, the main process works, and all get its result or its error."""
         if self.count == 1:
             return work()
-        group = self._group()
+        import torch.distributed as group
+
+        if not group.is_initialized():
+            # One process may finish its videos hours before another.
+            group.init_process_group("gloo", timeout=timedelta(days=7))
+            atexit.register(group.destroy_process_group)
         group.barrier()
         outcome: list[Any] = [None, None]
         if self.is_main:
@@ -52,12 +54,3 @@ class Processes:
         if outcome[1] is not None:
             raise TriCDError(outcome[1])
         return outcome[0]
-
-    def _group(self) -> Any:
-        import torch.distributed as group
-
-        if not group.is_initialized():
-            # One process may finish its videos hours before another.
-            group.init_process_group("gloo", timeout=timedelta(days=7))
-            atexit.register(group.destroy_process_group)
-        return group

@@ -8,7 +8,7 @@ from tricd_hf.data.question import Question
 from tricd_hf.display import INTERVAL, TextTable, gain_in_words, percent, points, span, tally
 from tricd_hf.evaluation.report.cases import shortened
 from tricd_hf.evaluation.report.tables import share_cells
-from tricd_hf.evaluation.report.verdict import Figures
+from tricd_hf.evaluation.report.verdict import Figures, against_control
 from tricd_hf.evaluation.stored import PLAIN, StoredRun
 from tricd_hf.scoring.descriptions import compare_descriptions, score_descriptions
 from tricd_hf.text.mentions import find_mentions, invented_mentions
@@ -141,11 +141,8 @@ def _against_plain(name: str, change: Figures) -> str:
         text = f"{name} invents more than {PLAIN} ({size})."
     else:
         beats = control["established"] and control["difference"] < 0
-        text = (
-            f"{name} invents less than {PLAIN} ({size}). "
-            f"{'It also beats' if beats else 'But it is not shown to beat'} {PLAIN}'s text cut to "
-            f"the same length ({gain_in_words(control)})."
-        )
+        further = against_control(f"{PLAIN}'s text cut to the same length", control, beats)
+        text = f"{name} invents less than {PLAIN} ({size}). {further}."
     if (recall := change["recall"])["established"]:
         how = "more" if recall["difference"] > 0 else "fewer"
         text += f" It names {how} of the things that are there ({gain_in_words(recall)})."

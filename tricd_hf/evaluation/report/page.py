@@ -7,22 +7,20 @@ import math
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
 from tricd_hf.decoding.checked_text import CheckedText
 from tricd_hf.display import counted, percent
+from tricd_hf.evaluation.description_folder import DescriptionFolder
 from tricd_hf.evaluation.jobs import Row
 from tricd_hf.evaluation.report import descriptions, several, tables
 from tricd_hf.evaluation.report.summary import Summary
 from tricd_hf.evaluation.report.verdict import Figures, direction
 from tricd_hf.evaluation.subtitles import subtitles
 from tricd_hf.files import refuse_existing, shared, write_text
-
-if TYPE_CHECKING:
-    from tricd_hf.evaluation.description_folder import DescriptionFolder
 
 MOST_TEXTS, MOST_FRAMES = 2_000, 2_400
 _SIGNATURE = b'<meta name="generator" content="tricd_hf">'
@@ -38,7 +36,7 @@ def write_page(summaries: Sequence[Summary], path: Path, overwrite: bool = False
 
 
 def write_descriptions_page(
-    folder: "DescriptionFolder", rows: Sequence[Row], path: Path, overwrite: bool = False
+    folder: DescriptionFolder, rows: Sequence[Row], path: Path, overwrite: bool = False
 ) -> None:
     """Each text of a description folder beside its frames, the most doubtful first."""
     texts = [row for row in rows if "error" not in row]

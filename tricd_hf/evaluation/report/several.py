@@ -5,11 +5,11 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from tricd_hf.data.benchmarks.protocol import PAPER_SIX, SUITE
-from tricd_hf.display import INTERVAL, TextTable, percent
+from tricd_hf.display import TextTable, percent
 from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.folder import RunFolder
 from tricd_hf.evaluation.report.summary import Summary, scores, summarise
-from tricd_hf.evaluation.report.tables import GAIN, GAIN_NOTE, accuracy_cells, gain_cells
+from tricd_hf.evaluation.report.tables import ACCURACY, GAIN, GAIN_NOTE, gain_row
 from tricd_hf.evaluation.validation import check_validation
 from tricd_hf.scoring.benchmarks import suite_averages
 
@@ -64,10 +64,10 @@ def model_rows(summaries: Sequence[Summary]) -> list[dict[str, Any]]:
 
 def models_table(summaries: Sequence[Summary]) -> TextTable:
     sections = [
-        [[name, *accuracy_cells(m["score"]), *gain_cells(m["gain"])] for name, m in methods.items()]
+        [gain_row(name, method["score"], method["gain"]) for name, method in methods.items()]
         for methods in model_rows(summaries)
     ]
-    return TextTable(["model", "accuracy", INTERVAL, *GAIN], sections, [GAIN_NOTE])
+    return TextTable(["model", *ACCURACY, *GAIN], sections, [GAIN_NOTE])
 
 
 def model_scores(summaries: Sequence[Summary]) -> dict[str, Any]:

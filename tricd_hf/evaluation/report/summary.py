@@ -94,7 +94,7 @@ def summarise(
         "calibration": calibrated(run, calibration),
         "descriptions": described,
         "failures": _failures(run),
-        "notes": _notes(run) + notes + (_misfits(run, calibration) if calibration else []),
+        "notes": _notes(run) + notes + _calibration_notes(run, calibration),
     }
     sentences = [*(verdict(summary) if run.questions else []), *description_verdict(described)]
     return summary | {"verdict": sentences or ["It is too early for a verdict."]}
@@ -152,11 +152,11 @@ def _method(run: StoredRun, name: str, subsets: Mapping[str, Grader], offsets: R
     grader, rows, replies = run.grader, run.rows[name], run.replies(name)
     plain = {} if name == PLAIN else run.replies(PLAIN)
     reached = [question for question in run.questions if question.id in rows]
-    is_halfway = 0 < len(reached) < len(run.questions)
+    is_partial = 0 < len(reached) < len(run.questions)
     betas = [row["beta"] for row in rows.values() if row.get("alpha_positive")]
     return {
         "score": grader.score(replies) | {"failed": count_failed(rows)},
-        "accuracy_so_far": grader.among(reached).headline(replies) if is_halfway else None,
+        "accuracy_so_far": grader.among(reached).headline(replies) if is_partial else None,
         "gain": grader.gain(plain, replies),
         "gain_over_offsets": grader.gain(offsets, replies) if name in run.contenders else None,
         "subsets": {
@@ -180,7 +180,7 @@ def _rules(run: StoredRun, rows: Rows) -> dict[str, list[int]]:
 
 
 def _categories(run: StoredRun, method: str) -> dict[str, list[int]]:
-    """Those of each category. Each takes a bootstrap, and only JSON shows them all."""
+    """The positions in each category. Each takes a bootstrap, and only JSON shows them all."""
     found = group(run.questions, "by_type") if method in run.contenders else {}
     largest, _ = largest_groups({name: {"total": len(own)} for name, own in found.items()})
     return found if run.by_group else {name: found[name] for name in largest}
@@ -218,13 +218,20 @@ def _cut_short(rows: Rows) -> int:
 
 def _failures(run: StoredRun) -> list[dict[str, Any]]:
     """Each reason with its questions and methods, the commonest first."""
-    ids, methods = defaultdict[str, dict](dict), defaultdict[str, dict](dict)  # Ordered sets.
+    failed = defaultdict(list)
     for method in run.definitions:
-        for name, row in run.all_rows[method].items():
+        for row in run.all_rows[method].values():
             if "error" in row:
-                ids[row["error"]][name] = methods[row["error"]][method] = None
-    reasons = sorted(ids, key=lambda reason: -len(ids[reason]))
-    return [{"reason": r, "ids": list(ids[r]), "methods": list(methods[r])} for r in reasons]
+                failed[row["error"]].append((row["id"], method))
+    failures = [
+        {
+            "reason": reason,
+            "ids": list(dict.fromkeys(name for name, _ in pairs)),
+            "methods": list(dict.fromkeys(method for _, method in pairs)),
+        }
+        for reason, pairs in failed.items()
+    ]
+    return sorted(failures, key=lambda failure: -len(failure["ids"]))
 
 
 def _notes(run: StoredRun) -> list[str]:
@@ -246,8 +253,10 @@ def _notes(run: StoredRun) -> list[str]:
     return notes
 
 
-def _misfits(run: StoredRun, calibration: Calibration) -> list[str]:
-    """Notes on why the calibration's figures may not hold for this run."""
+def _calibration_notes(run: StoredRun, calibration: Calibration | None) -> list[str]:
+    """Why the calibration's figures may not hold for this run."""
+    if calibration is None:
+        return []
     if not any_logits(run.rows.get(calibration.method, {})):
         return [
             f"The calibration has no effect: it needs the label logits of {calibration.method}, "

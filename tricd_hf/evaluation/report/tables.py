@@ -11,7 +11,7 @@ from tricd_hf.scoring.bootstrap import MIN_CHANGED_VIDEOS
 
 MOST_COLUMNS, MOST_GROUPS = 7, 60
 MOST_REASONS, MOST_IDS = 10, 5
-GAIN = ("gain", INTERVAL)
+ACCURACY, GAIN = ("accuracy", INTERVAL), ("gain", INTERVAL)
 _MARKS = {"better": "▲", "worse": "▼", "": ""}
 _OWN_RULE = "The accuracy follows the benchmark's own rule, and is not correct / total."
 GAIN_NOTE = (
@@ -43,14 +43,17 @@ def share_cells(share: float | None, interval: Iterable[float] | None) -> list[s
     return [percent(share), span(interval, lambda x: f"{100 * x:.1f}")]
 
 
-def accuracy_cells(figures: Figures) -> list[str]:
-    return share_cells(figures["accuracy"], figures["interval"])
-
-
 def gain_cells(gain: Figures | None, form: Callable[[float], str] = points) -> list[str]:
     if gain is None:
         return ["", ""]
     return [_MARKS[direction(gain)] + form(gain["difference"]), span(gain["interval"], form)]
+
+
+def gain_row(name: str, figures: Figures, gain: Figures | None, *counts: str) -> list[str]:
+    """A name, the cells under `ACCURACY` and `GAIN`, and any of the gain's `counts`."""
+    further = [f"{gain[key]:,}" if gain else "" for key in counts]
+    accuracy = share_cells(figures["accuracy"], figures["interval"])
+    return [name, *accuracy, *gain_cells(gain), *further]
 
 
 def largest_groups(groups: Mapping[str, Figures]) -> tuple[list[str], list[str]]:
@@ -87,15 +90,11 @@ def heading(summary: Figures) -> str:
 
 
 def methods_table(summary: Figures) -> TextTable:
-    methods = summary["methods"]
-    rows = []
-    for name, method in methods.items():
-        gain = method["gain"]
-        counts = [f"{gain[key]:,}" if gain else "" for key in ("fixed", "broken")]
-        rows.append([name, *accuracy_cells(method["score"]), *gain_cells(gain), *counts])
+    methods, counts = summary["methods"], ("fixed", "broken")
+    rows = [gain_row(name, m["score"], m["gain"], *counts) for name, m in methods.items()]
     notes = [GAIN_NOTE] if any(method["gain"] for method in methods.values()) else []
     notes += own_rule_note(method["score"] for method in methods.values())
-    return TextTable(["method", "accuracy", INTERVAL, *GAIN, "fixed", "broken"], [rows], notes)
+    return TextTable(["method", *ACCURACY, *GAIN, *counts], [rows], notes)
 
 
 def own_rule_note(scores: Iterable[Figures]) -> list[str]:
@@ -125,9 +124,7 @@ def breakdown_tables(scores: Mapping[str, Figures], groupings: Sequence[str]) ->
     tables = []
     for grouping in groupings:
         groups = {name: score[f"by_{grouping}"] for name, score in scores.items()}
-        if any(
-            g["total"] < s["total"] for s in scores.values() for g in s[f"by_{grouping}"].values()
-        ):
+        if any(g["total"] < scores[n]["total"] for n, row in groups.items() for g in row.values()):
             shown, notes = largest_groups({g: f for row in groups.values() for g, f in row.items()})
             groups = {name: {g: row[g] for g in shown if g in row} for name, row in groups.items()}
             notes = explained(shown) * (grouping == "task") + notes
@@ -158,8 +155,8 @@ def subset_tables(summary: Figures) -> list[TextTable]:
     tables = []
     for subset, first in next(iter(methods.values()))["subsets"].items():
         parts = {name: method["subsets"][subset] for name, method in methods.items()}
-        header = [f"{subset} ({first['total']:,})", "accuracy", INTERVAL, *GAIN]
-        rows = [[n, *accuracy_cells(part), *gain_cells(part["gain"])] for n, part in parts.items()]
+        header = [f"{subset} ({first['total']:,})", *ACCURACY, *GAIN]
+        rows = [gain_row(name, part, part["gain"]) for name, part in parts.items()]
         tables.append(TextTable(header, [rows]))
     return tables
 
@@ -169,9 +166,9 @@ def control_tables(summary: Figures) -> list[TextTable]:
         return []
     controls = summary["controls"]
     rule = next(iter(methods.values()))["score"]["blind"]
-    rows = [[n, *accuracy_cells(c), *gain_cells(c["gain_over_it"])] for n, c in controls.items()]
+    rows = [gain_row(name, control, control["gain_over_it"]) for name, control in controls.items()]
     rows.append(["blind rule", percent(rule["accuracy"]), "", "", ""])
-    header = ["control", "accuracy", INTERVAL, f"{summary['judged']}'s gain", INTERVAL]
+    header = ["control", *ACCURACY, f"{summary['judged']}'s gain", INTERVAL]
     notes = [f"{name}: {control['about']}." for name, control in controls.items()]
     notes.append(f"blind rule: it answers {rule['rule']}.")
     notes += [f"Missing ({name}): {how}." for name, how in summary["missing_controls"].items()]

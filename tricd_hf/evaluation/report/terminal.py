@@ -6,30 +6,23 @@ from tricd_hf.display import Shown, TextTable, percent
 from tricd_hf.evaluation.report import several, tables
 from tricd_hf.evaluation.report.descriptions import description_tables
 from tricd_hf.evaluation.report.summary import Summary
-from tricd_hf.evaluation.report.tables import calibration_tables
 from tricd_hf.evaluation.report.verdict import Figures
 
 
-def _answer_tables(summary: Summary) -> list[TextTable]:
-    scores = {name: method["score"] for name, method in summary["methods"].items()}
-    return [
-        tables.methods_table(summary),
-        *tables.group_tables(summary, "rule"),
-        *tables.group_tables(summary, "category"),
-        *tables.breakdown_tables(scores, ("task", "domain")),
-        *tables.benchmark_tables(scores),
-        *tables.subset_tables(summary),
-        *tables.control_tables(summary),
-    ]
-
-
 def run_parts(summary: Summary) -> list[Shown]:
-    shown = [
-        *(_answer_tables(summary) if summary["methods"] else []),
-        *calibration_tables(summary["calibration"]),
-        *description_tables(summary["descriptions"]),
-        *tables.reply_tables(summary),
-    ]
+    shown = []
+    if scores := {name: method["score"] for name, method in summary["methods"].items()}:
+        shown += [
+            tables.methods_table(summary),
+            *tables.group_tables(summary, "rule"),
+            *tables.group_tables(summary, "category"),
+            *tables.breakdown_tables(scores, ("task", "domain")),
+            *tables.benchmark_tables(scores),
+            *tables.subset_tables(summary),
+            *tables.control_tables(summary),
+        ]
+    shown += tables.calibration_tables(summary["calibration"])
+    shown += description_tables(summary["descriptions"]) + tables.reply_tables(summary)
     title = f"{summary['model']} on {tables.heading(summary)}"
     return [title, *summary["notes"], *shown, *summary["verdict"]]
 
@@ -39,7 +32,7 @@ def models_parts(summaries: Sequence[Summary]) -> list[Shown]:
     parts: list[Shown] = [several.models_table(summaries)] if scores else []
     parts += tables.breakdown_tables(scores, ("task", "domain"))
     for name, summary in several.named(summaries).items():
-        own = calibration_tables(summary["calibration"])
+        own = tables.calibration_tables(summary["calibration"])
         own += description_tables(summary["descriptions"])
         parts += [f"{name}:", *own] if own else []
     verdicts = [f"{n}: {' '.join(s['verdict'])}" for n, s in several.named(summaries).items()]

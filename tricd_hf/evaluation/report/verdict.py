@@ -31,6 +31,12 @@ def false_yes_warning(name: str, gain: Figures) -> list[str]:
     ]
 
 
+def against_control(control: str, gain: Figures, beats: bool) -> str:
+    """The start of a sentence that follows an established gain over plain."""
+    verb = "It also beats" if beats else "But it is not shown to beat"
+    return f"{verb} {control} ({gain_in_words(gain)})"
+
+
 def verdict(summary: Figures) -> list[str]:
     methods = summary["methods"]
     gains = {name: gain for name in summary["contenders"] if (gain := methods[name]["gain"])}
@@ -85,26 +91,18 @@ def _against_plain(summary: Figures, name: str) -> str:
         if not (gain["fixed"] or gain["broken"] or gain["difference"]):
             why = "it gets the same questions right"
         return f"{start}{name} is not shown to differ from {PLAIN}: {why} ({size})."
-    sentence = f"{start}{name} is {direction(gain)} than {PLAIN} ({size})."
-    return (
-        sentence if direction(gain) == "worse" else f"{sentence} {_against_controls(summary, name)}"
-    )
+    controls = f" {_against_controls(summary, name)}" if direction(gain) == "better" else ""
+    return f"{start}{name} is {direction(gain)} than {PLAIN} ({size}).{controls}"
 
 
 def _against_controls(summary: Figures, name: str) -> str:
     gain = summary["methods"][name]["gain_over_offsets"]
     if gain is None:
         text = f"Without {OFFSETS}, a mere shift in its answers is not ruled out."
-    elif direction(gain) == "better":
-        text = (
-            f"It also beats {OFFSETS} ({gain_in_words(gain)}), so a mere shift does not explain "
-            "that."
-        )
     else:
-        text = (
-            f"But it is not shown to beat {OFFSETS} ({gain_in_words(gain)}), so a mere shift in "
-            "its answers may explain that."
-        )
+        beats = direction(gain) == "better"
+        shift = "does not explain" if beats else "in its answers may explain"
+        text = f"{against_control(OFFSETS, gain, beats)}, so a mere shift {shift} that."
     unbeaten = [
         control
         for control, figures in summary["controls"].items()
