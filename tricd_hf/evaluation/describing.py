@@ -81,8 +81,8 @@ class Describer:
             start, end = whole.start or 0.0, min(whole.end or math.inf, seconds)
             bounds = stretches(start, end, self.every, self.driver.model.settings.frames)
             counts += [len(bounds)] if bounds else []
-            uncut = (start, end) if whole.start and start < end else (whole.start, whole.end)
-            for first, last in bounds or [uncut]:
+            uncut = [(start, end) if whole.start and start < end else (whole.start, whole.end)]
+            for first, last in bounds or uncut:
                 name = whole.video_id + (f"#t={first or 0:.10g},{last:.10g}" if last else "")
                 parts[name] = replace(whole, id=name, start=first, end=last)
         if counts and self.every is None:

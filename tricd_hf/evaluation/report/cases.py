@@ -28,7 +28,7 @@ def changed_questions(run: StoredRun) -> dict[str, Any]:
     videos: dict[str, dict[str, Any]] = {}
     for question in (shown := list(in_turn.values())[:MOST_QUESTIONS]):
         preview = str(run.folder.preview(question))
-        video = {"video": question.video_id, "preview": preview, "questions": []}
+        video: dict[str, Any] = {"video": question.video_id, "preview": preview, "questions": []}
         videos.setdefault(preview, video)["questions"].append(
             _case(run, question, changes[question.id])
         )
