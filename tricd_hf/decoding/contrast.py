@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from tricd_hf.backbones.family import device_of, end_tokens
-from tricd_hf.backends.local import reasoning, refusals
+from tricd_hf.backends.local import precision, reasoning
 from tricd_hf.backends.local.backend import LocalBackend
 from tricd_hf.backends.local.branch import Branch
 from tricd_hf.decoding.deciding import Opening, decision_of, opening_of
@@ -127,7 +127,7 @@ class Contrast:
         # The one wait for the device in a step. Which logits are at fault is found only then.
         tops = [each.amax(-1) for each in (original, *inputs, *changes.values())]
         if not torch.cat(tops).isfinite().all():
-            refusals.check_finite(torch.cat([original, *inputs]))
+            precision.check_finite(torch.cat([original, *inputs]))
             raise not_finite(self._plans[self._mixed_samples[0]].method)
         mixed = scores.clone() if changes or self._forced else scores
         for sample, logits in changes.items():

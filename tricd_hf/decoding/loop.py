@@ -8,7 +8,7 @@ from transformers import GenerationMixin, LogitsProcessorList
 from transformers.generation import GenerationMode
 from transformers.modeling_outputs import CausalLMOutput
 
-from tricd_hf.backends.local import refusals
+from tricd_hf.decoding import refusals
 from tricd_hf.decoding.contrast import Contrast
 from tricd_hf.errors import TriCDError
 
@@ -38,7 +38,7 @@ class Loop(GenerationMixin):
         **options: Any,
     ) -> Any:
         if options.get("cache_implementation") == "paged":
-            raise refusals.compiled_cache()
+            raise TriCDError(refusals.COMPILED_CACHE)
         self._prompt_length = input_ids.shape[1]
         processors = LogitsProcessorList([self._mix, *(logits_processor or ())])
         return self.generate(input_ids, logits_processor=processors, **options)
@@ -62,11 +62,11 @@ class Loop(GenerationMixin):
 
     def _validate_generation_mode(self, mode: Any, config: Any, arguments: dict[str, Any]) -> None:
         if mode == GenerationMode.ASSISTED_GENERATION or config.guidance_scale not in (None, 1):
-            raise refusals.assisted_decoding()
+            raise TriCDError(refusals.ASSISTED_DECODING)
         if config.prefill_chunk_size is not None:
-            raise refusals.filled_cache()
+            raise TriCDError(refusals.FILLED_CACHE)
         if config.cache_implementation not in (None, "dynamic"):
-            raise refusals.compiled_cache()
+            raise TriCDError(refusals.COMPILED_CACHE)
         if config.output_attentions or config.output_hidden_states:
             raise TriCDError(
                 "The TriCD wrapper returns no attentions or hidden states. Use TriCDProcessor."

@@ -10,8 +10,9 @@ from transformers import DynamicCache, LogitsProcessor
 
 from tricd_hf.backbones.family import Inputs
 from tricd_hf.backbones.registry import family_of
-from tricd_hf.backends.local import refusals
+from tricd_hf.backends.local.inputs import NO_EMBEDDINGS
 from tricd_hf.backends.local.rewriting import Messages
+from tricd_hf.decoding import refusals
 from tricd_hf.decoding.batch import Batch, BatchInputs
 from tricd_hf.decoding.contrast import Contrast
 from tricd_hf.decoding.recorder import Pass, Recorder
@@ -113,7 +114,7 @@ class TriCDProcessor(LogitsProcessor):
         # Taken out meanwhile, so that an exception leaves no cache behind.
         contrast, call.contrast = call.contrast, None
         if seen is None:
-            raise refusals.assisted_decoding()
+            raise TriCDError(refusals.ASSISTED_DECODING)
         prompt_length = self._tokens.ids.shape[1]
         length = input_ids.shape[1]
         starts = seen.cache_type is not None and bool(seen.encoded)
@@ -122,7 +123,7 @@ class TriCDProcessor(LogitsProcessor):
             contrast = self._start(seen, input_ids)
             self._tracer = contrast.tracer
         elif seen.logits.shape[1] > 1 and seen.cache_type is not None:
-            raise refusals.assisted_decoding()
+            raise TriCDError(refusals.ASSISTED_DECODING)
         contrast.follow(input_ids[:, prompt_length:])
         mixed = contrast.mix(seen.logits[:, -1], scores)
         call.contrast, call.length = contrast, length
@@ -130,22 +131,22 @@ class TriCDProcessor(LogitsProcessor):
 
     def _start(self, seen: Pass, input_ids: Tensor) -> Contrast:
         if seen.ids is None:
-            raise refusals.embeddings()
+            raise TriCDError(NO_EMBEDDINGS)
         if seen.cache_type and not issubclass(seen.cache_type, DynamicCache):
-            raise refusals.compiled_cache()
+            raise TriCDError(refusals.COMPILED_CACHE)
         length = int(seen.cached_length) if seen.cache_type else seen.ids.shape[1]
         if seen.ids.shape[1] < length and length >= input_ids.shape[1]:
-            raise refusals.filled_cache()
+            raise TriCDError(refusals.FILLED_CACHE)
         if length != input_ids.shape[1]:
-            raise refusals.assisted_decoding()
+            raise TriCDError(refusals.ASSISTED_DECODING)
         prompts = self._tokens.ids.to(input_ids.device)
         copies = len(input_ids) // len(prompts)
         if not torch.equal(prompts.repeat_interleave(copies, dim=0), input_ids):
-            raise refusals.other_inputs("prompt")
+            raise TriCDError(refusals.OTHER_INPUTS.format("prompt"))
         if not (seen.encoded or {}).get(self._family.modality) or not self._same_video(seen):
-            raise refusals.other_inputs("video")
+            raise TriCDError(refusals.OTHER_INPUTS.format("video"))
         if not self._same_positions(seen, copies):
-            raise refusals.other_inputs("attention_mask (or position_ids)")
+            raise TriCDError(refusals.OTHER_INPUTS.format("attention_mask (or position_ids)"))
         batch = Batch(self._batch, seen.encoded, copies)
         hidden = None if seen.hidden is None else seen.hidden[::copies]
         return batch.contrast(hidden, seen.cache_reference(), copies)

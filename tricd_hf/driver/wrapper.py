@@ -14,7 +14,7 @@ from tricd_hf.backbones.family import Inputs, device_of
 from tricd_hf.backbones.hooks import last_hidden_states, own_pass
 from tricd_hf.backbones.loading import load_model
 from tricd_hf.backbones.registry import family_of
-from tricd_hf.backends.local import refusals
+from tricd_hf.decoding import refusals
 from tricd_hf.decoding.batch import Batch, BatchInputs
 from tricd_hf.decoding.calibration import CalibrationLike, as_calibration
 from tricd_hf.decoding.contrast import Contrast
@@ -191,9 +191,9 @@ class TriCD(nn.Module, GenerationMixin, VideoAssistant):
 
 def _refuse_cache(cache: Any) -> None:
     if cache is not None and not isinstance(cache, DynamicCache):
-        raise refusals.compiled_cache()
+        raise TriCDError(refusals.COMPILED_CACHE)
     if cache is not None and cache.get_seq_length():
-        raise refusals.filled_cache()
+        raise TriCDError(refusals.FILLED_CACHE)
 
 
 @wrapt.when_imported("transformers.pipelines.base")

@@ -15,7 +15,7 @@ from torch import Tensor
 from tricd_hf.backbones.family import Family
 from tricd_hf.backbones.hooks import last_hidden_states
 from tricd_hf.backends.backend import Request, Score
-from tricd_hf.backends.local import reasoning, refusals, rounding
+from tricd_hf.backends.local import precision, reasoning
 from tricd_hf.backends.local.branch import TREE_TOKENS, Branch, Fork
 from tricd_hf.backends.local.cache import tensors_of, text_prefix
 from tricd_hf.backends.local.chat import Chat
@@ -151,8 +151,8 @@ class LocalBackend:
             if new := [split for split in group if split not in ran]:
                 ran |= zip(new, prefix.branch.peek([split.suffix for split in new]), strict=True)
             for split, (logits, hidden) in ran.items():
-                refusals.check_finite(logits)
-                logits = rounding.unrounded(self.family.model, logits, hidden[-1])
+                precision.check_finite(logits)
+                logits = precision.unrounded(self.family.model, logits, hidden[-1])
                 scores[split] = Score(logits, _states(split, prefix, hidden))
         return [scores[split] for split in splits]
 
@@ -274,7 +274,7 @@ def _checked(view: View, video: EncodedVideo) -> Tensor:
     features = features.to(video.features)
     if not features.isfinite().all():
         if not video.features.isfinite().all():
-            raise refusals.overflow()
+            raise TriCDError(precision.OVERFLOW)
         raise TriCDError(f"The view {name} gave features with NaN or infinity in {features.dtype}.")
     return features
 

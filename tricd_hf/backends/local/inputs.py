@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from torch import Tensor
 
 from tricd_hf.backbones.family import Clip, Family, Inputs
-from tricd_hf.backends.local import refusals
 from tricd_hf.errors import TriCDError
+
+NO_EMBEDDINGS = "TriCD cannot follow inputs_embeds: it finds the video among input_ids."
 
 
 def clips_of(family: Family, inputs: Inputs) -> list[Clip | None]:
@@ -17,7 +18,7 @@ def clips_of(family: Family, inputs: Inputs) -> list[Clip | None]:
             "With apply_chat_template, pass tokenize=True and return_dict=True."
         )
     if inputs.get("inputs_embeds") is not None:
-        raise refusals.embeddings()
+        raise TriCDError(NO_EMBEDDINGS)
     ids, mask = inputs.get("input_ids"), inputs.get("attention_mask")
     if not isinstance(ids, Tensor) or ids.ndim != 2:
         raise TriCDError('`inputs` has no batch of input_ids. Pass return_tensors="pt".')

@@ -1,4 +1,4 @@
-"""Logits without the last rounding of a 16-bit model.
+"""What 16 bits do to a model's logits: they overflow, and they are rounded.
 
 bfloat16 holds a logit near 20 in steps of 0.125. That is as large as the differences between a
 question and its opposite, from which `crossed` and `rivals` decide.
@@ -9,7 +9,16 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from tricd_hf.errors import TriCDError
+
 LIKELIEST = 64
+OVERFLOW = "The model's logits overflowed. Load it in bfloat16 or float32 (--dtype)."
+
+
+def check_finite(logits: Tensor) -> None:
+    """Refuse `logits`, [..., vocabulary], with NaN or +inf, or with -inf throughout."""
+    if not logits.amax(-1).isfinite().all():
+        raise TriCDError(OVERFLOW)
 
 
 @torch.no_grad()

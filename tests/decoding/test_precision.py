@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from tests.decoding.rig import Rig, as_video, both_routes, rig_of
-from tricd_hf.backends.local.rounding import unrounded
+from tricd_hf.backends.local.precision import unrounded
 
 SIDE = "Is the dog left of the man?"
 
