@@ -21,8 +21,8 @@ from tricd_hf.progress import note
 
 _HOST = f"{zlib.crc32(platform.node().encode()):08x}"
 _SCRATCH = re.compile(r"\.((?P<host>[0-9a-f]{8})-(?P<pid>\d{1,9})-)?[0-9a-f]{32}\.partial")
-MODEL_KEYS = ("model", "saliency_model")
-_PATH_KEYS = (*MODEL_KEYS, "base_model", "run", "questions", "video")
+_MODEL_KEYS = ("model", "saliency_model")
+_PATH_KEYS = (*_MODEL_KEYS, "base_model", "run", "questions", "video")
 _DAY = 24 * 3600
 _CLOCK_TICK = 0.05  # Seconds within which two changes of a file may get the same time.
 _digests: dict[str, str] = {}
@@ -54,9 +54,21 @@ def shared(record: Any, key: str = "") -> Any:
     return shareable(record) if key in _PATH_KEYS and isinstance(record, str) else record
 
 
-def same_model_name(stored: str, given: str) -> bool:
-    """A model's folder may be spelt in several ways, and may have been stored by its name alone."""
-    return Path(stored).resolve() == Path(given).resolve() or stored == Path(given).absolute().name
+def changed_settings(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
+    """The names of those in `now` that a stored record has another value for."""
+
+    def is_same(name: str, stored: Any, given: Any) -> bool:
+        if None in (stored, given):
+            # A revision may be unknown, and release 0.1.0 also named saliency models it never used.
+            return stored is given or name in ("revision", "saliency_model")
+        if name not in _MODEL_KEYS:
+            return stored == given
+        # A model's folder may be spelt in several ways, and may have been stored by its name alone.
+        path = Path(given)
+        return Path(stored).resolve() == path.resolve() or stored == path.absolute().name
+
+    as_stored = json.loads(json.dumps(dict(now), default=str))
+    return [name for name, value in as_stored.items() if not is_same(name, before.get(name), value)]
 
 
 def walk(folder: Path) -> Iterator[Path]:
@@ -140,9 +152,9 @@ def check_format(record: Any, newest: int, file: object, cure: str) -> int:
 def read_record(file: Path, newest: int, cure: str, *parts: str) -> dict[str, Any]:
     """A JSON file that passes `check_format`, and has an object under each key of `parts`."""
     try:
-        record = json.loads(file.read_bytes())
-    except ValueError:
-        record = None
+        record = json.loads(file.read_bytes(), object_pairs_hook=distinct)
+    except ValueError as error:
+        raise TriCDError(f"{file} is damaged ({error}). {cure}") from None
     check_format(record, newest, file, cure)
     if not all(isinstance(record.get(part), dict) for part in parts):
         check_format(None, newest, file, cure)

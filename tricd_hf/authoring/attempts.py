@@ -11,7 +11,7 @@ from tricd_hf.authoring.drafts import Draft, validated
 from tricd_hf.authoring.plan import Choices
 from tricd_hf.data.question import Question
 from tricd_hf.data.question_file import write_questions
-from tricd_hf.evaluation.folder import refuse_changes
+from tricd_hf.evaluation.resuming import refuse_changes
 from tricd_hf.files import append_journal, check_format, read_journal, replacing
 
 FORMAT_VERSION = 1

@@ -22,8 +22,8 @@ from tricd_hf.driver.served_model import ServedModel
 from tricd_hf.driver.settings import SEARCH, Settings
 from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.connection import as_finished
-from tricd_hf.evaluation.folder import locked
 from tricd_hf.evaluation.jobs import failed_row, require_videos
+from tricd_hf.evaluation.resuming import locked
 from tricd_hf.files import refuse_existing
 from tricd_hf.progress import track
 from tricd_hf.scoring.bootstrap import Bootstrap

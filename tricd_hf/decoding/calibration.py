@@ -3,7 +3,6 @@
 Nothing here imports torch, so that a report can apply it to stored logits and start at once.
 """
 
-import json
 import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
@@ -15,15 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from tricd_hf import defaults
 from tricd_hf.errors import MissingFileError, TriCDError, warn_once
-from tricd_hf.files import (
-    MODEL_KEYS,
-    check_format,
-    distinct,
-    same_model_name,
-    shared,
-    user_path,
-    write_json,
-)
+from tricd_hf.files import changed_settings, read_record, shared, user_path, write_json
 from tricd_hf.methods.formula import probabilities
 from tricd_hf.methods.prompt import Prompt
 from tricd_hf.methods.prompting import DEFAULT_TEMPLATE, as_evaluated, check_template
@@ -101,12 +92,7 @@ class Calibration(BaseModel):
             raise MissingFileError(f"There is no file {file}. `tricd calibrate --out` writes one.")
         cure = "Make one with `tricd calibrate`."
         try:
-            record = json.loads(file.read_bytes(), object_pairs_hook=distinct)
-        except ValueError as error:
-            raise TriCDError(f"{file} is damaged, or is no calibration ({error}). {cure}") from None
-        check_format(record, FORMAT_VERSION, file, cure)
-        try:
-            return cls.model_validate(record)
+            return cls.model_validate(read_record(file, FORMAT_VERSION, cure))
         except ValidationError as error:
             first = error.errors()[0]
             why = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
@@ -127,13 +113,13 @@ class Calibration(BaseModel):
         then = {name: getattr(self, name) for name in SHOWN} | self.method_settings
         then.setdefault("method_revision", 1)
         now = {name: settings[name] for name in SHOWN if name in settings}
-        now |= json.loads(json.dumps(dict(method_settings or {}), default=str))
+        now |= method_settings or {}
         if self.revision and self.revision == settings.get("revision"):
             del then["model"]  # The same weights may lie anywhere, under any name.
         return [
             f"{name} {shared(then[name], name)!r} (now {shared(now[name], name)!r})"
-            for name in then
-            if name in now and not _same(name, then[name], now[name])
+            for name in changed_settings(then, now)
+            if name in then
         ]
 
     def differences(
@@ -215,10 +201,3 @@ def without_cut_off(mixed: ArrayLike, original: ArrayLike) -> np.ndarray:
     mixed, original = np.asarray(mixed, dtype=float), np.asarray(original, dtype=float)
     gap = original - original.max(-1, keepdims=True)
     return np.where(np.isfinite(mixed), mixed, mixed.max(-1, keepdims=True) + gap)
-
-
-def _same(name: str, then: Any, now: Any) -> bool:
-    """A model's folder may be spelt in several ways, and its revision may be unknown."""
-    if name in MODEL_KEYS and then and now:
-        return same_model_name(then, now)
-    return then == now or (name == "revision" and None in (then, now))

@@ -74,6 +74,7 @@ class Confidences:
             "answered_accuracy": None if error is None else 1 - error,
             "error": error,
             "error_interval": ratio_interval(pairs) if len(pairs) > 1 else None,
+            "error_without_abstaining": float(self.is_wrong.mean()),
         }
 
     def curve(self) -> list[dict[str, float]]:
@@ -106,6 +107,5 @@ def calibrated(run: StoredRun, calibration: Calibration | None) -> dict[str, Any
         "method": calibration.method,
         "max_error": calibration.max_error,
         **confidences.at(calibration.threshold),
-        "error_without_abstaining": float(confidences.is_wrong.mean()),
         "curve": confidences.curve(),
     }

@@ -12,9 +12,9 @@ from tricd_hf.decoding.calibration import SHOWN, Calibration, Correction, withou
 from tricd_hf.display import counted, percent
 from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.abstention import Confidences, by_rule
-from tricd_hf.evaluation.folder import binding
 from tricd_hf.evaluation.logits import LabelLogits
 from tricd_hf.evaluation.offsets import fit_offsets, folds
+from tricd_hf.evaluation.resuming import binding
 from tricd_hf.evaluation.stored import Rows, StoredRun
 from tricd_hf.methods.formula import probabilities
 from tricd_hf.scoring.bootstrap import by_video
@@ -49,7 +49,6 @@ def calibrate(runs: Sequence[StoredRun], method: str, max_error: float) -> Calib
     threshold, bound = choose_threshold(confidences, max_error)
     figures = confidences.at(threshold) | {
         "error_bound": bound,
-        "error_without_abstaining": float(confidences.is_wrong.mean()),
         "question_digests": [run.settings["questions"] for run in runs],
     }
     return fitted_on(questions).model_copy(update={"threshold": threshold, "fitted_on": figures})

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from tricd_hf.evaluation.folder import binding
 from tricd_hf.evaluation.logits import LabelLogits
 from tricd_hf.evaluation.offsets import apply_offsets, cross_fitted_replies, fit_offsets
+from tricd_hf.evaluation.resuming import binding
 from tricd_hf.evaluation.stored import BLIND, PLAIN, TRICD, StoredRun, any_logits, generated
 from tricd_hf.files import shareable
 

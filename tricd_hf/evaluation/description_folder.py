@@ -16,8 +16,8 @@ from tricd_hf.data.question_file import video_path
 from tricd_hf.decoding.checked_text import CheckedText
 from tricd_hf.display import counted
 from tricd_hf.errors import TriCDError
-from tricd_hf.evaluation.folder import ResultFolder, jobs_for, refuse_changes
 from tricd_hf.evaluation.jobs import Job, Row, video_key
+from tricd_hf.evaluation.resuming import ResultFolder, jobs_for, refuse_changes
 from tricd_hf.evaluation.subtitles import subtitles
 from tricd_hf.progress import note
 

@@ -8,8 +8,9 @@ from tricd_hf.data.question import Question
 from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.folder import RunFolder
 from tricd_hf.evaluation.stored import StoredRun
+from tricd_hf.files import changed_settings
 
-_MUST_AGREE = ("model", "protocol", "prompt")
+_MUST_AGREE = ("model", "protocol", "prompt", "revision")
 _SHOULD_AGREE = ("frames", "fps", "max_pixels", "sampling", "dtype", "generate")
 
 
@@ -23,14 +24,12 @@ def check_validation(
         return
     folder = RunFolder(path)
     theirs = folder.record["settings"]
-    if settings is not None:
-        both_pinned = settings.get("revision") and theirs.get("revision")
-        for name in (*_MUST_AGREE, *(["revision"] if both_pinned else [])):
-            if theirs.get(name) != settings.get(name):
-                raise TriCDError(
-                    f"The validation run {path} has another {name}: {theirs.get(name)!r}, not "
-                    f"{settings.get(name)!r}. Give one with the same, or leave out --validation."
-                )
+    ours = {name: settings.get(name) for name in _MUST_AGREE} if settings else {}
+    for name in changed_settings(theirs, ours):
+        raise TriCDError(
+            f"The validation run {path} has another {name}: {theirs.get(name)!r}, not "
+            f"{ours[name]!r}. Give one with the same, or leave out --validation."
+        )
     shared = len(folder.questions) - len(_apart(folder.questions, questions))
     if questions and 2 * shared >= min(len(questions), len(folder.questions)):
         raise TriCDError(

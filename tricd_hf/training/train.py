@@ -15,8 +15,9 @@ from tricd_hf.devices import first_device
 from tricd_hf.driver.local_model import LocalModel
 from tricd_hf.driver.settings import SEARCH, Settings
 from tricd_hf.errors import TriCDError
-from tricd_hf.evaluation.folder import locked, questions_digest, refuse_changes
+from tricd_hf.evaluation.folder import questions_digest
 from tricd_hf.evaluation.processes import Processes
+from tricd_hf.evaluation.resuming import locked, refuse_changes
 from tricd_hf.files import read_record, shared, write_json
 from tricd_hf.policy import storage
 from tricd_hf.policy.config import PolicyConfig
