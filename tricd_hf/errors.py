@@ -41,6 +41,19 @@ def in_row(file: object, number: int) -> Iterator[None]:
         raise row_error(file, number, error) from None
 
 
+@contextmanager
+def validating(source: object) -> Iterator[None]:
+    """The first value that pydantic refuses in the block is named, with the `source` of it."""
+    from pydantic import ValidationError
+
+    try:
+        yield
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"]))
+        raise TriCDError(f"{source} has a bad value for {where}: {first['msg']}.") from None
+
+
 def is_out_of_memory(error: BaseException) -> bool:
     # The CPU allocator and MPS raise a plain RuntimeError. torch's own class goes by its name,
     # so that this module needs no torch.

@@ -222,6 +222,7 @@ def test_a_full_disk_and_its_half_written_line_lose_nothing(
 KILL_AFTER_ONE_VIDEO = """
 import os, signal
 from tricd_hf.evaluation.folder import RunFolder
+from tricd_hf.evaluation.resuming import locked
 add = RunFolder.add
 def add_and_die(folder, result, shard):
     add(folder, result, shard)
@@ -289,7 +290,7 @@ def test_other_settings_are_refused(tricd, arguments, unbroken, no_model, change
 
 
 def test_a_second_writer_and_a_stranger_s_folder_are_refused(tricd, arguments, tmp_path, no_model):
-    with folder.locked(tmp_path):
+    with locked(tmp_path):
         assert "Another run is writing" in tricd(*arguments(tmp_path)).err
     (tmp_path / "plain.jsonl").write_text("mine")
     assert "holds other files" in tricd(*arguments(tmp_path)).err

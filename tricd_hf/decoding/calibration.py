@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from tricd_hf import defaults
-from tricd_hf.errors import MissingFileError, TriCDError, warn_once
+from tricd_hf.errors import MissingFileError, TriCDError, validating, warn_once
 from tricd_hf.files import changed_settings, read_record, shared, user_path, write_json
 from tricd_hf.methods.formula import probabilities
 from tricd_hf.methods.prompt import Prompt
@@ -90,13 +90,9 @@ class Calibration(BaseModel):
         file = user_path(path)
         if not file.is_file():
             raise MissingFileError(f"There is no file {file}. `tricd calibrate --out` writes one.")
-        cure = "Make one with `tricd calibrate`."
-        try:
+        with validating(file):
+            cure = "Make one with `tricd calibrate`."
             return cls.model_validate(read_record(file, FORMAT_VERSION, cure))
-        except ValidationError as error:
-            first = error.errors()[0]
-            why = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
-            raise TriCDError(f"{file} is damaged, or is no calibration ({why}). {cure}") from None
 
     def save(self, path: str | os.PathLike[str]) -> None:
         write_json(user_path(path), shared(self.model_dump()))

@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, Field, PositiveInt, ValidationError
+from pydantic import BaseModel, Field, PositiveInt
 
-from tricd_hf.errors import TriCDError
+from tricd_hf.errors import validating
 from tricd_hf.files import read_record
 
 FORMAT_VERSION = 1
@@ -77,13 +77,5 @@ class PolicyConfig(BaseModel, frozen=True, extra="forbid"):
     @classmethod
     def read(cls, path: Path) -> Self:
         cure = "Give a folder that `tricd train` wrote, or copy it again."
-        try:
+        with validating(path):
             return cls.model_validate(read_record(path, FORMAT_VERSION, cure))
-        except ValidationError as error:
-            raise bad_value(str(path), error) from error
-
-
-def bad_value(source: str, error: ValidationError) -> TriCDError:
-    problem = error.errors()[0]
-    where = ".".join(map(str, problem["loc"]))
-    return TriCDError(f"{source} has a bad value for {where}: {problem['msg']}.")

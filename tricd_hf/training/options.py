@@ -2,13 +2,13 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, Field, PlainSerializer, PlainValidator, PositiveInt, ValidationError
+from pydantic import BaseModel, Field, PlainSerializer, PlainValidator, PositiveInt
 
 from tricd_hf import defaults
-from tricd_hf.errors import TriCDError
+from tricd_hf.errors import TriCDError, validating
 from tricd_hf.methods.method import Method
 from tricd_hf.methods.views import View
-from tricd_hf.policy.config import PAPER_SIZES, Grid, PolicySettings, Sizes, bad_value
+from tricd_hf.policy.config import PAPER_SIZES, Grid, PolicySettings, Sizes
 from tricd_hf.policy.policy import Action
 from tricd_hf.progress import note
 from tricd_hf.video.saliency_maps import DEFAULT_SALIENCY_MODEL
@@ -62,11 +62,9 @@ class TrainingOptions(BaseModel, frozen=True, extra="forbid"):
             flags = ", ".join(f"--{name.replace('_', '-')}" for name in unused)
             note(f"With --objective {objective}, the policy takes no notice of {flags}.")
         paper = {**defaults.PAPER_SETTINGS, "sizes": PAPER_SIZES} if preset else {}
-        try:
+        with validating("Training"):
             # The objective's own cut-off stays: it belongs with the alphas that it may choose.
             options = cls(**{"tools": PAPER_TOOLS, **paper, **_BY_OBJECTIVE[objective], **given})
-        except ValidationError as error:
-            raise bad_value("Training", error) from None
         options.branches({})  # `Method` checks the settings.
         if not options.tools or len(set(options.tools)) < len(options.tools):
             raise TriCDError("A policy needs one or more tools to choose from, each named once.")
