@@ -151,3 +151,11 @@ def test_an_index_is_a_place_only_where_the_question_agrees(tmp_path, questions)
     for wrong in (row | {"index": 1}, {"index": 0, "prediction": "Yes"}):
         with pytest.raises(TriCDError, match=r"row 1: .*index"):
             read_answers(save(tmp_path / "a.json", wrong), questions)
+
+
+def test_a_files_own_answers_win_over_those_beside_it(tmp_path):
+    row = {"id": 1, "video": "a.mp4", "question": "Red?"}
+    save(tmp_path / "val_a.json", {"id": 1, "answer": "no"})
+    assert load_questions(save(tmp_path / "val_q.json", row | {"answer": "yes"}))[0].answer == "yes"
+    with pytest.raises(TriCDError, match="row 2: it has no answer"):
+        load_questions(save(tmp_path / "val_q.json", row | {"answer": "yes"}, row | {"id": 2}))

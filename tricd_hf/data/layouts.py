@@ -8,10 +8,8 @@ from typing import Any
 from tricd_hf.data import cells
 from tricd_hf.errors import TriCDError
 
-Row = dict[str, Any]
 
-
-def to_own_layout(row: Row) -> None:
+def to_own_layout(row: dict[str, Any]) -> None:
     """Rename and convert, in place, the columns of NExT-QA, ActivityNet-QA, POPE and VLMEvalKit."""
     if "question" not in row:  # POPE
         _rename(row, "text", "question")
@@ -26,7 +24,7 @@ def to_own_layout(row: Row) -> None:
         _nextqa(row)
 
 
-def _vlmevalkit(row: Row) -> None:
+def _vlmevalkit(row: dict[str, Any]) -> None:
     """A result file: the data set's own table, with the replies and without the images."""
     if not row.keys() & {"video", "video_name", "image"}:
         row["video"] = row.get("video_path") or row.get("image_path")
@@ -41,7 +39,7 @@ def _vlmevalkit(row: Row) -> None:
     _rename(row, "task_type", "category")
 
 
-def _activitynet(row: Row) -> None:
+def _activitynet(row: dict[str, Any]) -> None:
     _rename(row, "video_name", "video")
     _rename(row, "type", "category")
     answer = cells.text(row.get("answer"))
@@ -49,7 +47,7 @@ def _activitynet(row: Row) -> None:
         row.setdefault("kind", "text")
 
 
-def _nextqa(row: Row) -> None:
+def _nextqa(row: dict[str, Any]) -> None:
     """The options are in a0, a1 and so on, and the answer is a place among them, from 0."""
     answer = cells.text(row.get("answer")).removesuffix(".0")
     has_own_form = row.get("task") == "number" or str(row.get("kind")).lower() == "text"
@@ -68,6 +66,6 @@ def _nextqa(row: Row) -> None:
         row.setdefault("id", f"{cells.text(row['video'])}_{cells.text(row['qid'])}")
 
 
-def _rename(row: Row, theirs: str, ours: str) -> None:
+def _rename(row: dict[str, Any], theirs: str, ours: str) -> None:
     if theirs in row and ours not in row:
         row[ours] = row.pop(theirs)

@@ -12,15 +12,15 @@ from typing import Any
 from tricd_hf.data import cells
 from tricd_hf.data.layouts import to_own_layout
 from tricd_hf.data.question import TASKS, Question
-from tricd_hf.data.tables import MissingColumnsError, Rows, claim_id, read_rows
+from tricd_hf.data.tables import Rows, claim_id, read_rows
 from tricd_hf.errors import TriCDError, in_row, row_error
 from tricd_hf.files import json_lines, user_path, write_text
 from tricd_hf.text.options import adversarial_option
 
-REQUIRED = ("video|video_name|image|prediction", "question|text", "answer|objects|label")
+_REQUIRED = ("video|video_name|image|prediction", "question|text")
 _NO_ANSWER = (
-    "Give an answer, or for a description the objects. "
-    "To collect replies without scoring them, use `tricd eval --no-answers`."
+    "it has no answer. Give one in the column answer, or for a description the objects, or pass a "
+    "second file as --references. To only collect replies, use `tricd eval --no-answers`."
 )
 _COLUMNS = dict.fromkeys(field.name for field in fields(Question) if field.name != "extra")
 _OPTION_COLUMN = re.compile(r"(?:(?:option|choice)_?)?\(?([a-z])[.):]?")
@@ -33,7 +33,11 @@ def read_questions(
     path: str | Path, *, require_answers: bool = True, references: str | Path | None = None
 ) -> list[Question]:
     """The questions of a JSON Lines, JSON, CSV, TSV, xlsx or Parquet file, in its order."""
-    locate = cache(partial(video_path, Path(path).absolute().parent, listing=cache(_listing)))
+    path = Path(path)
+    if require_answers and references is None:
+        references = _answers_beside(path)
+    rows = read_rows(path, _REQUIRED) if references is None else _joined(path, references)
+    locate = cache(partial(video_path, path.absolute().parent, listing=cache(_listing)))
     questions: list[Question] = []
     seen: dict[str, int] = {}
     spellings: dict[tuple[str, str], str] = {}
@@ -42,15 +46,14 @@ def read_questions(
         """Names that differ only in letter case are one group, under the first spelling."""
         return spellings.setdefault((column, name.casefold()), name)
 
-    for number, row in _rows(Path(path), require_answers, references):
+    for number, row in rows:
         with in_row(path, number):
             to_own_layout(row)
             row.setdefault("id", row.get("question_id", row.get("qid", len(questions) + 1)))
             claim_id(seen, cells.filled(row, "id"), number)
             question = _question(row, locate, spell)
             if require_answers and not question.answer and question.kind != "description":
-                problem = "the answer is empty" if "answer" in row else "it has no answer"
-                raise TriCDError(f"{problem}. {_NO_ANSWER}")
+                raise TriCDError(_NO_ANSWER)
             questions.append(question)
     if not questions:
         raise TriCDError(f"{path} holds no questions. Add rows with video, question, answer.")
@@ -63,28 +66,18 @@ def write_questions(path: str | Path, questions: Iterable[Question]) -> None:
     write_text(path, json_lines(_row(question, path.parent.resolve()) for question in questions))
 
 
-def _rows(path: Path, require_answers: bool, references: str | Path | None) -> Rows:
-    """The file's rows. Where it has no column of answers, a second file may have it."""
-    if references is not None:
-        yield from _joined(path, references)
-        return
-    started = False
-    try:
-        for row in read_rows(path, REQUIRED if require_answers else REQUIRED[:-1]):
-            started = True
-            yield row
-    except MissingColumnsError as error:
-        if error.absent != ["answer"]:
-            raise
-        # ActivityNet-QA keeps the answers to test_q.json in test_a.json.
-        beside = path.with_stem(re.sub(r"(?<=[-_.])q$", "a", path.stem))
-        if started or beside == path or not beside.is_file():
-            cure = "" if started else " If they are in a second file, pass it as --references."
-            raise TriCDError(f"{error} {_NO_ANSWER}{cure}") from None
-        yield from _joined(path, beside)
+def _answers_beside(path: Path) -> Path | None:
+    """ActivityNet-QA keeps the answers to test_q.json, which has none, in test_a.json."""
+    beside = path.parent / re.sub(r"(?<=[-_.])q(?=\.\w+$)", "a", path.name)
+    if beside == path or not beside.is_file():
+        return None
+    columns = {name for _, row in read_rows(path, _REQUIRED) for name in row}
+    return beside if columns.isdisjoint(("answer", "objects", "label")) else None
 
 
 def _joined(path: Path, references: str | Path) -> Rows:
+    """The file's rows, each with the answer and the further columns of its id in `references`."""
+
     def name_of(row: dict[str, Any]) -> str:
         return str(row["id" if "id" in row else "question_id"]).strip()
 
@@ -94,12 +87,10 @@ def _joined(path: Path, references: str | Path) -> Rows:
         with in_row(references, number):
             claim_id(seen, name_of(row), number)
         right[name_of(row)] = row
-    for number, row in read_rows(path, ("id|question_id", *REQUIRED[:-1])):
-        if (found := right.get(name_of(row))) is None:
-            raise row_error(
-                path, number, f"{references} has no answer to {name_of(row)!r}. Add it."
-            )
-        yield number, found | row | {"answer": found["answer"]}
+    for number, row in read_rows(path, ("id|question_id", *_REQUIRED)):
+        if (name := name_of(row)) not in right:
+            raise row_error(path, number, f"{references} has no answer to {name!r}. Add it.")
+        yield number, right[name] | row | {"answer": right[name]["answer"]}
 
 
 def _listing(folder: Path) -> frozenset[str]:

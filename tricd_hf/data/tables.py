@@ -6,7 +6,7 @@ import io
 import json
 import re
 import zipfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
@@ -22,16 +22,6 @@ HEADER_SEARCH_ROWS = 50
 Required = tuple[str, ...]
 Rows = Iterator[tuple[int, dict[str, Any]]]
 Grid = Iterator[tuple[int, list[str]]]
-Line = tuple[int, Any, list[str]]
-"""A row's number, the separator or sheet that it was read with, and its cells."""
-
-
-class MissingColumnsError(TriCDError):
-    """A table lacks the required columns in `absent`."""
-
-    def __init__(self, message: str, absent: Sequence[str] = ()) -> None:
-        super().__init__(message)
-        self.absent = list(absent)
 
 
 def read_rows(path: str | Path, required: Required) -> Rows:
@@ -57,7 +47,7 @@ def read_rows(path: str | Path, required: Required) -> Rows:
             continue
         if absent := _absent(required, tuple(row)):
             problem = f"it has no {', '.join(absent)}. It has: {', '.join(row)}."
-            raise MissingColumnsError(str(row_error(path, number, problem)), absent)
+            raise row_error(path, number, problem)
         yield number, row
 
 
@@ -155,12 +145,13 @@ def _csv_rows(path: Path, required: Required) -> Rows:
     csv.field_size_limit(MAX_BYTES)
     top = list(islice(io.StringIO(text, newline=""), HEADER_SEARCH_ROWS))
     # Line by line, so that a stray quote in a title cannot hide the header.
-    lines = [
-        (number, separator, next(csv.reader([line], delimiter=separator, skipinitialspace=True)))
+    lines = {
+        (number, separator): next(csv.reader([line], delimiter=separator, skipinitialspace=True))
         for number, line in enumerate(top, start=1)
         for separator in ",;\t|"
-    ]
-    first, separator, _ = min(_headers(path, required, lines), key=lambda h: (h[0], -len(h[2])))
+    }
+    headers = _headers(path, required, lines)
+    first, separator = min(headers, key=lambda place: (place[0], -len(lines[place])))
     yield from _under_header(path, _csv_grid(path, text, separator, first))
 
 
@@ -184,12 +175,12 @@ def _xlsx_rows(path: Path, required: Required) -> Rows:
         book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
     except (zipfile.BadZipFile, KeyError) as error:
         raise TriCDError(f"{path} is not an Excel workbook. Save it again as .xlsx.") from error
-    top = [
-        (number, sheet, cells)
+    lines = {
+        (number, sheet): cells
         for sheet in book.worksheets
         for number, cells in islice(_sheet_grid(sheet), HEADER_SEARCH_ROWS)
-    ]
-    headers = {sheet: number for number, sheet, _ in reversed(_headers(path, required, top))}
+    }
+    headers = {sheet: number for number, sheet in reversed(_headers(path, required, lines))}
     if len(headers) > 1:
         titles = ", ".join(sorted(sheet.title for sheet in headers))
         raise TriCDError(f"{path} has such a table on several sheets ({titles}). Keep one a file.")
@@ -216,21 +207,16 @@ def _shown(cell: Any) -> str:
     return digits.zfill(len(cell.number_format)) if set(cell.number_format) == {"0"} else digits
 
 
-def _headers(path: Path, required: Required, lines: list[Line]) -> list[Line]:
-    """The lines that name all required columns. It is an error if there is none."""
-
-    def unlikeness(cells: list[str]) -> tuple[int, int]:
-        return len(_absent(required, tuple(cells))), -len(cells)
-
-    if headers := [
-        line for line in lines if any(line[2]) and not _absent(required, tuple(line[2]))
-    ]:
+def _headers(path: Path, required: Required, lines: dict[Any, list[str]]) -> list[Any]:
+    """The keys of the lines that name all required columns. It is an error if there is none."""
+    absent = {key: len(_absent(required, tuple(cells))) for key, cells in lines.items()}
+    if headers := [key for key, cells in lines.items() if any(cells) and not absent[key]]:
         return headers
-    nearest = min((cells for _, _, cells in lines), key=unlikeness, default=[])
-    raise MissingColumnsError(
+    nearest = min(lines, key=lambda key: (absent[key], -len(lines[key])), default=None)
+    titles = ", ".join(filter(None, lines.get(nearest, [])))
+    raise TriCDError(
         f"{path} has no header with the columns {', '.join(_absent(required, ()))}. "
-        f"The nearest row has: {', '.join(filter(None, nearest))[:200] or 'nothing'}.",
-        _absent(required, tuple(nearest)),
+        f"The nearest row has: {titles[:200] or 'nothing'}."
     )
 
 

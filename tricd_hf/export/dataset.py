@@ -3,7 +3,7 @@
 import json
 import re
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from tricd_hf.errors import MissingFileError, TriCDError
 from tricd_hf.export.folders import building
 from tricd_hf.files import json_lines, shareable, text_digest, write_text
 from tricd_hf.progress import note
+from tricd_hf.scoring.metrics import grouped
 
 # The library takes a folder for one of videos only if it finds these.
 _KNOWN_SUFFIXES = {".mp4", ".mkv", ".avi", ".mov", ".mpeg"}
@@ -28,7 +29,7 @@ _ARROW = {
     "video": pyarrow.struct([("bytes", pyarrow.binary()), ("path", pyarrow.string())]),
 }
 Columns = Mapping[str, str]
-Rows = Sequence[Mapping[str, Any]]
+Rows = list[dict[str, Any]]
 _CARD = """---
 task_categories:
 - video-text-to-text
@@ -106,10 +107,10 @@ def _row(question: Question, videos: bool) -> dict[str, Any]:
     row["video"] = question.video if videos else None
     if (name := shareable(question.video_id)) != question.video_id:  # It is a path of this machine.
         row["video_id"] = f"{text_digest(question.video_id)[:8]}/{name}"
-    return {name: value for name, value in row.items() if value is not None or name == "video"}
+    return {name: value for name, value in row.items() if value is not None}
 
 
-def _unify(name: str, rows: list[dict[str, Any]]) -> str:
+def _unify(name: str, rows: Rows) -> str:
     """The column's type. Values of no single plain type are turned into JSON text."""
     filled = [row for row in rows if name in row]
     kinds = {type(row[name]) for row in filled}
@@ -132,20 +133,21 @@ def _write_dataset(
 
     Args:
         columns: For each config, each column's type: `video`, `strings`, or an Arrow type's name.
-        rows: For each config, each split's rows, whose `video` is a Path or None.
+        rows: For each config, each split's rows. A `video` is a Path, if there is one.
     """
-    copies = {}
     for split in rows["default"]:
-        videos = {row["video"] for config in rows for row in rows[config][split]}
-        copies[split] = _copy_videos(videos - {None}, folder / split)
-    has_videos, page = any(copies.values()), DatasetCard(card)
+        _copy_videos([row for splits in rows.values() for row in splits[split]], folder / split)
+    has_videos, page = any(folder.glob("*/videos")), DatasetCard(card)
     page.data["configs"] = []
     for config, splits in rows.items():
         # Beside videos the library reads only `metadata`, so a second config needs another suffix.
         suffix = "parquet" if config == "default" else "jsonl"
         table = f"metadata.{suffix}" if has_videos else f"{config}.parquet"
+        types = [(name, _ARROW.get(kind, kind)) for name, kind in columns[config].items()]
+        if has_videos:
+            types[list(columns[config]).index("video")] = ("file_name", "string")
         for split in splits:
-            data = _table(columns[config], splits[split], copies[split] if has_videos else None)
+            data = pyarrow.Table.from_pylist(splits[split], pyarrow.schema(types))
             if table.endswith(".jsonl"):
                 write_text(folder / split / table, json_lines(data.to_pylist()))
             else:
@@ -157,35 +159,25 @@ def _write_dataset(
     page.save(folder / "README.md")
 
 
-def _copy_videos(videos: set[Path], folder: Path) -> dict[Path, str]:
-    """Source -> the copy's path from `folder`. Videos of one name get a subfolder each."""
+def _copy_videos(rows: Rows, folder: Path) -> None:
+    """Give each row its copy's path as `file_name`. Videos of one name get a subfolder each."""
     folder.mkdir()
+    videos = grouped((row.get("video") for row in rows), rows)
+    videos.pop(None, None)
     if videos and not _KNOWN_SUFFIXES & {video.suffix.lower() for video in videos}:
         raise TriCDError(
             f"datasets does not take files such as {min(videos).name} for videos. "
             f"Convert them to one of {', '.join(sorted(_KNOWN_SUFFIXES))}."
         )
-    copies: dict[Path, str] = {}
     taken: set[str] = set()
-    for video in sorted(videos):
+    for number, video in enumerate(sorted(videos)):
         name = video.name.lstrip(".")
-        copies[video] = (
-            f"videos/{len(copies)}/{name}" if name.lower() in taken else f"videos/{name}"
-        )
+        copy = f"videos/{number}/{name}" if name.lower() in taken else f"videos/{name}"
         taken.add(name.lower())
-        (folder / copies[video]).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(video, folder / copies[video])
-    return copies
-
-
-def _table(columns: Columns, rows: Rows, copies: dict[Path, str] | None) -> pyarrow.Table:
-    arrays = {}
-    for name, kind in columns.items():
-        if kind == "video" and copies is not None:
-            arrays["file_name"] = pyarrow.array([copies[row[name]] for row in rows], "string")
-        else:
-            arrays[name] = pyarrow.array([row.get(name) for row in rows], _ARROW.get(kind, kind))
-    return pyarrow.table(arrays)
+        (folder / copy).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(video, folder / copy)
+        for row in videos[video]:
+            row["file_name"] = copy
 
 
 def _feature(kind: str) -> dict[str, Any]:

@@ -192,19 +192,24 @@ def _pair_accuracy(questions: Sequence[Question], credits: Sequence[float]) -> f
     return fmean([fmean(map(min, pairs)) for pairs in _pairs(questions, credits).values()] or [0])
 
 
+def _accuracies(pairs: Sequence[Pair]) -> dict[str, float]:
+    return {
+        "basic_accuracy": fmean(basic for basic, _ in pairs),
+        "hallucinated_accuracy": fmean(hallucinated for _, hallucinated in pairs),
+        "pair_accuracy": fmean(map(min, pairs)),
+    }
+
+
 def _pair_figures(questions: Sequence[Question], credits: Sequence[float]) -> dict[str, Any]:
     if not (subsets := _pairs(questions, credits)):
         return {}
-    keys, by_subset = ("basic_accuracy", "hallucinated_accuracy", "pair_accuracy"), {}
-    for name, own in subsets.items():
-        columns = (*zip(*own, strict=True), map(min, own))
-        by_subset[name] = dict(zip(keys, map(fmean, columns), strict=True), pairs=len(own))
+    by_subset = {name: _accuracies(own) | {"pairs": len(own)} for name, own in subsets.items()}
     pairs = [pair for own in subsets.values() for pair in own]
     right_basic, wrong = sum(basic for basic, _ in pairs), 2 * len(pairs) - sum(map(sum, pairs))
     # As the authors' code has it, a wrong "yes" counts only after a right basic reply.
     false_yes = sum(basic * (1 - hallucinated) for basic, hallucinated in pairs)
     return {
-        **{key: fmean(row[key] for row in by_subset.values()) for key in keys},
+        **{key: fmean(row[key] for row in by_subset.values()) for key in _accuracies(pairs)},
         "yes_difference": (right_basic + false_yes - len(pairs)) / (2 * len(pairs)),
         "false_positive_ratio": false_yes / wrong if wrong else None,
         "pairs": len(pairs),

@@ -85,9 +85,7 @@ def video_numbers(
     questions: Sequence[Question], name_of: Callable[[Question], str] = video_name
 ) -> np.ndarray:
     """For each question, the place of its video among the sorted names."""
-    names = list(map(name_of, questions))
-    numbers = {name: number for number, name in enumerate(sorted(set(names)))}
-    return np.array([numbers[name] for name in names], dtype=int)
+    return np.unique(list(map(name_of, questions)), return_inverse=True)[1]
 
 
 def is_established(interval: Sequence[float], changed_videos: int) -> bool:

@@ -180,10 +180,17 @@ def test_an_absent_part_is_named(load, copy_of, capsys):
     assert "lacks captioning" in capsys.readouterr().err
 
 
+def test_a_part_without_questions_is_refused(load, copy_of):
+    folder = copy_of("mvbench")
+    edit_json(folder / "json/action_count.json", list.clear)
+    with pytest.raises(TriCDError, match=r"action_count\.json holds no questions"):
+        load("mvbench", folder, videos=False)
+
+
 def test_a_missing_column_is_named(load, copy_of):
     table = copy_of("videomme") / "videomme/test-00000-of-00001.parquet"
     pq.write_table(pq.read_table(table).drop_columns("videoID"), table)
-    with pytest.raises(TriCDError, match=r"parquet, row 1: the column 'videoID' is missing"):
+    with pytest.raises(TriCDError, match=r"parquet, row 1: the column 'videoid' is missing"):
         load("videomme", table.parents[1])
 
 
@@ -191,14 +198,14 @@ def test_a_missing_column_is_named(load, copy_of):
     ("name", "table", "change", "message"),
     [
         ("mmvu", "validation.json", {"answer": "F"}, "'F' is none of the options"),
-        ("mmvu", "validation.json", {"id": "validation_1"}, "2 questions have the id"),
+        ("mmvu", "validation.json", {"id": "validation_1"}, "row 2: duplicate id"),
         ("mmvu", "validation.json", {"choices": "A"}, "expected named columns"),
         ("mmvu", "validation.json", {"question": " "}, "'question' is empty"),
         ("mvbench", "json/action_count.json", {"answer": "pink"}, "not among its candidates"),
         ("mvbench", "json/action_count.json", {"candidates": "red"}, "must hold a list"),
         ("mvbench", "json/action_count.json", {"video": "../../x.mp4"}, "lies outside it"),
         ("mvbench", "json/action_sequence.json", {"end": "soon"}, "row 1: 'soon' is not a time"),
-        ("videohallucer", "temporal/temporal.json", {"basic": {}}, "basic: the column 'video'"),
+        ("videohallucer", "temporal/temporal.json", {"basic": {}}, "the column 'video'"),
     ],
 )
 def test_a_bad_row_is_refused(load, copy_of, name, table, change, message):

@@ -70,7 +70,7 @@ def test_videos_are_found_in_the_form_they_really_have(tmp_path, file, data_dir,
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        ([row(), row()], "2 questions have the id '1'"),
+        ([row(), row()], "row 2: duplicate id '1'"),
         ([row(options=None)], "without options"),
         ([row(solution="<answer>C</answer>")], "none of the options"),
         ([{"problem_id": 1, "solution": "A"}], "'problem_type' is missing"),

@@ -1,21 +1,21 @@
 """What the benchmarks share: from a repository to tables, to questions, to their videos."""
 
 import hashlib
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from functools import partial
 from itertools import chain, zip_longest
 from pathlib import Path
 from typing import ClassVar
 
-from tricd_hf.data.benchmarks.rows import Row, check_questions, unlike_published
+from tricd_hf.data.benchmarks.rows import Row, read_published, unlike_published
 from tricd_hf.data.dataset_card.archives import leaves_folder
 from tricd_hf.data.dataset_card.repository import Repository, open_hub
 from tricd_hf.data.dataset_card.videos import find_videos
 from tricd_hf.data.question import Question
-from tricd_hf.data.tables import read_rows
-from tricd_hf.errors import MissingFileError, TriCDError, in_row
+from tricd_hf.errors import MissingFileError, TriCDError
 from tricd_hf.progress import note
 
 TABLE_SUFFIXES = (".parquet", ".jsonl", ".json")
@@ -57,7 +57,7 @@ class Benchmark:
             raise TriCDError(f"{self.name} has no split {split!r}. Use test{choices}.")
         self.repository = Repository(data_dir) if data_dir else open_hub(self.name, self.hub_ids)
 
-    def questions(self, row: Row, part: str, number: int) -> Iterator[Question]:
+    def questions(self, part: str, row: Row, number: int) -> Iterator[Question]:
         """Those of the row with this number in its part, counted from 0.
 
         `video_id` is the video's path in the repository, as it is once unpacked.
@@ -69,13 +69,10 @@ class Benchmark:
         everything: list[Question] = []
         label = self.repository.label
         for part, files in self._tables().items():
-            rows = [(f, *row) for f in files for row in read_rows(self.repository.fetch(f), ())]
-            for number, (file, line, row) in enumerate(rows):
-                with in_row(f"{label}/{file}", line):
-                    everything += self.questions(Row(row), part, number)
-        check_questions(everything, label)
+            tables = {f"{label}/{file}": self.repository.fetch(file) for file in files}
+            everything += read_published(tables, partial(self.questions, part))
         if escaping := [q.video_id for q in everything if leaves_folder(q.video_id)]:
-            raise unlike_published(f"{label}: the video {escaping[0]} lies outside it.")
+            raise unlike_published(f"{label}: the video {escaping[0]} lies outside it")
         sample = mixed_sample(everything, limit)
         files_of = self._videos(sample, in_part=len(sample) < len(everything)) if videos else {}
         return [
@@ -104,15 +101,12 @@ class Benchmark:
     def _videos(self, questions: list[Question], in_part: bool) -> dict[str, Path]:
         wanted, home = {question.video_id for question in questions}, self.repository.home
         found = find_videos(self.repository, wanted, self.unique_file_names, in_part)
-        absent = Counter(video.split("/")[0] for video in wanted - found.keys())
-        for folder in absent.keys() & self.withheld.keys():
-            reason = (
-                f"{absent[folder]} videos of {self.name} are absent: {self.withheld[folder]} "
-                f"Put them in {home / folder}."
-            )
-            if absent[folder] == len(wanted):
-                raise MissingFileError(reason)
-            note(reason)
+        for folder, why in self.withheld.items():
+            if absent := sum(video.startswith(f"{folder}/") for video in wanted - found.keys()):
+                reason = f"{absent} videos are absent: {why} Put them in {home / folder}."
+                if absent == len(wanted):
+                    raise MissingFileError(reason)
+                note(reason)
         if not found:
             raise MissingFileError(
                 f"{self.repository.label} has none of the {len(wanted):,} videos, such as "

@@ -64,10 +64,10 @@ class VSIBench(Benchmark):
     tables = ("{part}/test*", "test_{part}.*")
     whole_tables = ("test.*", "test-*", "data/test*", "test_*.parquet")
 
-    def questions(self, row: Row, part: str, number: int) -> Iterator[Question]:
+    def questions(self, part: str, row: Row, number: int) -> Iterator[Question]:
         options, answer = row.options(), row.text("ground_truth")
         if not options and to_number(answer) is None:
-            raise unlike_published(f"it has no options, and its answer {answer!r} is not a number.")
+            raise unlike_published(f"it has no options, and its answer {answer!r} is not a number")
         yield Question(
             id=cells.text(row.get("id")) or str(number),
             question=row.text("question"),
@@ -87,9 +87,9 @@ class VideoMMMU(Benchmark):
     parts = ("Perception", "Comprehension", "Adaptation")
     unique_file_names = True
 
-    def questions(self, row: Row, part: str, number: int) -> Iterator[Question]:
+    def questions(self, part: str, row: Row, number: int) -> Iterator[Question]:
         name, answer = row.text("id"), row.text("answer")
-        options = () if row.cell("question_type") == "open" else row.options()
+        options = () if row["question_type"] == "open" else row.options()
         if options:
             answer = cells.letter(answer, options)
         elif answer.startswith("[") and (plain := re.search(r"'(-?[\d.,]+)'", answer)):
@@ -112,10 +112,10 @@ class MMVU(Benchmark):
     hub_ids = ("yale-nlp/MMVU", "lmms-lab/MMVU", "lmms-eval/MMVU")
     split = "validation"
 
-    def questions(self, row: Row, part: str, number: int) -> Iterator[Question]:
+    def questions(self, part: str, row: Row, number: int) -> Iterator[Question]:
         if row.text("question_type") != "multiple-choice":
             return
-        choices = Row(row.cell("choices"), "choices: ")
+        choices = Row(row["choices"])
         options = tuple(map(choices.text, sorted(choices)))
         path = cells.text(row.get("video_path")) or unquote(urlsplit(row.text("video")).path)
         subject, _, name = path.rpartition("videos/")[2].rpartition("/")
@@ -148,11 +148,11 @@ class MVBench(Benchmark):
         pairs = MVBENCH_CONVERTED.items()
         return {old: new for old, new in pairs if f"/{new}/" in paths and f"/{old}/" not in paths}
 
-    def questions(self, row: Row, part: str, number: int) -> Iterator[Question]:
+    def questions(self, part: str, row: Row, number: int) -> Iterator[Question]:
         folder = self.converted.get(MVBENCH_FOLDERS[part], MVBENCH_FOLDERS[part])
         options, answer = row.texts("candidates"), row.text("answer")
         if answer not in options[: len(ascii_uppercase)]:
-            raise unlike_published(f"the answer {answer!r} is not among its candidates.")
+            raise unlike_published(f"the answer {answer!r} is not among its candidates")
         yield Question(
             id=f"{part}-{number}",
             question=row.text("question"),
@@ -160,8 +160,8 @@ class MVBench(Benchmark):
             options=options,
             video_id=f"{folder}/{row.text('video')}",
             task=part,
-            start=cells.seconds(row.cell("start")) if folder in MVBENCH_BOUNDED else None,
-            end=cells.seconds(row.cell("end")) if folder in MVBENCH_BOUNDED else None,
+            start=cells.seconds(row["start"]) if folder in MVBENCH_BOUNDED else None,
+            end=cells.seconds(row["end"]) if folder in MVBENCH_BOUNDED else None,
         )
 
 
@@ -178,11 +178,11 @@ class TempCompass(Benchmark):
         """How many questions each group has had. The files do not number them."""
         return Counter()
 
-    def questions(self, row: Row, part: str, number: int) -> Iterator[Question]:
+    def questions(self, part: str, row: Row, number: int) -> Iterator[Question]:
         for video, dim, entry in _flattened(row):
             options: tuple[str, ...]
             if part == "yes_no":
-                text, options, answer = entry.text("question"), (), entry.yes_or_no("answer")
+                text, options, answer = entry.text("question"), (), entry.yes_or_no()
             else:
                 text, options, answer = _choice(entry)
             group = f"{part}-{video}-{dim}"
@@ -207,7 +207,7 @@ def _choice(row: Row) -> tuple[str, tuple[str, ...], str]:
     gold = OPTION_LINE.match(row.text("answer"))
     label = gold and (gold[1] or gold[2])
     if label not in labels:
-        raise row.fault("answer", f"holds {row.text('answer')!r}, no option in its question")
+        raise unlike_published(f"the answer {row['answer']!r} is no option in its question")
     return text, tuple(option[3] for option in found), ascii_uppercase[labels.index(label)]
 
 
@@ -219,7 +219,7 @@ def _flattened(row: Row) -> Iterator[tuple[str, str, Row]]:
     for video, dims in row.items():
         for dim, entries in dims.items():
             for entry in entries if isinstance(entries, list) else [entries]:
-                yield video, dim.strip(), Row(entry, f"{video}, {dim}: ")
+                yield video, dim.strip(), Row(entry)
 
 
 class VideoMME(Benchmark):
@@ -230,14 +230,14 @@ class VideoMME(Benchmark):
     whole_tables = ("videomme/test*", "test.*", "test-*")
     unique_file_names = True
 
-    def questions(self, row: Row, part: str, number: int) -> Iterator[Question]:
+    def questions(self, part: str, row: Row, number: int) -> Iterator[Question]:
         sub_category = cells.text(row.get("sub_category"))
         yield Question(
             id=row.text("question_id"),
             question=row.text("question"),
             answer=cells.letter(row.text("answer"), row.options()),
             options=row.options(),
-            video_id=f"data/{row.text('videoID')}.mp4",
+            video_id=f"data/{row.text('videoid')}.mp4",
             task=row.text("task_type"),
             domain=row.text("domain"),
             extra={"duration": row.text("duration"), "sub_category": sub_category},
@@ -258,16 +258,16 @@ class VideoHallucer(Benchmark):
     other_parts = ("interaction", "fact_detect")
     tables = ("{part}/{part}.*", "{part}.*", "*/{part}/{part}.json")
 
-    def questions(self, row: Row, part: str, number: int) -> Iterator[Question]:
+    def questions(self, part: str, row: Row, number: int) -> Iterator[Question]:
         pair = f"{part}-{number}"
-        halves = {role: Row(row.cell(role), f"{role}: ") for role in ("basic", "hallucination")}
+        halves = {role: Row(row[role]) for role in ("basic", "hallucination")}
         # Without the subset, because subsets reuse each other's videos.
         cluster = min(half.text("video") for half in halves.values())
         for role, half in halves.items():
             yield Question(
                 id=f"{pair}-{role}",
                 question=half.text("question"),
-                answer=half.yes_or_no("answer"),
+                answer=half.yes_or_no(),
                 video_id=f"{part}/videos/{half.text('video')}",
                 task=part,
                 extra={"pair": pair, "role": role, "cluster": cluster},

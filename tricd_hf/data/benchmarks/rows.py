@@ -1,59 +1,65 @@
 """The rows of a benchmark's tables. A fault in one means that the file is not as published."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 from tricd_hf.data import cells
 from tricd_hf.data.question import Question
-from tricd_hf.data.tables import column_name
-from tricd_hf.errors import TriCDError
+from tricd_hf.data.tables import claim_id, column_name, read_rows
+from tricd_hf.errors import TriCDError, in_row
 
 
 def unlike_published(cause: str) -> TriCDError:
-    return TriCDError(f"{cause} Use the file as its authors published it.")
+    return TriCDError(f"{cause}. Use the file as its authors published it.")
 
 
 class Row(dict[str, Any]):
-    """Cells by lower-case name. For those inside a cell, `within` opens each message."""
+    """Cells by lower-case name. Asking for one that is missing is a `TriCDError`."""
 
-    def __init__(self, columns: Any, within: str = "") -> None:
+    def __init__(self, columns: Any) -> None:
         if not isinstance(columns, dict):
-            found = str(columns)[:60]
-            raise unlike_published(f"{within}expected named columns, but found {found!r}.")
+            raise unlike_published(f"expected named columns, but found {str(columns)[:60]!r}")
         super().__init__({column_name(name): cell for name, cell in columns.items()})
-        self.within = within
 
-    def fault(self, column: str, problem: str) -> TriCDError:
-        return unlike_published(f"{self.within}the column {column!r} {problem}.")
-
-    def cell(self, column: str) -> Any:
-        if column_name(column) not in self:
-            raise self.fault(column, f"is missing (it has: {', '.join(self) or 'none'})")
-        return self[column_name(column)]
+    def __missing__(self, column: str) -> Any:
+        raise unlike_published(f"the column {column!r} is missing from {list(self)}")
 
     def text(self, column: str) -> str:
-        if not (text := cells.text(self.cell(column))):
-            raise self.fault(column, "is empty")
+        if not (text := cells.text(self[column])):
+            raise unlike_published(f"the column {column!r} is empty")
         return text
 
     def texts(self, column: str) -> tuple[str, ...]:
-        if not isinstance(values := self.cell(column), list | None):
-            raise self.fault(column, f"must hold a list, not {values!r}")
+        if not isinstance(values := self[column], list | None):
+            raise unlike_published(f"the column {column!r} must hold a list, not {values!r}")
         return tuple(map(cells.text, values or ()))
 
     def options(self) -> tuple[str, ...]:
         return cells.without_letters(self.texts("options"))
 
-    def yes_or_no(self, column: str) -> str:
-        if (answer := cells.yes_or_no(self.text(column))) is None:
-            raise self.fault(column, f"must be yes or no, not {self.text(column)!r}")
+    def yes_or_no(self) -> str:
+        if (answer := cells.yes_or_no(self.text("answer"))) is None:
+            raise unlike_published(f"the answer {self['answer']!r} is not yes or no")
         return answer
 
 
-def check_questions(questions: Sequence[Question], label: str) -> None:
+def read_published(
+    tables: Mapping[str, Path], convert: Callable[[Row, int], Iterable[Question]]
+) -> list[Question]:
+    """The questions in some files. There must be some, and each needs an id of its own.
+
+    Args:
+        tables: The files, by the names that messages give them.
+        convert: Gives the questions of a row and its number, counted from 0 through all files.
+    """
+    rows = [(name, *row) for name, path in tables.items() for row in read_rows(path, ())]
+    questions, seen = [], dict[str, int]()
+    for number, (name, line, row) in enumerate(rows):
+        with in_row(name, line):
+            for question in convert(Row(row), number):
+                claim_id(seen, question.id, line)
+                questions.append(question)
     if not questions:
-        raise unlike_published(f"{label}: there are no questions in it.")
-    [(commonest, count)] = Counter(question.id for question in questions).most_common(1)
-    if count > 1:
-        raise unlike_published(f"{label}: {count} questions have the id {commonest!r}.")
+        raise unlike_published(f"{min(tables)} holds no questions")
+    return questions

@@ -5,12 +5,10 @@ from pathlib import Path, PurePosixPath
 
 from tricd_hf.data import cells
 from tricd_hf.data.benchmarks.protocol import PROTOCOL, SUITE, tagged_answer
-from tricd_hf.data.benchmarks.rows import Row, check_questions
+from tricd_hf.data.benchmarks.rows import Row, read_published
 from tricd_hf.data.dataset_card.repository import Repository
 from tricd_hf.data.dataset_card.videos import best_matches
 from tricd_hf.data.question import Question
-from tricd_hf.data.tables import read_rows
-from tricd_hf.errors import in_row
 
 HEAD_BYTES = 2**16
 TOP = "Evaluation"
@@ -27,11 +25,7 @@ def is_video_toc_file(path: Path) -> bool:
 
 def read(path: Path, data_dir: Path | None = None) -> list[Question]:
     """The file's questions. Videos are sought under `data_dir`, or else beside the file."""
-    questions = []
-    for number, row in read_rows(path, ()):
-        with in_row(path, number):
-            questions.append(_question(Row(row)))
-    check_questions(questions, str(path))
+    questions = read_published({str(path): path}, lambda row, _: [_question(row)])
     root = Repository(data_dir or path.parent).home
     videos = _locate({question.video_id for question in questions}, root, data_dir is not None)
     return [replace(question, video=videos[question.video_id]) for question in questions]

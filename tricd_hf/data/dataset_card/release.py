@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from .repository import Repository, cache_folder, open_hub
-from .standalone import TriCDError
+from .standalone import TriCDError, user_path
 from .videos import find_videos
 
 REPOSITORY = "BMReturn/OmniVCHall"
@@ -69,7 +69,7 @@ class Release:
 
     def __init__(self, data_dir: str | Path | None = None) -> None:
         folder = data_dir or os.environ.get("OMNIVCHALL_DIR")
-        self.local = Repository(folder) if folder else None
+        self.local = Repository(user_path(folder)) if folder else None
         self.annotations: dict[str, Path] = {}
         self._video_stamps: list[str] = []
         if self.local is None:

@@ -9,16 +9,7 @@ from typing import IO, Any
 
 import huggingface_hub as hub
 
-from .standalone import (
-    MissingFileError,
-    TriCDError,
-    decimal,
-    note,
-    track,
-    user_path,
-    walk,
-    write_json,
-)
+from .standalone import MissingFileError, TriCDError, decimal, note, track, walk, write_json
 
 RANGE_BYTES = 2**20
 
@@ -32,7 +23,7 @@ class Repository:
     """
 
     def __init__(self, folder: str | Path) -> None:
-        self.label, self.home = str(folder), user_path(folder).absolute()
+        self.label, self.home = str(folder), Path(folder).absolute()
         if not self.home.is_dir():
             raise MissingFileError(
                 f"{folder} is not a folder. Name the one that holds the data set."
