@@ -4,12 +4,13 @@ import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
+from unicodedata import normalize
 
 import pytest
 
 from tests.authoring.footage import captioned, truthful, wants_draft, write_rows
 from tests.chat_server import chat_server, failure
-from tricd_hf.authoring.captions import read_captions
+from tricd_hf.authoring.captions import named, read_captions
 from tricd_hf.authoring.plan import plan
 from tricd_hf.data.question import TASKS, TYPES, Question
 from tricd_hf.data.question_file import read_questions
@@ -142,7 +143,18 @@ def test_every_clip_has_a_name_of_its_own(tmp_path):
     rows = [{"video": f"{n}/a.mp4", "video_id": "dock", "caption": "Idle."} for n in range(2)]
     rows += [{"video": "day.mp4", "start": n, "caption": "Idle."} for n in range(10_000)]
     clips = read_captions(write_rows(tmp_path / "captions.jsonl", rows))
-    assert len({clip.id for clip in clips}) == len(rows)
+    assert len({clip.id for clip in named(clips)}) == len(rows)
+
+
+def test_a_caption_saved_with_decomposed_accents_keeps_its_id_and_its_stored_work(tmp_path):
+    def name(form, *begun):
+        rows = [{"video": "a.mp4", "caption": normalize(form, "Un café.")}]
+        return named(read_captions(write_rows(tmp_path / "captions.jsonl", rows)), begun)[0].id
+
+    composed, decomposed = "a-442726eb2cd0", "a-f29aa383f2c1"  # The ids that earlier runs stored.
+    for form in ("NFC", "NFD"):
+        assert name(form) == name(form, f"{composed}-1") == composed
+        assert name(form, f"{decomposed}-2") == decomposed
 
 
 def test_a_stopped_run_pays_for_no_draft_twice(generate, server, out):
@@ -218,7 +230,7 @@ def test_the_example_runs_the_whole_chain(server, tmp_path):
     out = tmp_path / "benchmark"
     out.mkdir()
     captions = captioned(tmp_path, 4)
-    rejected = f"{read_captions(captions)[0].id}-1"
+    rejected = f"{named(read_captions(captions))[0].id}-1"
     write_rows(out / "review-decisions.jsonl", [{"id": rejected, "valid": False}])
     command = [sys.executable, script, captions, out, "served", "--endpoint", server.url]
     done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)

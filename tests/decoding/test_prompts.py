@@ -2,7 +2,7 @@ import pytest
 
 from tricd_hf import TriCDError
 from tricd_hf.data.question import Question
-from tricd_hf.methods.prompting import check_template, prompt_text
+from tricd_hf.methods.prompting import check_template, prompt_for
 
 
 @pytest.mark.parametrize(
@@ -17,13 +17,14 @@ from tricd_hf.methods.prompting import check_template, prompt_text
     ],
 )
 def test_the_default_prompt(text, answer, options, expected):
-    assert prompt_text(Question("1", text, answer, options=options)) == expected
+    assert prompt_for(Question("1", text, answer, options=options)).question == expected
 
 
 def test_a_template_never_hides_the_options():
     question = Question("1", "Which?", "A", options=("x", "y"))
     template = check_template('{question}\nReply as {"answer": ...}')
-    assert prompt_text(question, template) == 'Which?\nA. x\nB. y\nReply as {"answer": ...}'
+    asked = prompt_for(question, template).question
+    assert asked == 'Which?\nA. x\nB. y\nReply as {"answer": ...}'
 
 
 @pytest.mark.parametrize(("template", "named"), [("{qestion}", "qestion"), ("{options}", "must")])

@@ -97,13 +97,13 @@ def test_exactly_so_many_requests_run_at_once(questions):
 
 
 def test_a_slow_video_holds_up_no_other_and_few_are_read_ahead(questions, monkeypatch):
-    release, read, read_video = threading.Event(), [], Settings.read_video
-    monkeypatch.setattr(Settings, "read_video", lambda *a: read.append(1) or read_video(*a))
+    release, read, read_part = threading.Event(), [], Settings.read_part
+    monkeypatch.setattr(Settings, "read_part", lambda *a: read.append(1) or read_part(*a))
     with chat_server(lambda r: "Yes" if "0a" not in r.text or release.wait(60) else None) as server:
         results = answers(server.url, questions, 2)
         for number in range(1, 6):
             assert next(results)["plain"][0]["id"] == f"{number}a"
-            assert len(read) <= number + 1
+            assert number <= len(read) <= number + 1
         release.set()
         assert [rows["plain"][0]["id"] for rows in results] == ["0a"]
 
@@ -189,13 +189,13 @@ def test_transformers_serve_gives_the_models_own_replies(evaluate, questions, tm
 
     model, processor = tiny_model("qwen2_vl")
     settings, question = Settings(frames=2), read_questions(questions)[0]
-    video = settings.read_video(question)
+    video = settings.read_part(question.video)
     frames = [
         {"type": "image", "url": part["image_url"]["url"]} if "image_url" in part else part
         for part in image_parts(video.frames, video.timestamps)
     ]
     for method, content in (("plain", frames), ("blind", [])):
-        content.append({"type": "text", "text": settings.text(question)})
+        content.append({"type": "text", "text": settings.prompt_for(question).question})
         inputs = processor.apply_chat_template(
             [{"role": "user", "content": content}],
             add_generation_prompt=True,

@@ -143,7 +143,7 @@ def test_versions_are_those_that_answered(tricd, arguments, unbroken, tmp_path, 
 
 
 def test_blind_alone_decodes_no_video(tricd, arguments, tmp_path):
-    with mock.patch.object(Settings, "read_video") as read:
+    with mock.patch.object(Settings, "read_part") as read:
         assert tricd(*arguments(tmp_path, "--limit", 1, methods=["blind"])).code == 0
     assert not read.called
 

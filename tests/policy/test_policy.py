@@ -189,11 +189,11 @@ def test_an_adapter_and_other_frames_are_warned_of_once(caplog):
     with caplog.at_level(logging.WARNING):
         for count in (2, 8, 4):
             policy.check_model(adapted.get_base_model())
-            policy.check_frames(count)
+            policy.check_settings(frames=count)
     assert [record.getMessage() for record in caplog.records] == [
         "This policy was trained for owner/base, not for owner/base with an adapter. "
         "Check its gain with `tricd eval`.",
-        "This policy was trained on 2 frames, and may do worse on others.",
+        "This policy was trained with --frames 2, and may do worse without.",
     ]
 
 

@@ -95,6 +95,12 @@ def test_a_filled_store_needs_no_model(tricd, arguments, tmp_path, monkeypatch):
     )
 
 
+def test_edited_views_alone_take_some_disk_too(tricd, arguments, tmp_path):
+    assert tricd(*arguments(tmp_path / "first", "--objective", "fixed")).code == 0
+    told = tricd(*arguments(tmp_path / "second", "--objective", "fixed", "--tool", "hue")).err
+    assert "Storing 7 branches of 7 videos" in told and "about 28.7 kB of disk" in told
+
+
 def test_the_store_s_key_holds_no_library_s_version(tmp_path):
     """If this name changes, with an upgrade or otherwise, users lose what they have stored."""
     store = store_without_model(tmp_path, Settings(revision="abc", dtype="float32"))
@@ -250,7 +256,7 @@ def test_a_start_that_failed_can_be_cured(tricd, arguments, tiny, data, tmp_path
     assert "both alphas" in cured.out
     assert "takes no notice of --alpha-negative" in cured.err
     asked = tricd("ask", data / "0.mp4", "?", *tiny.flags, "--policy", out, "--max-new-tokens", 1)
-    assert (asked.err + caplog.text).count("was trained") == 1 and "on 4 frames" in caplog.text
+    assert (asked.err + caplog.text).count("was trained") == 1 and "with --frames 4" in caplog.text
 
 
 def test_reinforce_gives_its_time_also_with_a_filled_store(tricd, arguments, tmp_path):

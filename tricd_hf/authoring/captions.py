@@ -2,8 +2,10 @@
 
 import hashlib
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
+from unicodedata import normalize
 
 from tricd_hf.authoring import marks
 from tricd_hf.data import cells
@@ -18,7 +20,8 @@ MAX_CAPTION_LENGTH = 20_000
 def read_captions(path: Path) -> list[Question]:
     """For each clip, what all questions on it share: the video, its part, domain and caption.
 
-    Rows about the same part of the same video are joined into one caption.
+    Rows about the same part of the same video are joined into one caption. Until a clip is
+    `named`, its id is the path as it was typed.
     """
     clips: dict[tuple, Question] = {}
     texts: dict[tuple, dict[str, None]] = defaultdict(dict)
@@ -42,12 +45,24 @@ def read_captions(path: Path) -> list[Question]:
                 raise TriCDError(f"the caption is over {MAX_CAPTION_LENGTH:,} characters. Cut it.")
     if not clips:
         raise TriCDError(f"{path} holds no captions. Add rows with video and caption.")
-    return [_captioned(blank, " ".join(texts[key])) for key, blank in clips.items()]
+    return [replace(clips[key], extra={marks.CAPTION: " ".join(texts[key])}) for key in clips]
 
 
-def _captioned(blank: Question, caption: str) -> Question:
-    """The clip with an id that is the same in every run, unless the caption changes."""
-    # So far its id is the path as it was typed. Several files may share a `video_id`.
-    described = repr((blank.id, blank.video_id, blank.start, blank.end, caption))
-    name = f"{Path(blank.video_id).stem}-{hashlib.sha256(described.encode()).hexdigest()[:12]}"
-    return replace(blank, id=name, extra={marks.CAPTION: caption})
+def named(clips: Iterable[Question], begun: Iterable[str] = ()) -> list[Question]:
+    """The clips with ids that are the same in every run, unless a caption changes.
+
+    Accents may be saved with their letters (NFC) or after them (NFD). The first form names a
+    clip, unless the ids of `begun` questions show that an older run took another.
+    """
+    known = {question.rpartition("-")[0] for question in begun}
+
+    def name(clip: Question) -> str:
+        caption = clip.extra[marks.CAPTION]
+        forms = normalize("NFC", caption), caption, normalize("NFD", caption)
+        # Several files may share a `video_id`.
+        texts = (repr((clip.id, clip.video_id, clip.start, clip.end, form)) for form in forms)
+        digests = (hashlib.sha256(text.encode()).hexdigest()[:12] for text in texts)
+        names = [f"{Path(clip.video_id).stem}-{digest}" for digest in digests]
+        return next(filter(known.__contains__, names), names[0])
+
+    return [replace(clip, id=name(clip)) for clip in clips]

@@ -9,12 +9,11 @@ from typing import Any
 
 from tricd_hf.authoring import marks
 from tricd_hf.authoring.attempts import AttemptLog
-from tricd_hf.authoring.captions import read_captions
+from tricd_hf.authoring.captions import named, read_captions
 from tricd_hf.authoring.drafts import ChoiceDraft, Draft, DraftRequest
 from tricd_hf.authoring.local_writer import LocalWriter
 from tricd_hf.authoring.plan import plan
 from tricd_hf.authoring.writer import Writer
-from tricd_hf.backends.endpoint.failures import RequestError
 from tricd_hf.data.question import Question
 from tricd_hf.driver.driver import Driver
 from tricd_hf.driver.model import Model
@@ -36,7 +35,7 @@ def generate(
     captions: Path,
     out: Path,
     settings: Settings,
-    language: str,
+    language_name: str,
     per_video: int,
     retries: int,
     verify: bool,
@@ -49,43 +48,39 @@ def generate(
     """
     if settings.sampling == SEARCH:
         raise TriCDError("There is no question to search for yet. Leave out --sampling search.")
-    tongue, clips = language_named(language), read_captions(captions)
+    language, clips = language_named(language_name), read_captions(captions)
     require_videos(clips)
     driver = Driver.load(replace(settings, generate=True), **loading)
-    model, errors = driver.model, dict[str, str]()
     writer = Writer if settings.endpoint else LocalWriter
+    errors: dict[str, str] = {}
 
     def write(own: Sequence[Question]) -> None:
         """Write one clip's questions. An error uses up no attempt, so the next run tries again."""
         clip, caption = own[0], own[0].extra[marks.CAPTION]
-        try:
-            footage = driver.footage(clip.video_file, clip.start, clip.end)
-            with model.open(footage.video) as backend:
-                for planned in own:
-                    asked = [log.accepted[q.id].question for q in own if q.id in log.accepted]
-                    faults = log.faults[planned.id]  # It grows with each rejection.
-                    request = DraftRequest(planned, caption, tongue, asked, faults, settings.seed)
-                    try:
-                        while log.is_open(planned):
-                            writer(model, backend, request).attempt(log, verify)
-                    except RequestError as error:
-                        errors[planned.id] = str(error)
-        except (TriCDError, MemoryError, RuntimeError) as error:
-            for planned in filter(log.is_open, own):
-                errors.setdefault(planned.id, failed_row(clip, error)["error"])
+        footage = driver.footage(clip.video_file, clip.start, clip.end)
+        for planned in filter(log.is_open, own):
+            asked = [log.accepted[q.id].question for q in own if q.id in log.accepted]
+            faults = log.faults[planned.id]  # It grows with each rejection.
+            request = DraftRequest(planned, caption, language, asked, faults, settings.seed)
+            try:
+                with driver.model.open(footage.video) as backend:
+                    while log.is_open(planned):
+                        writer(driver.model, backend, request).attempt(log, verify)
+            except (TriCDError, MemoryError, RuntimeError) as error:
+                errors[planned.id] = failed_row(planned, error)["error"]
 
     with locked(folder := out.with_suffix(".work")):
-        fixed = settings.stored(*_SHOWN_TO_WRITER) | {"language": tongue.name, "verify": verify}
+        fixed = settings.stored(*_SHOWN_TO_WRITER) | {"language": language.name, "verify": verify}
         log = AttemptLog(folder, fixed, retries)
         if out.exists() and not log.wrote(out):
             refuse_existing(out, overwrite)
-        plans = plan(clips, per_video, settings.seed, log.begun)
+        plans = plan(named(clips, log.begun), per_video, settings.seed, log.begun)
         every = [planned for own in plans for planned in own]
         try:
-            _run(model, write, [own for own in plans if any(map(log.is_open, own))])
+            _run(driver.model, write, [own for own in plans if any(map(log.is_open, own))])
         finally:
-            written = [_written(q, d, tongue.name) for q in every if (d := log.accepted.get(q.id))]
-            if written:
+            accepted = (question for question in every if question.id in log.accepted)
+            if written := [_written(q, log.accepted[q.id], language.name) for q in accepted]:
                 log.write_output(out, written)
     decided = [question for question in every if not log.is_open(question)]
     faults = Counter(fault for question in every for fault in log.faults[question.id])
@@ -106,12 +101,13 @@ def _run(model: Model, work: Callable[[Any], None], jobs: Sequence[Any]) -> None
     if not jobs:
         return
     if isinstance(model, ServedModel):
-        done = as_finished(work, jobs, model.concurrency, model.client)
+        with closing(as_finished(work, jobs, model.concurrency, model.client)) as done:
+            list(track(done, "Videos", len(jobs)))
     else:
-        with model.open(None):  # A model that cannot load is no fault of one clip.
-            done = (result for result in map(work, jobs))
-    with closing(done):
-        list(track(done, "Videos", len(jobs)))
+        with model.open(None):
+            pass  # A model that cannot load is no fault of one clip.
+        for job in track(jobs, "Videos"):
+            work(job)
 
 
 def _written(planned: Question, draft: Draft, language: str) -> Question:

@@ -16,15 +16,13 @@ from tricd_hf.backbones.registry import family_class, family_of
 from tricd_hf.backends.local import limits
 from tricd_hf.backends.local.backend import LocalBackend
 from tricd_hf.backends.local.videos import VideoCache
-from tricd_hf.data.question import Question
 from tricd_hf.decoding.answer import Answer
 from tricd_hf.decoding.answering import Task, choose, write_locally
 from tricd_hf.driver.settings import Settings
+from tricd_hf.errors import warn_once
 from tricd_hf.hub import model_revision
 from tricd_hf.methods.blank import forget_black
 from tricd_hf.methods.resolver import MethodResolver
-from tricd_hf.policy.policy import TriCDPolicy
-from tricd_hf.progress import note
 from tricd_hf.video.reading import Video
 
 
@@ -107,10 +105,14 @@ class LocalModel(LoadedModel):
         self.settings = replace(settings, dtype=dtype, revision=revision)
         self._revision_asked, self._resolvers = settings.revision, resolvers
         self._videos, self._lock = VideoCache(cache_bytes), threading.RLock()
-        policies = [resolver.policy for resolver in resolvers if resolver.policy is not None]
-        for policy in {policy.fingerprint(): policy for policy in policies}.values():
+        # The frames are checked later, since a video may decide their number.
+        shown = {n: getattr(settings, n) for n in ("fps", "max_pixels", "sampling", "prompt")}
+        for policy in (each.policy for each in resolvers if each.policy is not None):
             policy.check_architecture(AutoConfig.for_model(**config))
-            _note_other_input(policy, self.settings)
+            base = policy.config
+            if base.base_model == settings.model and base.base_revision not in (None, revision):
+                warn_once(f"This policy is for other weights of {settings.model}. Check its gain.")
+            policy.check_settings(**shown)
 
     @cached_property
     def family(self) -> Family:  # type: ignore[override]
@@ -122,22 +124,3 @@ class LocalModel(LoadedModel):
         for resolver in self._resolvers:
             resolver.check(family.model)
         return family
-
-    def read_video(self, question: Question) -> Video:
-        """Its even frames, which are refused before they are decoded if they cannot fit."""
-        return self.settings.read_video(
-            question, lambda *frames: self.check_video(self.settings.max_pixels, *frames)
-        )
-
-
-def _note_other_input(policy: TriCDPolicy, settings: Settings) -> None:
-    """The policy itself warns of another number of frames, which a video may decide."""
-    trained, base = policy.config.training or {}, policy.config
-    if base.base_model == settings.model and base.base_revision not in (None, settings.revision):
-        note(f"The policy was trained for other weights of {settings.model}. Check its gain.")
-    if other := [
-        f"--{name.replace('_', '-')} {trained[name]!r}"
-        for name in ("fps", "max_pixels", "sampling", "prompt")
-        if trained.get(name) not in (None, getattr(settings, name))
-    ]:
-        note(f"The policy was trained with {', '.join(other)}, and may do worse without.")

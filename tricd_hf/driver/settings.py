@@ -100,19 +100,12 @@ class Settings:
             given |= {"sampling": sampling, "may_search": False}
         return replace(self, **given)
 
-    def text(self, question: Question) -> str:
-        return self.prompt_for(question).question
-
     def prompt_for(self, question: Question) -> Prompt:
         if not self.prompt:
             return Prompt(video_toc.prompt(question))
         prompt = prompt_for(question, self.prompt)
         # A server is asked for text or for a label by the method's needs.
         return replace(prompt, labels=()) if self.generate and not self.endpoint else prompt
-
-    def read_video(self, question: Question, check: CountCheck | None = None) -> Video:
-        """The even frames of a question's part of its video."""
-        return self.read_part(question.video_file, question.start, question.end, check)
 
     def read_part(
         self,

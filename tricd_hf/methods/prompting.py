@@ -50,10 +50,6 @@ def prompt_for(question: Question, template: str = DEFAULT_TEMPLATE) -> Prompt:
     return Prompt(text, reply_labels(question), stem=stem, options=question.options)
 
 
-def prompt_text(question: Question, template: str = DEFAULT_TEMPLATE) -> str:
-    return prompt_for(question, template).question
-
-
 def closed_prompt(
     stem: str, options: Sequence[str] = (), template: str = DEFAULT_TEMPLATE
 ) -> Prompt:

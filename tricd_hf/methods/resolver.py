@@ -181,7 +181,7 @@ class MethodResolver:
 
     def check_frames(self, count: int) -> None:
         if self.policy is not None:
-            self.policy.check_frames(count)
+            self.policy.check_settings(frames=count)
 
     def describe(self) -> dict[str, Any]:
         """All that defines the method, as a run folder records it."""

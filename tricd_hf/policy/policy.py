@@ -1,7 +1,6 @@
 """The policy: which tools, beta and alphas suit a question."""
 
 import hashlib
-import logging
 from itertools import product
 from os import PathLike
 from pathlib import Path
@@ -20,8 +19,6 @@ from tricd_hf.policy.card import model_card
 from tricd_hf.policy.config import PolicyConfig
 from tricd_hf.policy.network import Controller, Gate
 from tricd_hf.video.tools import as_tools
-
-logger = logging.getLogger(__name__)
 
 Action = dict[str, Any]
 """Some of a `Method`'s settings. The next two leave a branch out."""
@@ -158,19 +155,19 @@ class TriCDPolicy(nn.Module):
         if config.is_for_folder and Path(name).is_dir():  # It may have moved, or been trained on.
             is_same, name = model_revision(name) == config.base_revision, f"the weights in {name}"
         if config.training is None:
-            logger.warning("This policy is untrained. Its random tools may do harm.")
+            warn_once("This policy is untrained. Its random tools may do harm.")
         elif not is_same:
-            logger.warning(
-                "This policy was trained for %s, not for %s. Check its gain with `tricd eval`.",
-                config.base_model,
-                name,
+            warn_once(
+                f"This policy was trained for {config.base_model}, not for {name}. "
+                "Check its gain with `tricd eval`."
             )
 
-    def check_frames(self, count: int) -> None:
-        """Warn, once, of another number of frames than in training."""
-        trained = (self.config.training or {}).get("frames")
-        if trained not in (None, count):
-            warn_once(f"This policy was trained on {trained} frames, and may do worse on others.")
+    def check_settings(self, **settings: Any) -> None:
+        """Warn, once, of each setting, such as `frames`, that had another value in training."""
+        for name, value in settings.items():
+            if (trained := (self.config.training or {}).get(name)) not in (None, value):
+                flag = f"--{name.replace('_', '-')} {trained!r}"
+                warn_once(f"This policy was trained with {flag}, and may do worse without.")
 
     def fingerprint(self) -> str:
         """Equal for policies that choose alike."""

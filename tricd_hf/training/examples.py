@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +19,7 @@ HELD_OUT_SHARE = 0.2
 def load_examples(
     sources: Sequence[str],
     validation_sources: Sequence[str],
-    data_dir: str | PathLike[str] | None,
+    data_dir: str | Path | None,
     limit: int | None,
     validation_limit: int | None,
     seed: int,
@@ -29,11 +28,10 @@ def load_examples(
 
     Each id starts with the number of its source, and `domain` is the source's name.
     """
-    folder = None if data_dir is None else Path(data_dir)
 
     def load(number: int, source: str, split: str, most: int | None) -> list[Question]:
         split = split if has_splits(source) else "test"
-        asked = load_questions(source, split=split, data_dir=folder, limit=most, videos=True)
+        asked = load_questions(source, split=split, data_dir=data_dir, limit=most, videos=True)
         usable = [question for question in asked if question.labels]
         if len(usable) < len(asked):
             note(f"Leaving out {len(asked) - len(usable):,} open questions of {source}.")

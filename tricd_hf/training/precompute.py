@@ -1,7 +1,5 @@
 """Filling the store, video by video."""
 
-from itertools import compress
-
 from rich.filesize import decimal
 
 from tricd_hf.data.question import Question
@@ -19,21 +17,14 @@ from tricd_hf.video.saliency_maps import saliency_model
 
 Work = list[tuple[list[Question], list[View]]]
 """For each video, its questions and the views to run them under."""
+_SMALLEST_FILE = 4096  # bytes on most disks
 
 
 def fill_store(environment: Environment, processes: Processes) -> None:
     """Run and store all that is known to be needed before training starts."""
-    store, options, needed = environment.store, environment.options, _needed(environment)
-    # All processes get the main one's answer, so that their shares fit together. Only flags pass
-    # between them, since a plugin's tool cannot be pickled.
-    lacking = processes.on_main(
-        lambda: [[bool(store.lacking(group, view)) for view in views] for group, views in needed]
-    )
-    work = [
-        (group, list(compress(views, flags)))
-        for (group, views), flags in zip(needed, lacking, strict=True)
-        if any(flags)
-    ]
+    store, options = environment.store, environment.options
+    work = _lacking(environment)
+    # No process writes before all have arrived here, so they have all found the same work.
     processes.on_main(lambda: _require_readable(work))
     is_drawn = options.objective == "reinforce"
     if options.alpha_positive and (work or is_drawn):
@@ -44,7 +35,7 @@ def fill_store(environment: Environment, processes: Processes) -> None:
     if not (mine := processes.share_of(work)):
         return
     _ = store.model.family  # Otherwise the reading thread would load it.
-    read = read_ahead(mine, lambda each: store.model.read_video(each[0][0]))
+    read = read_ahead(mine, lambda each: store.video(each[0][0]))
     if processes.is_main:
         note(
             f"Storing {sum(len(views) for _, views in work):,} branches of {len(work):,} videos "
@@ -56,7 +47,7 @@ def fill_store(environment: Environment, processes: Processes) -> None:
             store.fill(questions, view, video.result())
 
 
-def _needed(environment: Environment) -> Work:
+def _lacking(environment: Environment) -> Work:
     """The views of every action, unless actions are drawn, and for validation the controls' too."""
     options = environment.options
     negatives, positives = ([], []) if options.objective == "reinforce" else fixed_actions(options)
@@ -64,11 +55,13 @@ def _needed(environment: Environment) -> Work:
         positives = [{"beta": beta, "alpha_positive": 1} for beta in options.grid.betas]
     actions = [a | NO_POSITIVE for a in negatives] + [a | NO_NEGATIVE for a in positives]
     with_controls = [*actions, *({"tools": (tool,)} for tool in options.tools)]
-    needed = []
+    work = []
     for questions, taken in ((environment.train, actions), (environment.validation, with_controls)):
         views = [Original(), *(view for a in taken for _, view in options.branches(a).values())]
-        needed += [(group, list(dict.fromkeys(views))) for group in by_footage(questions)]
-    return needed
+        for group in by_footage(questions):
+            if lacking := [v for v in dict.fromkeys(views) if environment.store.lacking(group, v)]:
+                work.append((group, lacking))
+    return work
 
 
 def _require_readable(work: Work) -> None:
@@ -84,9 +77,10 @@ def _require_readable(work: Work) -> None:
 
 
 def _size(store: Store, work: Work) -> str:
-    """Nearly all of it is the hidden states of the originals. The first question stands for all."""
+    """A small file a view, and the originals' hidden states. The first question stands for all."""
     first, _ = work[0]
     store.fill(first, Original())
     whole, own = (store.hidden(first[0], context).numel() for context in ("prompt", "question"))
     count = sum(whole + own * (len(group) - 1) for group, views in work if Original() in views)
-    return decimal(count * store.model.family.model.dtype.itemsize)
+    files = sum(len(views) for _, views in work)
+    return decimal(count * store.model.family.model.dtype.itemsize + files * _SMALLEST_FILE)

@@ -19,9 +19,9 @@ from tricd_hf.backbones.hooks import last_hidden_states
 from tricd_hf.backends.local.branch import Branch
 from tricd_hf.backends.local.tokens import Tokens
 from tricd_hf.data.question import Question
+from tricd_hf.driver.driver import Driver
 from tricd_hf.driver.local_model import LocalModel
 from tricd_hf.files import shareable, write_json
-from tricd_hf.methods.prompting import reply_labels
 from tricd_hf.methods.variant import Variant
 from tricd_hf.methods.views import Original, Perturbed, View
 from tricd_hf.policy.storage import write_tensors
@@ -79,6 +79,10 @@ class Store:
             self.add(file, {name: hidden()[0]})
         return self._read(file, name).float()
 
+    def video(self, question: Question) -> Video:
+        """The frames that the model is shown."""
+        return Driver(self.model).footage(question.video_file, question.start, question.end).video
+
     def lacking(self, questions: Sequence[Question], view: View) -> list[Question]:
         """Those of one video's `questions` that the store has nothing for under `view`."""
         names = self._names(self.file(questions[0], view))
@@ -89,7 +93,7 @@ class Store:
         if not (questions := self.lacking(questions, view)):
             return
         requests = [(self.model.settings.prompt_for(each), Variant(view)) for each in questions]
-        with self.model.open(video or self.model.read_video(questions[0])) as backend:
+        with self.model.open(video or self.video(questions[0])) as backend:
             scores = backend.score(requests)
         tensors = {}
         for key, score in zip(map(self._key, questions), scores, strict=True):
@@ -121,7 +125,8 @@ class Store:
         return self._read(file, name)
 
     def _key(self, question: Question) -> str:
-        return _digest([self.model.settings.text(question), reply_labels(question)])
+        prompt = self.model.settings.prompt_for(question)
+        return _digest([prompt.question, prompt.labels])
 
     def _names(self, file: str) -> set[str]:
         return {name for folder in self._folders for name in _names_in(folder / file)}

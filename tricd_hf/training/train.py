@@ -47,7 +47,7 @@ def train_policy(
     validation: Sources = (),
     preset: str | None = None,
     store: str | PathLike[str] | None = None,
-    data_dir: str | PathLike[str] | None = None,
+    data_dir: str | Path | None = None,
     limit: int | None = None,
     validation_limit: int | None = None,
     device: str | None = None,
