@@ -6,17 +6,12 @@ import timeit
 
 import pytest
 
+from tricd_hf.text.clauses import whole_sentences, without_clauses, without_word
 from tricd_hf.text.language import is_english
 from tricd_hf.text.options import special_options
 from tricd_hf.text.questions import about_sound, asks_when, premises, search_queries
 from tricd_hf.text.reasoning import split_reasoning
-from tricd_hf.text.sentences import (
-    claim_words,
-    sentences,
-    whole_sentences,
-    without_clauses,
-    without_word,
-)
+from tricd_hf.text.sentences import claim_words, sentences
 from tricd_hf.text.things import asked_presence, find_things
 from tricd_hf.text.words import as_words
 

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tricd_hf.text.options import WORDINGS, adversarial_option, special_options
+from tricd_hf.text.language import LANGUAGES
+from tricd_hf.text.options import adversarial_option, special_options
 from tricd_hf.text.questions import about_sound, asks_when, premises, search_queries
 
 PREMISES = {
@@ -88,7 +89,9 @@ def test_special_options(kind, options):
     assert special_options(options) == (dict.fromkeys(range(len(options)), kind) if kind else {})
 
 
-@pytest.mark.parametrize("pair", WORDINGS.values())
+@pytest.mark.parametrize(
+    "pair", [(each.all_correct, each.none_correct) for each in LANGUAGES.values()]
+)
 def test_the_options_that_we_write_are_special(pair):
     assert special_options(["x", *pair]) == {1: "all", 2: "none"}
 

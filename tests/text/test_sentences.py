@@ -4,15 +4,9 @@ import re
 
 import pytest
 
+from tricd_hf.text.clauses import whole_sentences, without_clauses, without_word
 from tricd_hf.text.grammar import tokens_of
-from tricd_hf.text.sentences import (
-    claim_words,
-    only_named,
-    sentences,
-    whole_sentences,
-    without_clauses,
-    without_word,
-)
+from tricd_hf.text.sentences import claim_words, only_named, sentences
 
 
 def pieces(text, spans):

@@ -4,6 +4,7 @@ import io
 import subprocess
 import sys
 import threading
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -12,6 +13,8 @@ import pytest
 from PIL import Image
 
 from tests.video.clips import encode, numbered, numbers_in
+from tricd_hf.driver.footage import Footage
+from tricd_hf.driver.settings import Settings
 from tricd_hf.errors import TriCDError
 from tricd_hf.video.reading import read_video
 
@@ -176,6 +179,16 @@ def test_limits_of_size_and_time(server, clip, monkeypatch):
     monkeypatch.setattr("tricd_hf.video.download.SILENCE_SECONDS", 0.05)
     with pytest.raises(TriCDError, match="sent nothing"):
         read_video(server.url + "/silent")
+
+
+@pytest.mark.parametrize("part", [{"start": -1}, {"start": 2, "end": 1}])
+def test_bad_times_are_refused_before_a_url_is_fetched(server, tricd, part):
+    for use in (read_video, partial(Footage, settings=Settings())):
+        with pytest.raises(TriCDError, match="must be"):
+            use(server.url + "/clip.mp4", **part)
+    flags = [f"--{name}={value}" for name, value in part.items()]
+    assert tricd("ask", server.url + "/clip.mp4", "Why?", *flags).code
+    assert not server.asked
 
 
 def test_a_path_object_is_never_fetched(server):

@@ -14,9 +14,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from tricd_hf.authoring.plan import LETTERS
 from tricd_hf.data import cells
 from tricd_hf.data.question import Question
-from tricd_hf.text.language import ENGLISH, Language, contains, words
-from tricd_hf.text.options import adversarial_option
-from tricd_hf.text.written import (
+from tricd_hf.text.drafted import (
     NEGATION,
     PROMPT_TALK,
     SIGNS_OF_TYPE,
@@ -24,6 +22,8 @@ from tricd_hf.text.written import (
     content,
     opens_as_yes_no,
 )
+from tricd_hf.text.language import ENGLISH, Language, contains, words
+from tricd_hf.text.options import adversarial_option
 
 FOCUS = {
     "object": "which things are present",

@@ -19,8 +19,12 @@ from tricd_hf.data.question import Question
 from tricd_hf.errors import TriCDError
 from tricd_hf.scoring.metrics import grouped
 from tricd_hf.text.language import Language, guess_language, language_named, words
-from tricd_hf.text.options import ADDED_OPTION, adversarial_option
-from tricd_hf.text.written import can_lose_an_option, is_placeholder
+from tricd_hf.text.options import (
+    ADDED_OPTION,
+    adversarial_option,
+    can_lose_an_option,
+    is_placeholder,
+)
 
 
 def inject(

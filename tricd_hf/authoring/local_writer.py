@@ -16,9 +16,9 @@ from tricd_hf.authoring.plan import LETTERS
 from tricd_hf.authoring.steering import SentenceConstraint
 from tricd_hf.authoring.writer import RETRY_TEMPERATURE, Writer
 from tricd_hf.backbones.family import end_tokens
+from tricd_hf.text.drafted import content
 from tricd_hf.text.language import ENGLISH
 from tricd_hf.text.reasoning import split_reasoning
-from tricd_hf.text.written import content
 
 ANSWER_TOKENS = 8
 _RETRY_SAMPLING = {"do_sample": True, "temperature": RETRY_TEMPERATURE, "top_p": 0.9}

@@ -19,7 +19,7 @@ from tricd_hf.methods.prompting import closed_prompt
 from tricd_hf.methods.resolver import MethodResolver
 from tricd_hf.scoring.parser import parse_reply
 from tricd_hf.text.language import ENGLISH
-from tricd_hf.text.written import is_placeholder
+from tricd_hf.text.options import is_placeholder
 
 RETRY_TEMPERATURE = 0.8
 _YES_NO = {

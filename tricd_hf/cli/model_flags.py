@@ -18,6 +18,7 @@ from tricd_hf.cli.groups import flag
 from tricd_hf.data import cells
 from tricd_hf.errors import MissingFileError, TriCDError
 from tricd_hf.progress import note
+from tricd_hf.video.stretches import check_times
 
 if TYPE_CHECKING:
     from tricd_hf.driver.driver import Driver
@@ -147,6 +148,9 @@ class PartFlags:
 
     start: float | None = _time("Start at this time, such as 75 or 1:15.", shown="0")
     end: float | None = _time("Stop at this time.", shown="the end")
+
+    def __post_init__(self) -> None:
+        check_times(self.start, self.end)
 
 
 @dataclass(frozen=True)

@@ -22,9 +22,9 @@ from tricd_hf.methods.prompt import Prompt
 from tricd_hf.methods.prompting import closed_prompt
 from tricd_hf.methods.resolver import MethodResolver
 from tricd_hf.text import phrases
+from tricd_hf.text.clauses import whole_sentences, without_clauses
 from tricd_hf.text.questions import asks_when, premises, search_queries
 from tricd_hf.text.reasoning import split_reasoning
-from tricd_hf.text.sentences import whole_sentences, without_clauses
 from tricd_hf.text.vocabulary import VocabularySource
 from tricd_hf.video.reading import Video, VideoSource
 

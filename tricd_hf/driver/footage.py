@@ -12,7 +12,7 @@ from tricd_hf.errors import TriCDError
 from tricd_hf.video.reading import CountCheck, Video, VideoSource
 from tricd_hf.video.search import FrameSearch
 from tricd_hf.video.sources import open_video
-from tricd_hf.video.stretches import check_every, stretches
+from tricd_hf.video.stretches import check_every, check_times, stretches
 
 # Raw frames are large, so few videos are decoded at a time.
 DECODING = threading.Semaphore(4)
@@ -67,6 +67,7 @@ class Footage:
         check: CountCheck | None = None,
         **search_options: Any,
     ) -> None:
+        check_times(start, end)
         self.settings = settings
         self._source, self._start, self._end = source, start, end
         self._check, self._search_options = check, search_options

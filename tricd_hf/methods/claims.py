@@ -13,8 +13,9 @@ from tricd_hf.methods.presence import presence
 from tricd_hf.methods.prompt import Prompt
 from tricd_hf.methods.rivals import Rivals
 from tricd_hf.methods.variant import ORIGINAL, Variant
+from tricd_hf.text.clauses import without_word
 from tricd_hf.text.grammar import tokens_of
-from tricd_hf.text.sentences import claim_words, is_heard, only_named, without_word
+from tricd_hf.text.sentences import claim_words, is_heard, only_named
 from tricd_hf.text.spacing import Span
 from tricd_hf.text.things import find_things, presence_question
 from tricd_hf.text.vocabulary import VocabularySource

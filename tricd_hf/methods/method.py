@@ -14,8 +14,7 @@ from tricd_hf.methods.base import BaseMethod, Needs, check_range, variants_of
 from tricd_hf.methods.formula import contrast
 from tricd_hf.methods.prompt import Prompt
 from tricd_hf.methods.variant import ORIGINAL, Variant
-from tricd_hf.methods.views import Perturbed, View, Weighted
-from tricd_hf.video.saliency_maps import WEIGHTINGS
+from tricd_hf.methods.views import WEIGHTINGS, Perturbed, View, Weighted
 from tricd_hf.video.tools import ToolLike, as_tools
 
 MIXING = ("alpha_positive", "alpha_negative", "tools", "beta", "weighting", "plausibility")

@@ -1,7 +1,7 @@
 """Views: the features that a branch sees in place of the video's own."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -12,8 +12,14 @@ from torch import Tensor
 from tricd_hf.errors import TriCDError
 from tricd_hf.methods.encoded import EncodedVideo
 from tricd_hf.video import saliency_maps
-from tricd_hf.video.saliency_maps import WEIGHTINGS
 from tricd_hf.video.tools import TemporalTool, Tool, refuse_hidden_settings
+
+WEIGHTINGS: dict[str, Callable[[Tensor], Tensor]] = {
+    "centered": lambda saliency: 1 + saliency - saliency.mean(),  # keeps the overall strength
+    "linear": lambda saliency: saliency,  # the paper's formula
+    "sigmoid": lambda saliency: saliency.sigmoid(),  # the authors' code
+}
+"""How saliency, 0..1, becomes a factor on each video token."""
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,9 @@ LISTS = {name: frozenset(words.split()) for name, words in _LISTS.items()}
 LONGEST_WORD = 40
 NOMINAL = ("DET", "NUM", "ADJ", "NOUN", "POS")
 """The tags of the words that make up a noun phrase."""
+VERBS = ("VERB", "AUX")
+JOINTS = ("PUNCT", "CONJ", "SUB")
+"""The tags of what may stand between two clauses."""
 _TOKEN = re.compile(
     r"(?i)\b(?:mrs?|ms|dr|st)\.|n['’]t\b|(?<=\w)['’](?:s|re|m|ve|ll|d)\b|(?:\d[.,:](?=\d)|(?!n['’]t\b)[^\W_]"
     r"|(?<=\w)-(?=\w)|(?<=\w)[\u0300-\u036f])+|[^\s\u200b\ufeff]"
@@ -39,7 +42,6 @@ _CLOSED = {
 }
 _PENN = {"VBG": "PART", "VBN": "PART", "VBD": "PART", "VB": "VERB", "JJ": "ADJ", "RB": "ADV"}
 _PENN |= {"CD": "NUM", "IN": "PREP"}
-_DEMONSTRATIVES = ("this", "that", "these", "those", "her")
 _loading = Lock()
 
 
@@ -99,6 +101,11 @@ class Sentence(list[Token]):
             end += 1 + (is_joined and self[end + 1].word in ("and", ","))
         return end
 
+    def opens_clause(self, place: int) -> bool:
+        """Whether a verb, with or without a subject, follows the comma or conjunction there."""
+        following = self.skip(self.skip(place + 1, ("CONJ",)), (*NOMINAL, "PRON", "ADV", "PREP"))
+        return self.at(following).tag in VERBS or self.at(place + 1).tag in ("PART", "SUB")
+
 
 def lexicon() -> Mapping[str, str]:
     """Each word's commonest tag. TextBlob fills it on first use, which only one thread may do."""
@@ -152,7 +159,7 @@ def tokens_of(text: str, span: Span | None = None) -> Sentence:
         tokens.append(Token(word, tag, *match.span()))
     for at, token in enumerate(tokens):
         token.tag = _tag_in_context(tokens.at(at - 1), token, tokens.at(at + 1))
-    starts = [at for at, token in enumerate(tokens) if token.tag in ("SUB", "PUNCT", "CONJ")]
+    starts = [at for at, token in enumerate(tokens) if token.tag in JOINTS]
     for start, end in zip([-1, *starts], [*starts, len(tokens)], strict=True):
         _find_verb(tokens, start + 1, end)
     return tokens
@@ -166,7 +173,7 @@ def _tag_in_context(before: Token, token: Token, after: Token) -> str:
         return "AUX"
     if word == "that" and before.tag == "NOUN" and after.tag != "NOUN":
         return "SUB"
-    if word in _DEMONSTRATIVES and after.tag not in ("NUM", "ADJ", "NOUN", "PART", "VERB"):
+    if word in LISTS["demonstrative"] and after.tag not in ("NUM", "ADJ", "NOUN", "PART", "VERB"):
         return "PRON"
     if word in ("first", "last", "next", "can", "one") and in_phrase:
         return "ADJ" if goes_on and word != "can" else "NOUN"
@@ -212,7 +219,7 @@ def _find_verb(tokens: Sentence, start: int, end: int) -> None:
             repeats = any(each.tag == "VERB" for each in tokens[max(0, at - 20) : at])
             doubts = (not repeats) + (concreteness(token.word) > 4.6)
         scores[at] = signs - doubts + (concreteness(token.word) < 4.5) / 2
-    has_verb = any(token.tag in ("VERB", "AUX") for token in tokens[start + after_do : end])
+    has_verb = any(token.tag in VERBS for token in tokens[start + after_do : end])
     best = max(scores, key=scores.__getitem__, default=start)
     if not has_verb and scores.get(best, 0) >= 1 and not tokens[best].among("colour"):
         tokens[best].tag = "VERB"

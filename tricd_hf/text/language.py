@@ -7,7 +7,6 @@ from itertools import pairwise
 
 from tricd_hf.errors import TriCDError
 from tricd_hf.text.grammar import LISTS, LONGEST_WORD, concreteness, lexicon
-from tricd_hf.text.options import WORDINGS
 
 _INFLECTED = re.compile("(?:ing|ed|[^aeiou]s)$")
 _AFFIXES = re.compile(r"^(?:un|re|de)?(.{3,}?)(?:e?s|ing|ed|ers?)?$")
@@ -20,6 +19,7 @@ class Language:
     """How Unicode's names of its letters start."""
     all_correct: str = ""
     none_correct: str = ""
+    """With `all_correct`, the two options that this package writes."""
 
     def could_be(self, text: str) -> bool:
         """Whether the script is right and, for other languages than English, it is not English."""
@@ -30,19 +30,22 @@ class Language:
         return self == ENGLISH or not is_english(text)
 
 
-_LATIN = ("LATIN",)
+_LATIN, _JAPANESE = ("LATIN",), ("CJK", "HIRAGANA", "KATAKANA")
 LANGUAGES = {
-    code: Language(name, scripts, *WORDINGS[code])
-    for code, name, scripts in (
-        ("en", "English", _LATIN),
-        ("zh", "Chinese", ("CJK",)),
-        ("ja", "Japanese", ("CJK", "HIRAGANA", "KATAKANA")),
-        ("ko", "Korean", ("HANGUL",)),
-        ("ru", "Russian", ("CYRILLIC",)),
-        ("de", "German", _LATIN),
-        ("fr", "French", _LATIN),
-        ("es", "Spanish", _LATIN),
-    )
+    "en": Language("English", _LATIN, "All others are correct", "None of the others is correct"),
+    "zh": Language("Chinese", ("CJK",), "其余选项都正确", "其余选项都错误"),
+    "ja": Language(
+        "Japanese", _JAPANESE, "他の選択肢はすべて正しい", "他の選択肢はどれも正しくない"
+    ),
+    "ko": Language("Korean", ("HANGUL",), "나머지 보기가 모두 맞다", "나머지 보기가 모두 틀리다"),
+    "ru": Language("Russian", ("CYRILLIC",), "Все остальные верны", "Все остальные неверны"),
+    "de": Language("German", _LATIN, "Alle anderen sind richtig", "Keine der anderen ist richtig"),
+    "fr": Language(
+        "French", _LATIN, "Toutes les autres sont vraies", "Aucune des autres n'est vraie"
+    ),
+    "es": Language(
+        "Spanish", _LATIN, "Todas las demás son correctas", "Ninguna de las demás es correcta"
+    ),
 }
 ENGLISH = LANGUAGES["en"]
 # Chinese and Japanese have no spaces, so each of their signs counts as a word.

@@ -1,23 +1,14 @@
-"""Options that speak of the other options, such as "None of the above"."""
+"""Options that speak of the other options or depend on them, such as "None of the above"."""
 
 import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
+from tricd_hf.text.language import LANGUAGES, words
+
 if TYPE_CHECKING:
     from tricd_hf.data.question import Question
 
-# Language -> the two options that this package writes.
-WORDINGS = {
-    "en": ("All others are correct", "None of the others is correct"),
-    "zh": ("其余选项都正确", "其余选项都错误"),
-    "ja": ("他の選択肢はすべて正しい", "他の選択肢はどれも正しくない"),
-    "ko": ("나머지 보기가 모두 맞다", "나머지 보기가 모두 틀리다"),
-    "ru": ("Все остальные верны", "Все остальные неверны"),
-    "de": ("Alle anderen sind richtig", "Keine der anderen ist richtig"),
-    "fr": ("Toutes les autres sont vraies", "Aucune des autres n'est vraie"),
-    "es": ("Todas las demás son correctas", "Ninguna de las demás es correcta"),
-}
 ADDED_OPTION = "added_option"
 """The column that holds the option which was put into a question, perhaps in a user's words."""
 
@@ -34,12 +25,12 @@ _ADVERSARIAL: dict[Special, list[str]] = {
     "none": [
         f"(?:none|neither)(?= ){_OTHERS}{_RIGHT}|(?:all|both){_OTHERS}{_WRONG}",
         f"{_CHINESE}(?:[都均皆全][不没无非错]|错误).*",
-        *(re.escape(nothing) for _, nothing in WORDINGS.values()),
+        *(re.escape(language.none_correct) for language in LANGUAGES.values()),
     ],
     "all": [
         f"(?:all|both)(?= ){_OTHERS}{_RIGHT}|(?:none|neither){_OTHERS}{_WRONG}",
         f"{_CHINESE}[都均皆全].*",
-        *(re.escape(everything) for everything, _ in WORDINGS.values()),
+        *(re.escape(language.all_correct) for language in LANGUAGES.values()),
     ],
 }
 # Runs store whether a question is adversarial, so further wordings do not change that.
@@ -65,10 +56,47 @@ _FURTHER: dict[Special, list[str]] = {
         r".*\b(?:of the above|(?:first|second|third|last|previous) (?:option|choice))",
     ],
 }
+# Under these wordings, taking an option away or adding a spare one would make a label false.
+_NAMES_LETTERS = re.compile(
+    r"(?<![A-Za-z])[A-Z]\)? ?(and|or|&|,|\+|und|oder|et|ou|y|o|и|или|[和与或、と와과]) ?\(?[A-Z]"
+    r"(?![A-Za-z])|\b(?i:option|choice|same as) \(?[A-Z]\b|\(?\b[a-d]\)? (and|or) \(?[b-e]\b"
+)
+# Without the right option of "Which comes first?", another one would come first.
+_AMONG = re.compile(
+    r"\b(which|among|of (these|the following)|welche[mnrs]?|l[ae]s?quel(le)?s?|quel(le)?s?|parmi"
+    r"|cuál(es)?|как(ой|ая|ое|ие)|из (этого|этих|перечисленн\w+))\b"
+    r"|[以下]列|以下|哪|どれ|どの|どちら|うち|어느|다음 중",
+    re.IGNORECASE,
+)
+_RANKS = re.compile(
+    r"\b(first|last|least|most(?! (likely|accurate))|(?!best|rest|forest|chest)\w{3,}est"
+    r"|earlier|later|sooner|the others"
+    r"|zuerst|zuletzt|erste[mnrs]?|letzte[mnrs]?|am (?!besten)\w+sten"
+    r"|premi[eè]re?|derni[eè]re?|d['’]abord|l[ea]s? (plus|moins)|primer[oa]?|últim[oa]|más|menos"
+    r"|сначала|раньше|позже|(перв|последн)\w+|сам(ый|ая|ое|ые)|всего|всех)\b"
+    r"|最(?!准确|符合|能|可能|恰当|も適切)|先|一番|먼저|가장(?! 적절)|처음|마지막",
+    re.IGNORECASE,
+)
+# Such an option is wrong only while the right one is there. Matched against its bare words.
+_CATCH_ALL = re.compile(
+    r"(all|none|both|neither|either|any|other|others|another|unknown|unclear|n a)$"
+    r"|(all|none|both|neither|either) (of (the (above|others?|options|listed)|these|them|those)\b"
+    r"|(the )?above\b|(one|two|three|four)$)"
+    r"|(something|someone|somebody|somewhere) (else|different)\b|(some other|another|a different) "
+    r"|not (listed|given|mentioned|sure|enough information)\b"
+    r"|(it )?(cannot|can t|can not|impossible to) (be determined|be told|determine|tell|say)\b"
+    r"|(keine[rs]?|nichts|alle) (davon|der|anderen)\b|(etwas )?andere[rs]?$|sonstiges$"
+    r"|aucune? (de|des)\b|toutes les (autres|réponses)|autre( chose)?$"
+    r"|ningun[oa] de\b|todas las (demás|anteriores)|otr[oa]( cosa)?$"
+    r"|ни од(ин|на|но) из|ничего из|все (остальные|перечисленн)|другое$"
+    r"|其 [他它]( 原 因)?$|都 [不没是对]( .)?$|无 法 [判确]"
+    r"|そ の 他$|他 の 選 択 肢|기타$|나머지 보기"
+)
+_PLACEHOLDERS = {"", "n a", "na", "nan", "nil", "no", "none", "null", "false", "无", "没 有"}
 
 
 def special_options(options: Sequence[str]) -> dict[int, Special]:
-    """The places of the options that speak of the others, in any language of `WORDINGS`.
+    """The places of the options that speak of the others, in any of the `LANGUAGES`.
 
     "none" and "all" say that no other option holds, or that each does. "refers" names others by
     letter or place, as "Both A and B" does.
@@ -95,3 +123,19 @@ def adversarial_letter(question: "Question") -> str | None:
     added, options = question.extra.get(ADDED_OPTION), question.options
     position = options.index(added) if added in options else adversarial_option(options)
     return None if position is None else question.labels[position]
+
+
+def can_lose_an_option(question: str, options: Sequence[str]) -> bool:
+    """Whether each option is right or wrong whatever the others are, as far as its words tell."""
+    bare = [" ".join(words(option)) for option in options]
+    return not (
+        len(set(bare)) < len(bare)
+        or any(map(_CATCH_ALL.match, bare))
+        or any(map(_NAMES_LETTERS.search, (question, *options)))
+        or (_AMONG.search(question) and _RANKS.search(question))
+    )
+
+
+def is_placeholder(text: str) -> bool:
+    """What people and models write where they have no spare answer, such as "-" or "N/A"."""
+    return " ".join(words(text)) in _PLACEHOLDERS

@@ -31,7 +31,6 @@ _NO_EVENT = re.compile(
 _INSTRUCTION = re.compile(r"(?i)(?:please )?(?:answer|reply|respond|be brief|select|choose|pick)\b")
 _HOW = re.compile(r"(?i)(?:please )?(?:answer|reply|respond)\b")
 _OF_VIDEO = re.compile(r"(?i)\b(?:(?:in|of|during) )?th(?:e|is) (?:video|clip)\b")
-_BETWEEN_EVENTS = ("before", "after", "then", "followed", "afterwards", "earlier", "later")
 _NO_PREMISE = ("body_part", "frame", "footage", "maker", "region", "written", "attribute", "sound")
 _CHINESE_SOUND = re.compile("声音|音乐|说了|说的|歌词|旁白|听到|口音")
 
@@ -171,9 +170,9 @@ def _events(text: str, span: Span | None = None) -> list[str]:
     claims = {start for start, _ in claim_words(sentence)}
     parts: list[list[Token]] = [[]]
     for token in tokens:
-        is_joint = token.word == "," and tokens[0].word in _BETWEEN_EVENTS
+        is_joint = token.word == "," and tokens[0].word in LISTS["between_events"]
         asks = token.among("question_word", "attribute") or token.word in ("many", "there", "you")
-        if token.word in _BETWEEN_EVENTS or is_joint:
+        if token.word in LISTS["between_events"] or is_joint:
             parts.append([])
         elif not (asks or token.tag in ("AUX", "PUNCT")) and (parts[-1] or token.tag != "PREP"):
             parts[-1].append(token)

@@ -34,11 +34,9 @@ def split_reasoning(reply: str, keep_markers: bool = False) -> tuple[str, str]:
     >>> split_reasoning("A cat? No.</think> <|begin_of_box|>A dog.<|end_of_box|>")
     ('A cat? No.', 'A dog.')
     """
-    reasoning: list[str] = []
-    text: list[str] = []
     pieces = _TAG.split(reply)
-    current = text
-    current.append(pieces[0])
+    reasoning: list[str] = []
+    current = text = pieces[:1]
     for tag, piece in zip(pieces[1::2], pieces[2::2], strict=True):
         is_closing, is_prompted = tag[1] == "/", tag.replace("/", "").lower() in _PROMPTED
         if is_closing and current is text and not is_prompted:

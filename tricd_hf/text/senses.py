@@ -4,25 +4,11 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from tricd_hf.text.grammar import EDGE, NOMINAL, Sentence, Token, concreteness, is_a
+from tricd_hf.text.grammar import EDGE, JOINTS, LISTS, NOMINAL, Sentence, Token, concreteness, is_a
 from tricd_hf.text.mentions import is_plural
 from tricd_hf.text.spacing import Span
 
 _ABSTRACT = 3.5  # Below this rating a noun has no place in a picture: "the boiling point".
-_REGION_OPENERS = (
-    "on",
-    "to",
-    "at",
-    "in",
-    "into",
-    "along",
-    "near",
-    "toward",
-    "across",
-    "down",
-    "from",
-)
-_CORNER = ("far", "very", "top", "bottom", "upper", "lower", "left", "right")
 
 
 class Sense(NamedTuple):
@@ -148,9 +134,10 @@ def _past_frame(tokens: Sentence, place: int) -> int:
 
 
 def _region(tokens: Sentence, at: int, after: int, flip: str | None) -> Sense | None:
-    while tokens.at(at - 1).word in _CORNER:
+    corners = LISTS["corner"]
+    while tokens.at(at - 1).word in corners:
         at -= 1
-    while tokens.at(after).word in (*_CORNER, "hand") and tokens.at(after + 1).among("region"):
+    while tokens.at(after).word in {*corners, "hand"} and tokens.at(after + 1).among("region"):
         after += 1
     after += tokens.at(after).word in ("left", "right")
     has_noun = tokens.at(after).among("region")
@@ -160,7 +147,7 @@ def _region(tokens: Sentence, at: int, after: int, flip: str | None) -> Sense | 
     article, following = tokens.at(at - 1), tokens.at(after)
     # "In her top" is clothing, but "to her left" is a place.
     is_open = article.word == "the" or has_noun or (flip == "mirror_horizontal")
-    if tokens.at(at - 2).word not in _REGION_OPENERS or article.tag != "DET" or not is_open:
+    if tokens.at(at - 2).word not in LISTS["region_opener"] or article.tag != "DET" or not is_open:
         return None
     if following.tag == "NOUN" and not has_noun and not following.word.endswith("s"):
         return None  # "in the left hand"
@@ -211,7 +198,7 @@ def _sequence(tokens: Sentence, at: int, after: int, flip: str | None) -> Sense 
 
 
 def _adverb(tokens: Sentence, at: int, after: int, flip: str | None) -> Sense | None:
-    before, ends_clause = tokens.at(at - 1), tokens.at(after).tag in ("PUNCT", "CONJ", "SUB")
+    before, ends_clause = tokens.at(at - 1), tokens.at(after).tag in JOINTS
     is_idiom = before.tag in ("DET", "PREP", "POS") or before.among("body_part")
     return Sense(at, after) if ends_clause and not is_idiom else None
 

@@ -12,12 +12,12 @@ from torch.distributions import Bernoulli, Categorical, Normal
 from tricd_hf.data.question import Question
 from tricd_hf.evaluation.jobs import by_footage
 from tricd_hf.methods.formula import probabilities
+from tricd_hf.methods.views import WEIGHTINGS
 from tricd_hf.policy.policy import BETA_DECIMALS, NO_NEGATIVE, NO_POSITIVE, Action
 from tricd_hf.scoring.bootstrap import by_video
 from tricd_hf.training.environment import Environment
 from tricd_hf.training.options import TrainingOptions
 from tricd_hf.training.trainer import Trainer, own_random_numbers
-from tricd_hf.video.saliency_maps import WEIGHTINGS
 
 ENTROPY = 0.5
 """A bonus that keeps every action in play. With less, the policy settles on its early luck."""

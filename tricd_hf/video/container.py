@@ -248,28 +248,25 @@ class DecordFile(VideoFile):
 
     def pictures(self, numbers: Sequence[int], size: tuple[int, int]) -> Iterator[np.ndarray]:
         decord = import_extra("decord", "decord")
-        if not isinstance(self.file, Path):  # decord cannot be kept from opening other files
-            raise TriCDError('decord reads only local files here. Use backend="pyav".')
-        if self._codec not in DECORD_CODECS:
-            raise self._refusal(f"has a codec ({self._codec})")
-        if self._orientation.is_mirrored:
-            raise self._refusal("has a mirror tag")
+        refusal = TriCDError(
+            f"decord does not read {self.name} correctly. It takes local files in H.264, MPEG-4, "
+            'VP8 or VP9, without a mirror tag or hidden frames. Use backend="pyav".'
+        )
+        is_plain = self._codec in DECORD_CODECS and not self._orientation.is_mirrored
+        # With a video in memory, decord cannot be kept from opening other files.
+        if not (is_plain and isinstance(self.file, Path)):
+            raise refusal
         if self.corrections():  # decord makes none of them
             yield from super().pictures(numbers, size)
             return
         try:
             reader = decord.VideoReader(str(self.file.resolve()))
             if len(reader) != len(self.timeline.times) or self._hides_packets:
-                raise self._refusal("has hidden frames")
+                raise refusal
             for number in numbers:
                 yield resized(Image.fromarray(reader[number].asnumpy()), size)
         except (decord.DECORDError, RuntimeError) as error:
-            raise self._refusal("is stored in a form") from error
-
-    def _refusal(self, cause: str) -> TriCDError:
-        return TriCDError(
-            f'{self.name} {cause} that decord does not read correctly. Use backend="pyav".'
-        )
+            raise refusal from error
 
 
 def _rgba(frame: av.VideoFrame, reformatter: VideoReformatter) -> Image.Image:

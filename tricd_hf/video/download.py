@@ -77,10 +77,8 @@ def read_whole(file: IO[bytes], name: str) -> bytes:
             file.seek(0)
         while len(data) <= MAX_BYTES and (chunk := file.read(1 << 20)):
             data += chunk
-    except TypeError as error:
-        raise TriCDError(f'{name} is open in text mode. Open it with "rb".') from error
-    except ValueError as error:
-        raise TriCDError(f'{name} is closed or not readable. Open it with "rb".') from error
+    except (TypeError, ValueError) as error:
+        raise TriCDError(f'{name} is closed, or in text mode. Open it with "rb".') from error
     check_size(len(data), name)
     return bytes(data)
 

@@ -1,9 +1,10 @@
 """Frames through Pillow: a list of images, a folder of them, or an animated WebP."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from io import BytesIO
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
@@ -17,7 +18,6 @@ from tricd_hf.video.download import is_url
 from tricd_hf.video.folders import USUAL_SUFFIXES, frames_in, whole_numbers
 from tricd_hf.video.interruption import frame_pixel_limit, interruptibly
 from tricd_hf.video.reader import FrameReader, Timeline
-from tricd_hf.video.streams import damaged
 
 ImageSource: TypeAlias = str | PathLike[str] | bytes | Image.Image | np.ndarray
 _Stored: TypeAlias = Path | bytes | Image.Image | np.ndarray
@@ -62,29 +62,41 @@ class ImageList(FrameReader):
     def pictures(self, numbers: Sequence[int], size: tuple[int, int]) -> Iterator[np.ndarray]:
         return (resized(self._shown(number), size) for number in interruptibly(numbers))
 
-    def corrections(self) -> list[str]:
-        found = set()
-        for number in range(len(self.images)):
-            with self._open(number) as image:
-                if _is_16_bit(image):
-                    found.add("16-bit")
-                elif image.has_transparency_data and shows_background(image.convert("RGBA")):
-                    found.add("transparency")
-        return sorted(found)
-
     def _shown(self, number: int) -> Image.Image:
         with self._open(number) as image:
             return _as_shown(image)
 
-    def _open(self, number: int) -> AbstractContextManager[Image.Image]:
+    @contextmanager
+    def _open(self, number: int) -> Iterator[Image.Image]:
+        """An image, not yet decoded. Pillow's errors within the block are given its name."""
         image = self.images[number]
-
-        def unreadable(error: Exception) -> TriCDError:
-            name = image if isinstance(image, Path) else f"Image {number + 1}"
+        try:
+            with ExitStack() as held:
+                if isinstance(image, Path):
+                    image = held.enter_context(Image.open(image))
+                elif isinstance(image, bytes):
+                    image = Image.open(BytesIO(image), formats=FORMATS_OF_BYTES)
+                elif isinstance(image, np.ndarray):
+                    image = Image.fromarray(image)
+                # A small file can hold a huge picture. Pillow knows its size before it decodes it.
+                if (limit := frame_pixel_limit.get()) and image.width * image.height > limit:
+                    raise TriCDError(
+                        f"A picture of {image.width}x{image.height} is over the limit of {limit:,} "
+                        "pixels. Send a smaller copy."
+                    )
+                yield image
+        except TriCDError:
+            raise
+        except PILLOW_ERRORS as error:
             why = "its format is unknown" if "cannot identify" in str(error) else error
-            return TriCDError(f"{name} cannot be read as a picture ({why}). Replace it.")
+            raise TriCDError(
+                f"{self._name_of(number)} cannot be read as a picture ({why}). "
+                "It may be cut off or damaged. Replace it."
+            ) from error
 
-        return _opened(image, unreadable)
+    def _name_of(self, number: int) -> str:
+        image = self.images[number]
+        return str(image) if isinstance(image, Path) else f"Image {number + 1}"
 
 
 class FrameFolder(ImageList):
@@ -95,44 +107,41 @@ class FrameFolder(ImageList):
         super().__init__(self.files, str(folder))
 
     def corrections(self) -> list[str]:
+        found = set()
+        for number in range(len(self.files)):
+            with self._open(number) as image:
+                if _is_16_bit(image):
+                    found.add("16-bit")
+                elif image.has_transparency_data and shows_background(image.convert("RGBA")):
+                    found.add("transparency")
         usual = [file for file in self.files if file.suffix.lower() in USUAL_SUFFIXES]
         same_frames = self.files == sorted(usual, key=whole_numbers)
-        return super().corrections() + ([] if same_frames else ["folder-order"])
+        return sorted(found) + ([] if same_frames else ["folder-order"])
 
 
-class AnimatedWebP(FrameReader):
-    """FFmpeg reads only still WebP."""
+class AnimatedWebP(ImageList):
+    """One image that holds all the frames. FFmpeg reads only still WebP."""
 
     def __init__(self, file: Path | bytes, name: str) -> None:
-        self.file, self.name = file, name
-        lasts = []
-        with self._open() as image:
-            for frame in interruptibly(ImageSequence.Iterator(image)):
-                frame.load()  # Pillow learns a frame's duration by decoding it.
-                lasts.append(frame.info["duration"] / 1000 or UNSTATED_SECONDS)
+        super().__init__([file], name)
+        lasts = [frame.info["duration"] / 1000 or UNSTATED_SECONDS for frame in self._frames()]
         self.timeline = Timeline.measured(np.cumsum([0, *lasts[:-1]]), lasts[-1], 1 / lasts[-1])
 
-    def digest(self) -> str:
-        return digest_of(self.file)
-
-    def size(self) -> tuple[int, int]:
-        with self._open() as image:
-            return _as_shown(image).size
-
     def pictures(self, numbers: Sequence[int], size: tuple[int, int]) -> Iterator[np.ndarray]:
-        wanted = set(numbers)
-        with self._open() as image:
-            for number in interruptibly(range(numbers[-1] + 1)):
-                image.seek(number)
-                image.load()  # Each frame is drawn over the one before.
-                if number in wanted:
-                    yield resized(_as_shown(image), size)
+        wanted, frames = set(numbers), enumerate(islice(self._frames(), numbers[-1] + 1))
+        return (resized(_as_shown(frame), size) for number, frame in frames if number in wanted)
 
     def corrections(self) -> list[str]:
         return ["animated-webp"]
 
-    def _open(self) -> AbstractContextManager[Image.Image]:
-        return _opened(self.file, lambda error: damaged(self.name, str(error)))
+    def _name_of(self, number: int) -> str:
+        return self.name
+
+    def _frames(self) -> Iterator[Image.Image]:
+        with self._open(0) as image:
+            for frame in interruptibly(ImageSequence.Iterator(image)):
+                frame.load()  # This draws it over the one before, and finds its duration.
+                yield frame
 
 
 def digest_of(item: _Stored) -> str:
@@ -157,30 +166,6 @@ def on_white(image: Image.Image) -> Image.Image:
 def shows_background(image: Image.Image) -> bool:
     """Whether `on_white` gives anything else than dropping the alpha channel does."""
     return on_white(image).tobytes() != image.convert("RGB").tobytes()
-
-
-@contextmanager
-def _opened(image: _Stored, unreadable: Callable[[Exception], TriCDError]) -> Iterator[Image.Image]:
-    """The image, not yet decoded. Pillow's errors within the block go through `unreadable`."""
-    try:
-        with ExitStack() as held:
-            if isinstance(image, Path):
-                image = held.enter_context(Image.open(image))
-            elif isinstance(image, bytes):
-                image = Image.open(BytesIO(image), formats=FORMATS_OF_BYTES)
-            elif isinstance(image, np.ndarray):
-                image = Image.fromarray(image)
-            # A small file can hold a huge picture. Pillow knows its size before it decodes it.
-            if (limit := frame_pixel_limit.get()) and image.width * image.height > limit:
-                raise TriCDError(
-                    f"A picture of {image.width}x{image.height} is over the limit of {limit:,} "
-                    "pixels. Send a smaller copy."
-                )
-            yield image
-    except TriCDError:
-        raise
-    except PILLOW_ERRORS as error:
-        raise unreadable(error) from error
 
 
 def _as_shown(image: Image.Image) -> Image.Image:

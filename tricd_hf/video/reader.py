@@ -52,3 +52,4 @@ class FrameReader(Protocol):
 
     def corrections(self) -> list[str]:
         """The ways in which this video is read otherwise than version 0.1.0 read it."""
+        return []

@@ -16,6 +16,7 @@ from tricd_hf.video.container import FrameNotFoundError
 from tricd_hf.video.reader import SAME_TIME, FrameReader
 from tricd_hf.video.sources import VideoSource as VideoSource
 from tricd_hf.video.sources import open_video
+from tricd_hf.video.stretches import check_times
 
 if TYPE_CHECKING:
     from transformers.video_utils import VideoMetadata
@@ -111,6 +112,7 @@ def read_video(
     if fps is not None and not (isinstance(fps, Real) and 0 < fps < math.inf):
         raise TriCDError(f"fps must be a number above 0, not {fps!r}.")
     check_counts(num_frames=num_frames, max_pixels=max_pixels)
+    check_times(start, end)
     source = open_video(path, backend)
 
     def read() -> Video:
@@ -126,10 +128,6 @@ class VideoPart:
     """The frames of an opened video from `start` to `end`, which are seconds in the file."""
 
     def __init__(self, source: FrameReader, start: float | None, end: float | None) -> None:
-        if start is not None and not (isinstance(start, Real) and start >= 0):
-            raise TriCDError(f"start must be 0 or more seconds, not {start!r}.")
-        if end is not None and not (isinstance(end, Real) and (end > (start or 0) or end == start)):
-            raise TriCDError(f"end must be a time after start ({start or 0} s), not {end!r}.")
         self.source, timeline = source, source.timeline
         self.duration = source.delay + timeline.duration
         if start and (start > self.duration or start == self.duration != end):

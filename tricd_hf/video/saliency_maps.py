@@ -1,4 +1,4 @@
-"""The saliency by which a video's tokens are weighted.
+"""Saliency maps of a video's frames, from 0 to 1.
 
 Spatial saliency is where a DINO model's CLS token looks in its last layer. Motion saliency is where
 the picture moves, by optical flow (the paper's Algorithm 2).
@@ -6,7 +6,6 @@ the picture moves, by optical flow (the paper's Algorithm 2).
 
 import copy
 import threading
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
@@ -20,12 +19,6 @@ from transformers.image_utils import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from tricd_hf.errors import TriCDError
 from tricd_hf.hub import explained, load_whole
 
-WEIGHTINGS: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
-    "centered": lambda saliency: 1 + saliency - saliency.mean(),  # keeps the overall strength
-    "linear": lambda saliency: saliency,  # the paper's formula
-    "sigmoid": lambda saliency: saliency.sigmoid(),  # the authors' code
-}
-"""How saliency, 0..1, becomes a factor on each video token."""
 MAX_SIDE = 224
 DEFAULT_SALIENCY_MODEL = "facebook/dinov2-with-registers-small"
 MODEL_TYPES = ("dinov2", "dinov2_with_registers", "dinov3_vit")
@@ -76,18 +69,14 @@ def saliency_model(
         _check_type(getattr(model, "config", None), type(model).__name__)
         return model if hasattr(model, "embeddings") else model.base_model  # without a head
     with _loading:
-        return _on_device(str(model or DEFAULT_SALIENCY_MODEL), torch.device(device))
+        return _load(str(model or DEFAULT_SALIENCY_MODEL), torch.device(device))
 
 
 @cache
-def _on_device(model_id: str, device: torch.device) -> PreTrainedModel:
-    """A copy of the CPU's model, which can be loaded before the video model's device is known."""
-    model = _load(model_id)
-    return model if device.type == "cpu" else copy.deepcopy(model).to(device)
-
-
-@cache
-def _load(model_id: str) -> PreTrainedModel:
+def _load(model_id: str, device: torch.device) -> PreTrainedModel:
+    """Other devices get a copy of the CPU's, which can be loaded before the device is known."""
+    if device != (cpu := torch.device("cpu")):
+        return copy.deepcopy(_load(model_id, cpu)).to(device)
     with explained(model_id, ValueError):
         config = AutoConfig.from_pretrained(model_id, trust_remote_code=False)
     _check_type(config, model_id)

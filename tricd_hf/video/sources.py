@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from io import BytesIO
 from os import PathLike
 from pathlib import Path
-from typing import IO, Any, TypeAlias, cast
+from typing import IO, TypeAlias, cast
 
 import numpy as np
 from PIL import Image
@@ -25,7 +25,7 @@ def open_video(video: VideoSource, backend: str = "pyav") -> FrameReader:
     """Fetch the video and list its frames. A video that is open already is returned as it is."""
     if backend not in BACKENDS:
         raise TriCDError(f"backend must be one of {', '.join(BACKENDS)}, not {backend!r}.")
-    if isinstance(video, VideoFile | AnimatedWebP | ImageList):
+    if isinstance(video, VideoFile | ImageList):
         return video
     # Only a str is fetched. Question files give a Path, so they never reach the network.
     if isinstance(video, str) and is_url(video):
@@ -43,17 +43,12 @@ def open_video(video: VideoSource, backend: str = "pyav") -> FrameReader:
         file = cast("IO[bytes]", video)
         name = file.name if isinstance(getattr(file, "name", None), str) else "The file object"
         return _encoded(read_whole(file, name), name, backend)
-    items: Sequence[Any] = video if isinstance(video, Sequence) else [video]
-    if any(isinstance(item, Mapping) for item in items):
-        raise TriCDError(
-            "The video is a dict, or a list of them, like a chat's messages. "
-            'Give the video itself: the path or URL under "video", "path" or "url".'
-        )
-    if isinstance(video, Sequence):
-        return ImageList(items, "The list of images")
+    if isinstance(video, Sequence) and not any(isinstance(item, Mapping) for item in video):
+        return ImageList(video, "The list of images")
+    kind = "list of dicts" if isinstance(video, Sequence) else type(video).__name__
     raise TriCDError(
-        f"The video is of type {type(video).__name__}. Give a path, an http(s) URL, bytes, "
-        "a binary file object, a PIL image, a NumPy array or a list of images."
+        f"The video is of type {kind}. Give a path, an http(s) URL, bytes, a binary file object, a "
+        "PIL image, a NumPy array or a list of images, and not a chat's messages around it."
     )
 
 

@@ -1,11 +1,19 @@
-"""Cutting a video into stretches, each of which gets a description of its own."""
+"""Parts of a video in time: one that a user names, and the stretches that it is cut into."""
 
 import math
 from collections.abc import Sequence
 from itertools import pairwise
+from numbers import Real
 
 from tricd_hf import defaults
 from tricd_hf.errors import TriCDError
+
+
+def check_times(start: float | None, end: float | None) -> None:
+    if start is not None and not (isinstance(start, Real) and start >= 0):
+        raise TriCDError(f"start must be 0 or more seconds, not {start!r}.")
+    if end is not None and not (isinstance(end, Real) and (end > (start or 0) or end == start)):
+        raise TriCDError(f"end must be a time after start ({start or 0} s), not {end!r}.")
 
 
 def check_every(every: float | None) -> None:

@@ -1,6 +1,5 @@
 """Frames to a video file that browsers play."""
 
-import math
 from collections.abc import Iterable
 from fractions import Fraction
 from itertools import chain
@@ -11,7 +10,6 @@ import av
 import numpy as np
 from av.video.reformatter import ColorRange, Colorspace
 
-from tricd_hf.errors import TriCDError
 from tricd_hf.files import replacing
 
 # One thread, because x264's output depends on their number.
@@ -19,16 +17,12 @@ X264_OPTIONS = {"crf": "18", "preset": "veryfast", "threads": "1"}
 
 
 def write_video(path: str | PathLike[str], frames: Iterable[np.ndarray], fps: float) -> None:
-    """Write uint8 [H, W, 3] RGB frames as H.264 in MP4. The file appears whole or not at all.
+    """Write uint8 RGB frames of one size as H.264 in MP4. The file appears whole or not at all.
 
     Browsers need even sides, so an odd one gains a copy of its last row or column.
     """
-    if not 0 < fps < math.inf:
-        raise TriCDError(f"fps must be a number above 0, not {fps!r}.")
     frames = iter(frames)
-    first = next(frames, None)
-    if first is None:
-        raise TriCDError(f"There are no frames to write to {path}.")
+    first = next(frames)
     height, width = first.shape[:2]
     padding = ((0, height % 2), (0, width % 2), (0, 0))
     with (
@@ -44,11 +38,6 @@ def write_video(path: str | PathLike[str], frames: Iterable[np.ndarray], fps: fl
         # Untagged, a player guesses the colour matrix from the frame's size.
         encoder.colorspace, encoder.color_range = Colorspace.ITU709, ColorRange.MPEG
         for frame in chain([first], frames):
-            if frame.dtype != np.uint8 or frame.shape != (height, width, 3):
-                raise TriCDError(
-                    f"Each frame must be uint8 [{height}, {width}, 3], "
-                    f"not {frame.dtype} {list(frame.shape)}."
-                )
             picture = av.VideoFrame.from_ndarray(np.pad(frame, padding, "edge"), "rgb24").reformat(
                 format="yuv420p",
                 dst_colorspace=Colorspace.ITU709,

@@ -14,10 +14,10 @@ from typing import NamedTuple
 from tricd_hf.data.probes.scenes import Scene, deal
 from tricd_hf.data.probes.topics import SLOTS, TOPICS, Topic
 from tricd_hf.data.question import Question
-from tricd_hf.text.options import WORDINGS
+from tricd_hf.text.language import ENGLISH
 
 PER_CLIP = 10
-ALL, NONE = WORDINGS["en"]
+ALL, NONE = ENGLISH.all_correct, ENGLISH.none_correct
 CANDIDATES, TRIES = 8, 200  # the best of so many candidates is kept, from at most so many tries
 
 
