@@ -157,6 +157,11 @@ def test_a_caption_saved_with_decomposed_accents_keeps_its_id_and_its_stored_wor
         assert name(form, f"{decomposed}-2") == decomposed
 
 
+def test_the_writer_thinks_if_it_is_asked_to(generate, server):
+    generate("--thinking")
+    assert {each.body["chat_template_kwargs"]["thinking"] for each in server.requests} == {True}
+
+
 def test_a_stopped_run_pays_for_no_draft_twice(generate, server, out):
     server.respond = lambda r: truthful(r) if len(server.requests) < 12 else failure(401, "Expired")
     stopped = generate("--concurrency", 1)

@@ -7,6 +7,8 @@ import pytest
 from tests.decoding.rig import Rig, as_video, both_routes, rig_of
 from tests.question_sets import rows_of, write_set
 from tricd_hf import TriCDError
+from tricd_hf.backbones.hooks import calls_of
+from tricd_hf.backbones.registry import family_of
 from tricd_hf.decoding import contrast
 from tricd_hf.driver import local_model as local
 from tricd_hf.driver.footage import Footage
@@ -114,6 +116,9 @@ def test_thinking_is_off_unless_it_is_asked_for():
     wrapped, video = rig.wrapped(method="auto"), as_video(rig.prompt().frames)
     answer = wrapped.ask(video, SIDE, max_new_tokens=2)
     assert (answer.rule, answer.reasoning) == ("crossed", "")
+    with calls_of(family_of(rig.model, rig.processor).tower) as encodings:
+        wrapped.ask(video, "Why?", thinking=True, max_new_tokens=1)
+    assert not encodings
     assert wrapped.describe(video, thinking=True, max_new_tokens=5).text == "No."
     cut_off = wrapped.ask(video, "Why?", thinking=True, max_new_tokens=2)
     assert (cut_off.text, cut_off.reasoning) == ("", "Hm") and "still reasoning" in cut_off.notes[

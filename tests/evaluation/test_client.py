@@ -14,7 +14,7 @@ import pytest
 from tests.chat_server import Response, chat_server, completion, failure, likeliest
 from tricd_hf.backends.endpoint import failures as module
 from tricd_hf.backends.endpoint.address import Address
-from tricd_hf.backends.endpoint.client import Client
+from tricd_hf.backends.endpoint.client import OPTIONAL, Client
 from tricd_hf.backends.endpoint.failures import EndpointError, RequestError
 from tricd_hf.backends.endpoint.labels import NoLabelError
 from tricd_hf.backends.endpoint.messages import Conversation, image_parts
@@ -305,6 +305,17 @@ def test_a_refused_switch_of_thinking_is_dropped_for_good(refused, told, kept):
         client = Client(server.url, "served")
         assert [ask(client), ask(client)] == ["Yes", "Yes"]
     assert len(server.requests) == 3 and kept in server.requests[-1].body
+
+
+def test_retries_end_although_every_field_is_refused_in_between():
+    def respond(request):
+        fields = [name for name in OPTIONAL if name in request.body]
+        is_due = fields and len(server.requests) % 5 == 0
+        return failure(400, f"Unknown field {fields[0]}.") if is_due else failure(503, "busy")
+
+    with chat_server(respond) as server, pytest.raises(RequestError, match="tried 5 times"):
+        ask(Client(server.url, "served"))
+    assert len(server.requests) == 5 * (len(OPTIONAL) + 1)
 
 
 def test_a_refusal_that_only_quotes_a_field_does_not_drop_it():

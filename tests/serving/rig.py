@@ -88,11 +88,11 @@ class Server:
         )
 
     @contextmanager
-    def sent(self, body):
+    def sent(self, body, route="chat/completions"):
         """A request whose client leaves when the block ends."""
         connection = HTTPConnection("127.0.0.1", self.http.base_url.port)
         with closing(connection):
-            connection.request("POST", "/v1/chat/completions", json.dumps(body), JSON)
+            connection.request("POST", f"/v1/{route}", json.dumps(body), JSON)
             yield
 
     @property

@@ -353,6 +353,8 @@ def test_describe_gives_what_python_does(server, wrap, clips):
         for bounds, each in describe(clips[0], "Why?", every=0.5).items()
     }
     assert len(parts) == 2 and "at most 32 stretches" in served(every=0.01)["error"]["message"]
+    (moment,) = served(tricd={"start": 0.5, "end": 0.5})["descriptions"]
+    assert moment["times"] == [0.5]
 
 
 @pytest.mark.parametrize("threshold", [0, 1])

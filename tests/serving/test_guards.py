@@ -8,15 +8,16 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import httpx2
 import pytest
 
-from tests.chat_server import chat_server
+from tests.chat_server import chat_server, failure
 from tests.serving.rig import LEFT, clip, data_url, frames, png, serving, turn, until
+from tricd_hf.driver.footage import Footage
 from tricd_hf.errors import TriCDError
 from tricd_hf.serving import limits, running
 from tricd_hf.serving.media import MediaFetcher
 from tricd_hf.serving.output import ReplyBuffer
 from tricd_hf.serving.running import bind
 from tricd_hf.video.container import VideoFile
-from tricd_hf.video.interruption import interruptibly
+from tricd_hf.video.interruption import frame_pixel_limit, interruptibly
 
 
 @contextmanager
@@ -213,6 +214,36 @@ def test_a_client_that_leaves_gives_up_its_place(server):
         with server.sent({"messages": [turn("Hi")]}):
             until(lambda: server.waiting)
         until(lambda: not server.waiting)
+
+
+def test_a_description_waits_like_any_request_and_ends_with_its_client(server, clips):
+    body = {"video_url": data_url(clips[0].read_bytes()), "every": 0.5}
+    with server.paused():
+        with server.sent(body, "describe"):
+            until(lambda: server.waiting)
+        until(lambda: not server.waiting)
+
+
+def test_finding_the_length_of_a_described_video_is_limited_too(server, clips, monkeypatch):
+    limited, stretches = [], Footage.stretches
+    monkeypatch.setattr(
+        Footage, "stretches", lambda *a: limited.append(frame_pixel_limit.get()) or stretches(*a)
+    )
+    body = {"video_url": data_url(clips[0].read_bytes()), "max_tokens": 1}
+    assert server.http.post("describe", json=body).is_success and limited == [limits.PIXELS]
+
+
+def test_a_client_that_leaves_ends_the_pause_of_its_premise_check(monkeypatch):
+    monkeypatch.setattr(limits, "QUEUE", 1)
+    slow_down = failure(429, "Slow down.", headers={"Retry-After": 500})
+    with (
+        chat_server(lambda request: slow_down if request.images else "Hi") as other,
+        serving("served", endpoint=other.url) as proxy,
+    ):
+        with proxy.sent({"messages": [turn("What is the dog eating?", images=frames(0, 1))]}):
+            until(lambda: other.requests)
+        assert other.requests[0].body["logprobs"]
+        until(lambda: proxy.post(turn("Hi")).is_success)
 
 
 def test_a_port_in_use_is_refused_before_the_model_loads(tricd):

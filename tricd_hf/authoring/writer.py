@@ -82,7 +82,7 @@ class Writer:
 
     def reply(self, prompt: str, **options: Any) -> Answer:
         options.setdefault("max_new_tokens", self.model.settings.max_new_tokens)
-        task = Prompt(prompt), MethodResolver(PLAIN)
+        task = Prompt(prompt, thinking=self.model.settings.thinking), MethodResolver(PLAIN)
         return self.model.answer(self.backend, [task], **options)[0]
 
     def _spare_holds(self, draft: ChoiceDraft, verify: bool) -> bool:

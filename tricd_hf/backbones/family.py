@@ -16,6 +16,11 @@ from tricd_hf.video.reading import Video
 
 Inputs = Mapping[str, Any]
 
+TWO_VIDEOS = (
+    "A sample in `inputs` has two videos, and TriCD contrasts one. "
+    "Give each video a sample of its own, or join them into one."
+)
+
 
 @dataclass(frozen=True)
 class Clip:
@@ -75,6 +80,8 @@ class Family(ABC):
     """Whether `mm_token_type_ids` may shape attention, so that a prompt must run in one piece."""
     takes_images: ClassVar[bool] = True
     """Whether transformers can run a still image beside the video."""
+    stacked_modality: ClassVar[str | None] = None
+    """The modality, if any, whose features `forward` takes as one tensor and not as a list."""
 
     def __init__(self, model: Any, processor: Any) -> None:
         self.model = model
@@ -143,7 +150,8 @@ class Family(ABC):
     def pack(self, features: Tensor, modality: str) -> Any:
         """An encoder's output, as `forward` takes it, from features."""
         deeper = [[layer] for layer in features[1:]]
-        return _EncoderOutput(pooler_output=[features[0]], deepstack_features=deeper)
+        first = features if modality == self.stacked_modality else [features[0]]
+        return _EncoderOutput(pooler_output=first, deepstack_features=deeper)
 
     def positions(self, inputs: Inputs) -> Tensor:
         """The prompt's position ids, [..., rows, length], as `generate` makes them."""
@@ -198,7 +206,7 @@ class Family(ABC):
             )
         has_video = self.placeholders(inputs["input_ids"], self.modality).any(-1).tolist()
         if len(clips) > sum(has_video):
-            raise two_videos()
+            raise TriCDError(TWO_VIDEOS)
         if len(clips) < sum(has_video):
             raise TriCDError(
                 "`inputs` has a video placeholder without its pixels. "
@@ -224,10 +232,3 @@ def end_tokens(model: Any, tokenizer: Any = None) -> list[int]:
     ends = [end] if isinstance(end, int) else list(end or ())
     own = tokenizer.eos_token_id if tokenizer is not None else None
     return ends if own is None or own in ends else [*ends, own]
-
-
-def two_videos() -> TriCDError:
-    return TriCDError(
-        "A sample in `inputs` has two videos, and TriCD contrasts one. "
-        "Give each video a sample of its own, or join them into one."
-    )

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from torch import Tensor
 from transformers.image_utils import SizeDict
 
-from tricd_hf.backbones.family import Clip, Family, Inputs, two_videos
+from tricd_hf.backbones.family import TWO_VIDEOS, Clip, Family, Inputs
 from tricd_hf.errors import TriCDError
 
 _LABEL_TOKENS = 64  # enough for any label, even at one token a character
@@ -49,7 +49,7 @@ class FramesAsImages(Family):
         if not frames:
             return None
         if any(self.first_frame_label.search(labels[index]) for index in frames[1:]):
-            raise two_videos()
+            raise TriCDError(TWO_VIDEOS)
         side = round(self.tile_tokens**0.5)
         pixels = tiles[frames[0] : frames[-1] + 1]
         return Clip(pixels, (len(pixels), side, side), offset=frames[0] * self.tile_tokens)
@@ -79,6 +79,7 @@ class InternVL(FramesAsImages):
     """InternVL, in transformers' own format."""
 
     model_types = ("internvl",)
+    stacked_modality = "image"
     projector_name = "multi_modal_projector"
     frame_label = re.compile(r"Frame\s*\d[\d\s]*" + _INTERNVL_IMAGE_START)
     first_frame_label = re.compile(r"Frame\s*1" + _INTERNVL_IMAGE_START)
@@ -106,8 +107,3 @@ class InternVL(FramesAsImages):
 
     def encode(self, pixels: Tensor, clip: Clip) -> Any:
         return self.model.model.get_image_features(pixels, return_dict=True)
-
-    def pack(self, features: Tensor, modality: str) -> Any:
-        output = super().pack(features, modality)
-        output.pooler_output = features
-        return output

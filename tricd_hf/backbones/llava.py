@@ -45,6 +45,7 @@ class LlavaOneVision(LlavaNextVideo):
 
     model_types = ("llava_onevision",)
     projector_name = "multi_modal_projector"
+    stacked_modality = "video"
     trailing_tokens = 1
 
     def encode(self, pixels: Tensor, clip: Clip) -> Any:
@@ -57,12 +58,6 @@ class LlavaOneVision(LlavaNextVideo):
     def project(self, patches: Tensor, clip: Clip) -> Tensor:
         tokens = self.model.model.apply_pooling(self.projector(patches)).flatten(0, 1)
         return torch.cat([tokens, self.model.model.image_newline[None].to(tokens)])
-
-    def pack(self, features: Tensor, modality: str) -> Any:
-        output = super().pack(features, modality)
-        if modality == "video":
-            output.pooler_output = features
-        return output
 
     @property
     def _tokens_a_side(self) -> int:

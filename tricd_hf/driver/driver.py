@@ -126,7 +126,7 @@ class Driver:
         options.setdefault("max_new_tokens", settings.max_new_tokens)
         answers = []
         for (frames, event), alike in groupby(tasks, partial(self._route, footage)):
-            group = [self.as_asked(task, frames) for task in alike]
+            group = [self.as_asked(task, frames, settings) for task in alike]
             if footage and frames and event:
                 answers += [self._when(footage, frames, event, resolver) for _, resolver in group]
                 if streamer := options.get("streamer"):  # Its reader would wait for ever.
@@ -179,12 +179,13 @@ class Driver:
             answer = replace(answer, text=checked.text, checked=checked)
         return answer
 
-    def as_asked(self, task: Task, frames: Frames | None) -> Task:
+    def as_asked(self, task: Task, frames: Frames | None, settings: Settings) -> Task:
         """The task as the model gets it: a calibrated question is asked as in the runs."""
         prompt, resolver = task
         if frames and (calibration := self._calibration_of(resolver)):
             prompt = calibration.prompt_for(prompt)
-        return replace(prompt, is_sparse=bool(frames and frames.are_sparse)), resolver
+        is_sparse = bool(frames and frames.are_sparse)
+        return replace(prompt, is_sparse=is_sparse, thinking=settings.thinking), resolver
 
     def _route(self, footage: Footage | None, task: Task) -> tuple[Frames | None, str | None]:
         """A task's frames and, if it asks when something happens that was searched for, that."""

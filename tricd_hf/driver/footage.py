@@ -125,7 +125,8 @@ class Footage:
         if self.was_read:
             raise TriCDError("This Video is read already, so it cannot be cut. Give the path.")
         start = self._start or 0.0
-        return stretches(start, start + self.seconds, every or self.seconds, None)
+        end = start + self.seconds  # It may be a single moment.
+        return stretches(start, end, every or self.seconds, None) or [(start, end)]
 
     def is_searched(self, may_search: bool) -> bool:
         """Whether a question about something gets frames of its own. See `frames`."""

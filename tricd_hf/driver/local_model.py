@@ -52,13 +52,8 @@ class LoadedModel:
 
     @contextmanager
     def open(self, video: Video | None, settings: Settings | None = None) -> Iterator[LocalBackend]:
-        settings = settings or self.settings
-        with (
-            self._lock,
-            self._videos.open(
-                self.family, video, settings.max_pixels, settings.thinking
-            ) as backend,
-        ):
+        max_pixels = (settings or self.settings).max_pixels
+        with self._lock, self._videos.open(self.family, video, max_pixels) as backend:
             yield backend
 
     def answer(

@@ -69,7 +69,6 @@ class ServedModel:
         backend = EndpointBackend(self.client, video, self._requests)
         with self._lock:
             backend = self._backends.setdefault(video, backend) if video else backend
-        backend.thinking = (settings or self.settings).thinking
         return nullcontext(backend)
 
     def answer(

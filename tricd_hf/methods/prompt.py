@@ -21,6 +21,7 @@ class Prompt:
         stem: The part of `question` that asks, without options and instruction, if it is known.
         options: The options that `question` lists, without their letters.
         is_sparse: Whether the frames lie so far apart that a thing may well be between them.
+        thinking: Whether a model that can reason first is asked to. With labels it never is.
     """
 
     question: str
@@ -29,6 +30,7 @@ class Prompt:
     stem: str = field(default="", compare=False)
     options: tuple[str, ...] = field(default=(), compare=False)
     is_sparse: bool = field(default=False, compare=False)
+    thinking: bool = field(default=False, compare=False)
 
     def with_stem(self, stem: str) -> "Prompt":
         """The same prompt with another question.

@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from starlette.datastructures import Headers
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from tricd_hf.errors import TriCDError
 from tricd_hf.serving import limits
-from tricd_hf.serving.errors import CLIENT_LEFT, ApiError, error_response
+from tricd_hf.serving.errors import ApiError, error_response
 
 # No stranger can register these names. Containers reach their host by the last two.
 LOCAL_NAMES = ("localhost", "host.docker.internal", "host.containers.internal")
@@ -93,8 +93,6 @@ async def read_body(request: Request) -> bytearray:
                     raise ApiError(too_large, 413)
     except TimeoutError:
         raise ApiError(f"The body took over {limits.BODY_SECONDS} seconds.", 408) from None
-    except ClientDisconnect:
-        raise ApiError(*CLIENT_LEFT) from None
     return body
 
 

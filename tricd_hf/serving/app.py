@@ -18,7 +18,7 @@ from starlette.middleware.cors import CORSMiddleware
 from tricd_hf.backends.endpoint.transport import OWNER
 from tricd_hf.serving import limits
 from tricd_hf.serving.admission import AccessRules, AdmissionMiddleware, read_body
-from tricd_hf.serving.errors import ApiError, error_response
+from tricd_hf.serving.errors import error_response
 from tricd_hf.serving.output import Delta, ReplyBuffer
 from tricd_hf.serving.schema import ChatRequest, CheckRequest, DescribeRequest, RequestBody
 from tricd_hf.serving.service import ChatService
@@ -87,11 +87,6 @@ def create_app(service: ChatService, rules: AccessRules | None = None) -> FastAP
     async def describe(request: Request) -> Response:
         asked, output = await read(request, DescribeRequest)
         return JSONResponse(await in_thread(service.describe, asked, output))
-
-    @app.post("/v1/responses")
-    @app.post("/v1/completions")
-    async def other_api() -> Response:
-        raise ApiError("This server serves only chat completions. Use /v1/chat/completions.", 404)
 
     return app
 

@@ -3,6 +3,7 @@
 import logging
 
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 from starlette.responses import JSONResponse
 
 from tricd_hf.backends.endpoint.failures import ServerError
@@ -10,7 +11,6 @@ from tricd_hf.errors import OUT_OF_MEMORY, TriCDError, is_out_of_memory
 
 logger = logging.getLogger(__name__)
 
-CLIENT_LEFT = ("The client has left.", 499)  # as nginx logs it
 _TYPES = {401: "authentication_error", 429: "rate_limit_error"}
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}
 
@@ -37,7 +37,10 @@ def _as_refusal(error: BaseException) -> ApiError:
     if isinstance(error, ApiError):
         return error
     if isinstance(error, HTTPException):
-        return ApiError(f"{error.detail}. The API is under /v1.", error.status_code)
+        served = "This server serves only chat completions, checks and descriptions, under /v1."
+        return ApiError(f"{error.detail}. {served}", error.status_code)
+    if isinstance(error, ClientDisconnect):
+        return ApiError("The client has left.", 499)  # as nginx logs it
     if isinstance(error, ServerError):
         return ApiError(str(error), error.status if error.status in (400, 413, 429) else 502)
     if isinstance(error, TriCDError):

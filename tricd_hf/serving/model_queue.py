@@ -19,7 +19,7 @@ from tricd_hf.video.reading import Video
 
 @dataclass(eq=False)
 class QueuedRequest:
-    """Work for the model, on a `video`. A closed question also names its `settings` and `task`."""
+    """Work for the model, on a `video` with `settings`. A closed question also names its `task`."""
 
     work: Callable[[], Any]
     video: Video | None = None
@@ -64,9 +64,10 @@ class ModelQueue:
     def _run_next(self) -> None:
         if not (waiting := self.waiting):
             return
-        first, *others = waiting
+        first = waiting[0]
         shown = (first.video, first.settings)
-        group = [first, *(r for r in others if r.task and (r.video, r.settings) == shown)]
+        alike = [each for each in waiting if each.task and (each.video, each.settings) == shown]
+        group = alike if first.task else [first]
         with ExitStack() as stack:
             if len(group) > 1:
                 tasks = [each.task for each in group if each.task]

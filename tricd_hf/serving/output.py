@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from typing import Any
 
-from tricd_hf.serving.errors import CLIENT_LEFT, ApiError
+from starlette.requests import ClientDisconnect
+
 from tricd_hf.text.reasoning import OPENINGS, closing_tag, split_reasoning
 
 Logprob = dict[str, Any]
@@ -32,7 +33,7 @@ class ReplyBuffer:
 
     def raise_if_left(self) -> None:
         if self.left.done():
-            raise ApiError(*CLIENT_LEFT)
+            raise ClientDisconnect
 
     def update(self, written: str, logprobs: Sequence[Logprob] = ()) -> None:
         """Take all that is written so far, and the log-probabilities of its new tokens."""

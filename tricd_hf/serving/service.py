@@ -103,7 +103,8 @@ class ChatService:
             footage = self.videos.open(request.video_url.url, request.tricd, shared=False)
             if every and footage.seconds / every > limits.STRETCHES:
                 raise ApiError(f"Raise every, to get at most {limits.STRETCHES} stretches.")
-        for start, end in footage.stretches(every):
+            stretches = footage.stretches(every)  # To learn the length, the file may be read whole.
+        for start, end in stretches:
             with bounded_reading(output.raise_if_left):
                 part = footage.part(start, end) if every else footage
                 checked = self._answer(chat, task, part, ReplyBuffer(output.left)).checked
@@ -123,7 +124,7 @@ class ChatService:
         frames = self.driver.frames_for(footage, task)
         video, driver = frames.video if frames else None, self._driver_for(output)
         settings = (footage or self).settings.choosing(thinking=request.tricd.thinking)
-        prompt, _ = asked = driver.as_asked(task, frames)
+        prompt, _ = asked = driver.as_asked(task, frames, settings)
         longest = request.longest(settings.max_new_tokens or 1, output.notes)
         if isinstance(driver.model, LoadedModel):
             options = GenerationHooks(driver.model.family, request, output, longest).options()
@@ -137,8 +138,8 @@ class ChatService:
                     output.prompt_tokens = backend.prompt_tokens(prompt)
             return answer
 
-        closed = (settings, asked) if form_of(prompt.question, prompt.labels).labels else ()
-        return self.queue.run(QueuedRequest(work, video, *closed), output)
+        closed = asked if form_of(prompt.question, prompt.labels).labels else None
+        return self.queue.run(QueuedRequest(work, video, settings, closed), output)
 
     def _resolver(self, choice: MethodOptions) -> MethodResolver:
         name = self.default_method if choice.method is None else choice.method[:200]

@@ -37,7 +37,6 @@ class EndpointBackend:
     def __init__(self, client: Client, video: Video | None, pool: Executor) -> None:
         self.client = client
         self.has_video = video is not None
-        self.thinking = False
         self._frames = video.frames if video else None
         # A still image has no time to tell.
         self._times = video.timestamps if video and video.total_frames > 1 else None
@@ -65,7 +64,7 @@ class EndpointBackend:
     def reply(self, prompt: Prompt, max_new_tokens: int, **options: Any) -> Reply:
         """The server's own reply. `options` are those of `Client.complete`."""
         asked = self._conversation(prompt, Variant())
-        options["thinking"] = self.thinking
+        options["thinking"] = prompt.thinking
         return self._pool.submit(self.client.complete, asked, max_new_tokens, **options).result()
 
     def prompt_tokens(self, prompt: Prompt) -> int:

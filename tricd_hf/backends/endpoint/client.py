@@ -48,9 +48,9 @@ class Client(Transport):
         self._tokens_of_all_frames: dict[tuple[int, ...], float] = {}  # by their number and size
 
     def fork(self) -> Self:
-        """A client on the same connections, which stops and gives up apart from this one."""
+        """A client on the same connections, which can give up without stopping this one."""
         forked = copy.copy(self)
-        forked.retries = Retries()
+        forked.retries = self.retries.fork()
         return forked
 
     def complete(

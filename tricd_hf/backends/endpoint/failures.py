@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
+from weakref import WeakSet
 
 from tricd_hf.errors import TriCDError
 
@@ -47,7 +48,15 @@ class Retries:
         self._paused_until = 0.0
         self._failures = 0
         self._first: dict[Hashable, dict[Hashable, bool]] = {}  # Was each subject refused?
+        self._forks: WeakSet[Retries] = WeakSet()
         self._lock = threading.Lock()
+
+    def fork(self) -> "Retries":
+        """Others that stop when these do, and whose failures leave these running."""
+        with self._lock:
+            self._forks.add(forked := Retries())
+        self.raise_if_stopped()
+        return forked
 
     def run(self, request: Callable[[], T]) -> T:
         """Call `request` until it raises no TransientError. A rate limit pauses every thread."""
@@ -110,6 +119,8 @@ class Retries:
             if not self.stopped.is_set():
                 self._reason = reason
                 self.stopped.set()
+                for forked in self._forks:
+                    forked.stop(reason)
         return EndpointError(self._reason, status)
 
     def raise_if_stopped(self) -> None:

@@ -99,9 +99,8 @@ class LocalBackend:
         video: Video | None,
         max_pixels: int | None = None,
         shared: LRUCache[Any, Prefix] | None = None,
-        thinking: bool = False,
     ) -> Self:
-        chat = Chat(family, video, max_pixels, thinking)
+        chat = Chat(family, video, max_pixels)
         (clip,) = [None] if video is None else clips_of(family, chat.inputs(Prompt("?")))
         encoded = EncodedVideo(family, clip) if clip else None
         return cls(family, chat, encoded, shared=shared)
@@ -232,7 +231,8 @@ class LocalBackend:
     def _split(self, prompt: Prompt, variant: Variant, begun: Sequence[int] = ()) -> _Split:
         view = self._view(variant)
         tokens = self.tokeniser.tokens(variant.applied_to(prompt), view is not None)
-        ids, end = tokens.ids[0].tolist(), 1 if view is None else tokens.vision_span(self.family)[1]
+        ids = tokens.ids[0].tolist()
+        end = 1 if view is None else tokens.vision_span(self.family)[1]
         return _Split(view, tuple(ids[:end]), (*ids[end:], *begun), tokens)
 
     def _prefix(self, split: _Split) -> Prefix:

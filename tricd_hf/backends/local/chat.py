@@ -29,15 +29,8 @@ class _FirstResult(wrapt.ObjectProxy):
 class Chat:
     """Prompts about one video, or about none. The video opens the first user turn."""
 
-    def __init__(
-        self,
-        family: Family,
-        video: Video | None,
-        max_pixels: int | None = None,
-        thinking: bool = False,
-    ) -> None:
+    def __init__(self, family: Family, video: Video | None, max_pixels: int | None = None) -> None:
         self._family = family
-        self._thinking = thinking
         self._video = video and family.usable(video)
         self._max_pixels = max_pixels
         self._processor = copy.copy(family.processor)
@@ -52,7 +45,7 @@ class Chat:
     def inputs(self, prompt: Prompt, with_video: bool = True) -> Inputs:
         """What the processor makes of `prompt`. With labels, the model is asked not to reason."""
         video = self._video if with_video else None
-        at_once = bool(prompt.labels) or not self._thinking
+        at_once = bool(prompt.labels) or not prompt.thinking
         return self.process(self.render(self.messages(prompt, video is not None), at_once), video)
 
     def tokens(self, prompt: Prompt, with_video: bool) -> Tokens:

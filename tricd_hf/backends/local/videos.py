@@ -33,22 +33,16 @@ class VideoCache:
 
     @contextmanager
     def open(
-        self,
-        family: Family,
-        video: Video | None,
-        max_pixels: int | None = None,
-        thinking: bool = False,
+        self, family: Family, video: Video | None, max_pixels: int | None = None
     ) -> Iterator[LocalBackend]:
         """The backend for `video`. What it computes inside the block is kept, and counted."""
         if self._state != (state := model_state(family.model)):
             self.clear()
             self._state = state
-        key = (video and fingerprint(video), max_pixels, thinking)
+        key = (video and fingerprint(video), max_pixels)
         backend, size = self._backends.pop(key, (None, 0))
         self._evict(keep=0)
-        backend = backend or LocalBackend.of_video(
-            family, video, max_pixels, self._shared, thinking
-        )
+        backend = backend or LocalBackend.of_video(family, video, max_pixels, self._shared)
         self._backends[key] = (backend, size)  # A block inside this one finds the same backend.
         try:
             yield backend
