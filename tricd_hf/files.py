@@ -125,9 +125,15 @@ def content_digest(
     return known.setdefault(stamp, text_digest([names, contents]))
 
 
-def text_digest(value: Any) -> str:
-    """A short digest of anything that JSON can hold."""
-    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:16]
+def digest(content: str | bytes, length: int = 16) -> str:
+    """The start of its SHA-256. Stored names rest on it."""
+    data = content.encode() if isinstance(content, str) else content
+    return hashlib.sha256(data).hexdigest()[:length]
+
+
+def text_digest(value: Any, length: int = 16) -> str:
+    """The `digest` of anything that JSON can hold."""
+    return digest(json.dumps(value, sort_keys=True, default=str), length)
 
 
 def check_format(record: Any, newest: int, file: object, cure: str) -> int:
@@ -214,17 +220,6 @@ def write_json(path: Path, value: Any) -> None:
 
 def json_lines(rows: Iterable[Mapping[str, Any]]) -> str:
     return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
-
-
-def sampled_bytes(path: Path, samples: int, length: int) -> bytes:
-    """Evenly spread pieces of a large file, or the whole of a small one, to make a digest of."""
-    pieces = []
-    with path.open("rb") as file:
-        size = file.seek(0, os.SEEK_END)
-        for start in range(0, size, max(size // samples, length)):
-            file.seek(start)
-            pieces.append(file.read(length))
-    return b"".join(pieces)
 
 
 def refuse_existing(path: Path, overwrite: bool) -> None:

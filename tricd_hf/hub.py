@@ -1,6 +1,5 @@
 """Fetching from the Hub and uploading to it, with each failure told as a cause and a cure."""
 
-import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tricd_hf.errors import MissingFileError, TriCDError, import_extra
-from tricd_hf.files import sampled_bytes
+from tricd_hf.files import digest
 
 _SAMPLES, _SAMPLE_BYTES = 256, 4096
 _NO_NETWORK = {"LocalEntryNotFoundError", "OfflineModeIsEnabled", "ConnectError", "ConnectTimeout"}
@@ -92,11 +91,15 @@ def _revision(name: str, revision: str | None, config: str) -> str:
     if not folder.is_dir():
         with explained(name):
             return Path(hf_hub_download(name, config, revision=revision)).parent.name
-    digest = hashlib.sha256()
+    pieces = []
     for path in sorted(folder.iterdir()):
         if path.suffix in (".safetensors", ".json", ".jinja"):
-            digest.update(sampled_bytes(path, _SAMPLES, _SAMPLE_BYTES))
-    return f"files-{digest.hexdigest()[:16]}"
+            with path.open("rb") as file:
+                size = path.stat().st_size
+                for start in range(0, size, max(size // _SAMPLES, _SAMPLE_BYTES)):
+                    file.seek(start)
+                    pieces.append(file.read(_SAMPLE_BYTES))
+    return f"files-{digest(b''.join(pieces))}"
 
 
 def upload(

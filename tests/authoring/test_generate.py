@@ -10,7 +10,7 @@ import pytest
 
 from tests.authoring.footage import captioned, truthful, wants_draft, write_rows
 from tests.chat_server import chat_server, failure
-from tricd_hf.authoring.captions import named, read_captions
+from tricd_hf.authoring.captions import named, read_clips
 from tricd_hf.authoring.plan import plan
 from tricd_hf.data.question import TASKS, TYPES, Question
 from tricd_hf.data.question_file import read_questions
@@ -142,14 +142,14 @@ def test_the_writers_own_letters_do_not_mark_the_answer(generate, server):
 def test_every_clip_has_a_name_of_its_own(tmp_path):
     rows = [{"video": f"{n}/a.mp4", "video_id": "dock", "caption": "Idle."} for n in range(2)]
     rows += [{"video": "day.mp4", "start": n, "caption": "Idle."} for n in range(10_000)]
-    clips = read_captions(write_rows(tmp_path / "captions.jsonl", rows))
+    clips = read_clips(write_rows(tmp_path / "captions.jsonl", rows))
     assert len({clip.id for clip in named(clips)}) == len(rows)
 
 
 def test_a_caption_saved_with_decomposed_accents_keeps_its_id_and_its_stored_work(tmp_path):
     def name(form, *begun):
         rows = [{"video": "a.mp4", "caption": normalize(form, "Un café.")}]
-        return named(read_captions(write_rows(tmp_path / "captions.jsonl", rows)), begun)[0].id
+        return named(read_clips(write_rows(tmp_path / "captions.jsonl", rows)), begun)[0].id
 
     composed, decomposed = "a-442726eb2cd0", "a-f29aa383f2c1"  # The ids that earlier runs stored.
     for form in ("NFC", "NFD"):
@@ -223,11 +223,11 @@ def test_captions_of_one_video_are_joined(tmp_path):
     file.write_text(
         "My clips\nVideo;Caption;End\nv\\a.mp4;One.;\n\nv/a.mp4;Two.;\nv/a.mp4;Part.;0:02"
     )
-    whole, part = read_captions(file)
+    whole, part = read_clips(file)
     assert (whole.extra["caption"], whole.video) == ("One. Two.", tmp_path / "v" / "a.mp4")
     assert (part.extra["caption"], part.end) == ("Part.", 2)
     with pytest.raises(TriCDError, match="row 1: the video or the caption is empty"):
-        read_captions(write_rows(tmp_path / "empty.jsonl", [{"video": "a.mp4", "caption": " "}]))
+        read_clips(write_rows(tmp_path / "empty.jsonl", [{"video": "a.mp4", "caption": " "}]))
 
 
 def test_the_example_runs_the_whole_chain(server, tmp_path):
@@ -235,7 +235,7 @@ def test_the_example_runs_the_whole_chain(server, tmp_path):
     out = tmp_path / "benchmark"
     out.mkdir()
     captions = captioned(tmp_path, 4)
-    rejected = f"{named(read_captions(captions))[0].id}-1"
+    rejected = f"{named(read_clips(captions))[0].id}-1"
     write_rows(out / "review-decisions.jsonl", [{"id": rejected, "valid": False}])
     command = [sys.executable, script, captions, out, "served", "--endpoint", server.url]
     done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)

@@ -79,8 +79,8 @@ def test_the_released_answers_compared(tricd, released):
     assert (result["fixed"], result["broken"]) == (144, 100)
     assert result["interval"] == pytest.approx([0.007, 0.043], abs=0.001)
     out = tricd("compare", "omnivchall", *files).out
-    assert "the gain is established (+2.5 points" in out
-    assert 'False "yes" answers rose from 83 to 142 of 652' in out
+    assert "B is better than A (+2.5 points" in out
+    assert 'more false "yes" answers than A: 142 against 83, of 652' in out
 
 
 def test_the_example(tmp_path):

@@ -21,6 +21,7 @@ from tricd_hf.driver import local_model as local
 from tricd_hf.driver.driver import Driver
 from tricd_hf.driver.settings import Settings
 from tricd_hf.evaluation import folder
+from tricd_hf.evaluation.resuming import locked
 from tricd_hf.methods.encoded import EncodedVideo
 from tricd_hf.methods.registry import METHODS
 from tricd_hf.policy.config import PolicyConfig

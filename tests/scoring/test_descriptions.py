@@ -78,7 +78,7 @@ def test_a_mixed_file_gives_each_sort_its_own_figures(tricd, mixed):
     out = tricd("score", *mixed).out
     assert "Accuracy 100.0%" in out and "invents 1 of the 2 things" in out
     out = tricd("compare", *mixed, mixed[1]).out
-    assert "from control" in out and "invented things stayed at 50.0%" in out
+    assert "from control" in out and "B is not shown to invent more or less than A (50.0%" in out
 
 
 def test_the_commands_take_a_vocabulary(tricd, mixed, tmp_path):

@@ -121,11 +121,11 @@ def test_the_paired_interval_equals_a_plain_bootstrap():
 @pytest.mark.parametrize(
     ("fixed", "broken", "verdict"),
     [
-        (20, 2, "B is better than A: the gain is established (+18.0 points"),
-        (2, 20, "B is worse than A: the loss is established (-18.0 points"),
-        (12, 10, "The gain is not established: it may be chance"),
-        (5, 0, "The gain is not established: too few videos differ"),
-        (0, 0, "A difference is not established"),
+        (20, 2, "B is better than A (+18.0 points"),
+        (2, 20, "B is worse than A (-18.0 points"),
+        (12, 10, "B is not shown to differ from A: the difference may be chance"),
+        (5, 0, "B is not shown to differ from A: too few videos differ"),
+        (0, 0, "B is not shown to differ from A: it gets the same questions right"),
     ],
 )
 def test_verdicts(fixed, broken, verdict):
@@ -135,7 +135,7 @@ def test_verdicts(fixed, broken, verdict):
     assert (result["fixed"], result["broken"]) == (fixed, broken)
     assert (result["false_yes"]["a"], result["false_yes"]["b"]) == (fixed, broken)
     assert result["verdict"].startswith(verdict)
-    assert ("rose" in result["verdict"]) == (broken > fixed)
+    assert ("more false" in result["verdict"]) == (broken > fixed)
 
 
 def test_a_gain_from_missing_replies_is_named():

@@ -97,7 +97,7 @@ def test_fixed_concludes_plain_where_tools_only_add_noise(tmp_path):
     policy, measured, _ = train(Noisy(train=400), "fixed", tmp_path)
     choice = policy.choose(None)
     assert (choice["tools"], choice["alpha_negative"], choice["alpha_positive"]) == ((), 0, 0)
-    assert "no better than plain" in measured["verdict"]
+    assert "not shown to differ from plain" in measured["verdict"]
 
 
 def test_the_paper_s_preset():

@@ -19,17 +19,17 @@ def right_on(numbers):
 @pytest.mark.parametrize(
     ("policy", "control", "told"),
     [
-        (range(80), range(50), "beats plain decoding (+30.0 points"),
-        (range(80), range(50), "and each control"),
-        (range(80), range(78), "but is not shown to beat: random tools"),
-        (range(10, 63), range(60), "not shown to beat plain decoding: it may be chance"),
-        (range(55), range(50), "not shown to beat plain decoding: too few videos differ"),
-        (range(50), range(50), "no better than plain"),
+        (range(80), range(50), "better than plain decoding (+30.0 points"),
+        (range(80), range(50), "also beats each control"),
+        (range(80), range(78), "It is not shown to beat: random tools"),
+        (range(10, 63), range(60), "not shown to differ from plain decoding: the difference may be chance"),
+        (range(55), range(50), "not shown to differ from plain decoding: too few videos differ"),
+        (range(50), range(50), "gets the same questions right"),
         (range(20), range(50), "worse than plain"),
         (
             [*range(0, 100, 2), *range(1, 30, 2)],
             range(50),
-            'more false "yes" answers than plain: 35',
+            'more false "yes" answers than plain decoding: 35',
         ),
     ],
 )

@@ -1,6 +1,5 @@
 """Every attempt at a question, stored as it ends, so that none is paid for twice."""
 
-import hashlib
 import threading
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -12,7 +11,7 @@ from tricd_hf.authoring.plan import Choices
 from tricd_hf.data.question import Question
 from tricd_hf.data.question_file import write_questions
 from tricd_hf.evaluation.resuming import refuse_changes
-from tricd_hf.files import append_journal, check_format, read_journal, replacing
+from tricd_hf.files import append_journal, check_format, digest, read_journal, replacing
 
 FORMAT_VERSION = 1
 
@@ -51,13 +50,13 @@ class AttemptLog:
 
     def wrote(self, file: Path) -> bool:
         """Whether `file` is an earlier output that nobody has changed."""
-        return _digest(file) in self._digests
+        return digest(file.read_bytes()) in self._digests
 
     def write_output(self, file: Path, questions: Iterable[Question]) -> None:
         with replacing(file) as scratch:
             write_questions(scratch, questions)
             if not self.wrote(scratch):
-                self._append({"output": _digest(scratch)})
+                self._append({"output": digest(scratch.read_bytes())})
 
     def _append(self, row: dict[str, Any]) -> None:
         with self._lock:
@@ -76,7 +75,3 @@ class AttemptLog:
             self.faults[name].append(row["fault"])
         elif row.get("accepted"):
             self.accepted[name] = validated(row["answer"], self.unjudged.pop(name))
-
-
-def _digest(file: Path) -> str:
-    return hashlib.sha256(file.read_bytes()).hexdigest()[:16]

@@ -1,6 +1,5 @@
 """A user's file of videos and what happens in them."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
@@ -13,11 +12,12 @@ from tricd_hf.data.question import Question
 from tricd_hf.data.question_file import video_path
 from tricd_hf.data.tables import read_rows
 from tricd_hf.errors import TriCDError, in_row
+from tricd_hf.files import digest
 
 MAX_CAPTION_LENGTH = 20_000
 
 
-def read_captions(path: Path) -> list[Question]:
+def read_clips(path: Path) -> list[Question]:
     """For each clip, what all questions on it share: the video, its part, domain and caption.
 
     Rows about the same part of the same video are joined into one caption. Until a clip is
@@ -61,8 +61,7 @@ def named(clips: Iterable[Question], begun: Iterable[str] = ()) -> list[Question
         forms = normalize("NFC", caption), caption, normalize("NFD", caption)
         # Several files may share a `video_id`.
         texts = (repr((clip.id, clip.video_id, clip.start, clip.end, form)) for form in forms)
-        digests = (hashlib.sha256(text.encode()).hexdigest()[:12] for text in texts)
-        names = [f"{Path(clip.video_id).stem}-{digest}" for digest in digests]
+        names = [f"{Path(clip.video_id).stem}-{digest(text, 12)}" for text in texts]
         return next(filter(known.__contains__, names), names[0])
 
     return [replace(clip, id=name(clip)) for clip in clips]

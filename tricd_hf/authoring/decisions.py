@@ -1,7 +1,5 @@
 """A reviewer's file of decisions, and merging it into the questions."""
 
-import hashlib
-import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -58,7 +56,7 @@ def fingerprints(questions: Sequence[Question]) -> dict[str, str]:
 def _text_fingerprint(question: Question) -> str:
     """The fingerprint of format 1, which knew nothing of the video."""
     shown = [question.question, question.options, question.answer]
-    return hashlib.sha256(json.dumps(shown).encode()).hexdigest()[:_TEXT_FINGERPRINT_LENGTH]
+    return text_digest(shown, _TEXT_FINGERPRINT_LENGTH)
 
 
 def read_decisions(path: Path) -> dict[str, ReviewDecision]:

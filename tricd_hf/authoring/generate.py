@@ -9,24 +9,22 @@ from typing import Any
 
 from tricd_hf.authoring import marks
 from tricd_hf.authoring.attempts import AttemptLog
-from tricd_hf.authoring.captions import named, read_captions
+from tricd_hf.authoring.captions import named, read_clips
 from tricd_hf.authoring.drafts import ChoiceDraft, Draft, DraftRequest
 from tricd_hf.authoring.local_writer import LocalWriter
 from tricd_hf.authoring.plan import plan
 from tricd_hf.authoring.writer import Writer
 from tricd_hf.data.question import Question
 from tricd_hf.driver.driver import Driver
-from tricd_hf.driver.model import Model
-from tricd_hf.driver.served_model import ServedModel
 from tricd_hf.driver.settings import SEARCH, Settings
 from tricd_hf.errors import TriCDError
-from tricd_hf.evaluation.connection import as_finished
 from tricd_hf.evaluation.jobs import failed_row, require_videos
 from tricd_hf.evaluation.resuming import locked
 from tricd_hf.files import refuse_existing
 from tricd_hf.progress import track
 from tricd_hf.scoring.bootstrap import Bootstrap
 from tricd_hf.text.language import language_named
+from tricd_hf.video.reading import Video
 
 _SHOWN_TO_WRITER = ("model", "revision", "frames", "fps", "max_pixels", "sampling", "seed")
 
@@ -48,22 +46,24 @@ def generate(
     """
     if settings.sampling == SEARCH:
         raise TriCDError("There is no question to search for yet. Leave out --sampling search.")
-    language, clips = language_named(language_name), read_captions(captions)
+    language, clips = language_named(language_name), read_clips(captions)
     require_videos(clips)
     driver = Driver.load(replace(settings, generate=True), **loading)
     writer = Writer if settings.endpoint else LocalWriter
     errors: dict[str, str] = {}
 
-    def write(own: Sequence[Question]) -> None:
+    def read(own: Sequence[Question]) -> Video:
+        return driver.footage(own[0].video_file, own[0].start, own[0].end).video
+
+    def write(own: Sequence[Question], video: Callable[[], Video]) -> None:
         """Write one clip's questions. An error uses up no attempt, so the next run tries again."""
-        clip, caption = own[0], own[0].extra[marks.CAPTION]
-        footage = driver.footage(clip.video_file, clip.start, clip.end)
+        caption = own[0].extra[marks.CAPTION]
         for planned in filter(log.is_open, own):
             asked = [log.accepted[q.id].question for q in own if q.id in log.accepted]
             faults = log.faults[planned.id]  # It grows with each rejection.
             request = DraftRequest(planned, caption, language, asked, faults, settings.seed)
             try:
-                with driver.model.open(footage.video) as backend:
+                with driver.model.open(video()) as backend:
                     while log.is_open(planned):
                         writer(driver.model, backend, request).attempt(log, verify)
             except (TriCDError, MemoryError, RuntimeError) as error:
@@ -76,8 +76,10 @@ def generate(
             refuse_existing(out, overwrite)
         plans = plan(named(clips, log.begun), per_video, settings.seed, log.begun)
         every = [planned for own in plans for planned in own]
+        jobs = [own for own in plans if any(map(log.is_open, own))]
         try:
-            _run(driver.model, write, [own for own in plans if any(map(log.is_open, own))])
+            with closing(driver.model.results(jobs, read, write)) as done:
+                list(track(done, "Videos", len(jobs)))
         finally:
             accepted = (question for question in every if question.id in log.accepted)
             if written := [_written(q, log.accepted[q.id], language.name) for q in accepted]:
@@ -94,20 +96,6 @@ def generate(
         "answers": dict(sorted(Counter(question.answer for question in written).items())),
         "errors": errors,
     }
-
-
-def _run(model: Model, work: Callable[[Any], None], jobs: Sequence[Any]) -> None:
-    """Do the jobs, on as many clips at once as the model can serve."""
-    if not jobs:
-        return
-    if isinstance(model, ServedModel):
-        with closing(as_finished(work, jobs, model.concurrency, model.client)) as done:
-            list(track(done, "Videos", len(jobs)))
-    else:
-        with model.open(None):
-            pass  # A model that cannot load is no fault of one clip.
-        for job in track(jobs, "Videos"):
-            work(job)
 
 
 def _written(planned: Question, draft: Draft, language: str) -> Question:

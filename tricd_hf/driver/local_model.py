@@ -1,7 +1,8 @@
 """A model in this process."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
@@ -67,6 +68,16 @@ class LoadedModel:
             else write_locally(backend, prompt, resolver, max_new_tokens, **options)
             for prompt, resolver in tasks
         ]
+
+    def results(self, jobs: Sequence[Any], read: Callable, work: Callable) -> Generator:
+        """One job at a time, while the next one's video is read."""
+        if jobs:
+            _ = self.family  # A model that cannot load is no fault of one video.
+        with ThreadPoolExecutor(1) as pool:
+            upcoming = [pool.submit(read, job) for job in jobs[:1]]
+            for number, job in enumerate(jobs, start=1):
+                upcoming += [pool.submit(read, each) for each in jobs[number : number + 1]]
+                yield work(job, upcoming.pop(0).result)
 
     def forget(self) -> None:
         with self._lock:

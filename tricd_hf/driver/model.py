@@ -1,6 +1,6 @@
 """What the driver needs of a model, wherever the model is."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Protocol, Self
 
@@ -37,6 +37,12 @@ class Model(Protocol):
         self, backend: Any, tasks: Sequence[Task], max_new_tokens: int, **options: Any
     ) -> list[Answer]:
         """Each prompt's answer by its method: a label if the prompt has any, or else a text."""
+
+    def results(self, jobs: Sequence[Any], read: Callable, work: Callable) -> Generator:
+        """`work(job, get)` for each job, as they finish. `get()` gives `read(job)`, or its error.
+
+        The reading and the work overlap as far as the model allows.
+        """
 
     def forget(self) -> None:
         """Drop what is kept of recent videos."""

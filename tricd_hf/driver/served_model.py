@@ -2,10 +2,12 @@
 
 import copy
 import threading
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import cache, partial
+from itertools import islice
 from typing import Any, Self
 from weakref import WeakKeyDictionary
 
@@ -82,6 +84,23 @@ class ServedModel:
             next(chosen) if is_closed else write_remotely(backend, *task, max_new_tokens, **options)
             for task, is_closed in zip(tasks, by_label, strict=True)
         ]
+
+    def results(self, jobs: Sequence[Any], read: Callable, work: Callable) -> Generator:
+        """If the client gives up, the jobs under way still finish, since they were paid for."""
+        retries = self.client.retries
+        with ThreadPoolExecutor(self.concurrency) as pool:
+            started = (pool.submit(work, job, cache(partial(read, job))) for job in jobs)
+            try:
+                running = set(islice(started, self.concurrency))
+                while running:
+                    finished, running = wait(running, return_when=FIRST_COMPLETED)
+                    for future in finished:
+                        yield future.result()
+                        running |= set() if retries.stopped.is_set() else set(islice(started, 1))
+            except BaseException:
+                retries.stop()
+                raise
+        retries.raise_if_stopped()
 
     def forget(self) -> None:
         self._backends: WeakKeyDictionary[Video, EndpointBackend] = WeakKeyDictionary()

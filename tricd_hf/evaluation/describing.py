@@ -1,8 +1,9 @@
 """Describing many videos, or checking their captions, into a folder that resumes."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from tricd_hf import files
@@ -16,7 +17,7 @@ from tricd_hf.driver.footage import Footage
 from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.description_folder import ROWS, DescriptionFolder, failure, head, result
 from tricd_hf.evaluation.folder import REPORT
-from tricd_hf.evaluation.jobs import Job, NewRows, Row, failed_row, read_ahead
+from tricd_hf.evaluation.jobs import Job, NewRows, Row, failed_row
 from tricd_hf.evaluation.report.page import write_descriptions_page
 from tricd_hf.progress import note
 from tricd_hf.text.questions import search_queries
@@ -66,7 +67,8 @@ class Describer:
             write_descriptions_page(folder, rows := folder.gather(), folder.path / REPORT)
             return rows
 
-        return folder.fill(plan, self._results, finish)
+        work = partial(self.driver.model.results, read=self._read, work=self._job_rows)
+        return folder.fill(plan, work, finish)
 
     def _cut(self, videos: Sequence[Question]) -> list[Question]:
         """Each video whole, or as its stretches."""
@@ -92,23 +94,20 @@ class Describer:
             )
         return list(parts.values())
 
-    def _results(self, jobs: Sequence[Job]) -> Iterator[NewRows]:
-        if jobs:
-            with self.driver.model.open(None):
-                pass  # A model that cannot load is no fault of one video.
-        for job, reading in read_ahead(jobs, lambda job: self._read(job.questions[0])):
-            rows = []
-            for question in (q for q in job.questions if q.id in job.pending[ROWS]):
-                try:
-                    rows.append(self._row(question, reading.result()))
-                except EndpointError:
-                    raise
-                except Exception as error:
-                    reason = failed_row(question, error)["error"]
-                    rows.append(failure(head(question), question.question or None, reason))
-            yield {ROWS: rows}
+    def _job_rows(self, job: Job, read: Callable[[], Footage]) -> NewRows:
+        rows = []
+        for question in (q for q in job.questions if q.id in job.pending[ROWS]):
+            try:
+                rows.append(self._row(question, read()))
+            except EndpointError:  # The run stops, and keeps the rows that it has.
+                break
+            except Exception as error:
+                reason = failed_row(question, error)["error"]
+                rows.append(failure(head(question), question.question or None, reason))
+        return {ROWS: rows}
 
-    def _read(self, question: Question) -> Footage:
+    def _read(self, job: Job) -> Footage:
+        question = job.questions[0]
         if "\\x" in question.video_id and "\\x" not in str(question.video):
             raise TriCDError("Its name is not UTF-8, so no row can hold it. Rename it.")
         footage = self.driver.footage(

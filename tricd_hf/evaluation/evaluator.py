@@ -2,9 +2,9 @@
 
 import gc
 import math
-from collections.abc import Iterator, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import nullcontext, suppress
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -19,10 +19,9 @@ from tricd_hf.driver.driver import Driver
 from tricd_hf.driver.footage import Footage
 from tricd_hf.driver.served_model import ServedModel
 from tricd_hf.driver.settings import SEARCH
-from tricd_hf.evaluation.connection import as_finished
 from tricd_hf.evaluation.folder import RunFolder
 from tricd_hf.evaluation.inputs import bind_inputs
-from tricd_hf.evaluation.jobs import Job, NewRows, Row, failed_row, read_ahead
+from tricd_hf.evaluation.jobs import Job, NewRows, Row, failed_row
 from tricd_hf.evaluation.source import Source
 from tricd_hf.methods.formula import mix_labels
 from tricd_hf.methods.illustration import saliency_rows
@@ -66,20 +65,15 @@ class Evaluator:
         return RunFolder(folder.path)
 
     def answer(self, jobs: Sequence[Job]) -> Iterator[NewRows]:
-        if isinstance(model := self.driver.model, ServedModel):
+        model, pool = self.driver.model, None
+        if isinstance(model, ServedModel):
             # One pool of questions for all videos is full whether they have one question or fifty.
-            with ThreadPoolExecutor(model.concurrency) as pool:
-                work = partial(self._job_rows, pool=pool)
-                yield from as_finished(work, jobs, model.concurrency, model.client)
-        elif jobs:
-            self._check_model(jobs)
-            yield from (self._job_rows(*each) for each in read_ahead(jobs, self._read))
-
-    def _check_model(self, jobs: Sequence[Job]) -> None:
-        """A model that cannot load, or that always reasons first, is no fault of one video."""
-        with self.driver.model.open(None) as backend:
-            if any(self.settings.prompt_for(q).labels for job in jobs for q in job.questions):
+            pool = ThreadPoolExecutor(model.concurrency)
+        elif any(self.settings.prompt_for(q).labels for job in jobs for q in job.questions):
+            with model.open(None) as backend:  # One that always reasons first is refused here.
                 backend.score([(closed_prompt("Is snow white?"), Variant())])
+        with pool or nullcontext():
+            yield from model.results(jobs, self._read, partial(self._job_rows, pool=pool))
 
     def _read(self, job: Job) -> Footage | None:
         if self._seeing.isdisjoint(job.pending):
@@ -89,9 +83,7 @@ class Evaluator:
         footage.frames()
         return footage
 
-    def _job_rows(
-        self, job: Job, reading: Future[Footage | None] | None = None, pool: Executor | None = None
-    ) -> NewRows:
+    def _job_rows(self, job: Job, read: Callable[[], Footage], pool: Executor | None) -> NewRows:
         is_searched = self.settings.sampling == SEARCH
         # Closed questions are all asked again, so that a resumed run has the same batches.
         alike = not (pool or is_searched or self.settings.generate)
@@ -102,7 +94,7 @@ class Evaluator:
             if question.id in pending or (alike and question.labels)
         ]
         try:
-            footage, rows = reading.result() if reading else self._read(job), []
+            footage, rows = read(), []
         except Exception as error:
             footage, rows = None, [(n, failed_row(q, error)) for n, q in cells if n in self._seeing]
             cells = [cell for cell in cells if cell[0] not in self._seeing]

@@ -1,6 +1,5 @@
 """Digests of the videos and of the user's own code that a run's answers came from."""
 
-import hashlib
 import json
 import sys
 from collections.abc import Iterable, Mapping
@@ -10,7 +9,7 @@ from typing import Any
 
 from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.folder import RunFolder
-from tricd_hf.files import read_record, write_text
+from tricd_hf.files import digest, read_record, write_text
 from tricd_hf.video.folders import OTHER_SUFFIXES, USUAL_SUFFIXES
 
 FORMAT_VERSION = 2
@@ -65,7 +64,7 @@ def _code_digests(classes: Iterable[type]) -> dict[str, str]:
     names = {base.__module__ for own in classes for base in own.__mro__}
     modules = [sys.modules.get(n) for n in sorted(names) if n.partition(".")[0] not in _PACKAGES]
     files = [Path(file) for module in modules if (file := getattr(module, "__file__", None))]
-    return {str(file): _digest([file.read_bytes().replace(b"\r\n", b"\n")]) for file in files}
+    return {str(file): digest(file.read_bytes().replace(b"\r\n", b"\n")) for file in files}
 
 
 def _format_1_digest(video: Path, known: list[str] | None) -> str:
@@ -73,13 +72,9 @@ def _format_1_digest(video: Path, known: list[str] | None) -> str:
     inside = (f for f in video.glob("[!.]*") if f.suffix.lower() in USUAL_SUFFIXES + OTHER_SUFFIXES)
     files = sorted(inside) if video.is_dir() else [video]
     stamps = [(s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in map(Path.stat, files)]
-    if known and known[0] == _digest([repr(stamps).encode()]):
+    if known and known[0] == digest(repr(stamps)):
         return known[1]
     sizes = [(str(file.relative_to(video)), file.stat().st_size) for file in files]
     if len(files) >= 128 or any(size > 4 * 2**20 for _, size in sizes):
         return "unknown"
-    return _digest([repr(sizes).encode(), *map(Path.read_bytes, files)])
-
-
-def _digest(parts: Iterable[bytes]) -> str:
-    return hashlib.sha256(b"".join(parts)).hexdigest()[:16]
+    return digest(repr(sizes).encode() + b"".join(map(Path.read_bytes, files)))

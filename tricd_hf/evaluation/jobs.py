@@ -1,19 +1,16 @@
 """The unit of work: all questions on one video."""
 
-import hashlib
 import os
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from tricd_hf.data.question import Question
 from tricd_hf.errors import OUT_OF_MEMORY, MissingFileError, TriCDError, is_out_of_memory
+from tricd_hf.files import digest
+from tricd_hf.scoring.metrics import grouped
 
-T = TypeVar("T")
-U = TypeVar("U")
 Row = dict[str, Any]
 NewRows = dict[str, list[Row]]
 """What a job gives: for each method's name, the rows of its pending ids."""
@@ -45,15 +42,12 @@ def without_folder(reason: str, question: Question) -> str:
 def video_key(question: Question) -> str:
     """Equal for questions on the same part of the same video, and fit for a file name."""
     name = question.video_id or str(question.video)
-    return hashlib.sha256(repr((name, question.start, question.end)).encode()).hexdigest()[:16]
+    return digest(repr((name, question.start, question.end)))
 
 
-def by_footage(questions: Iterable[Question]) -> list[list[Question]]:
+def by_footage(questions: Sequence[Question]) -> list[list[Question]]:
     """The questions that are shown the same frames: the same part of the same file."""
-    groups = defaultdict(list)
-    for question in questions:
-        groups[question.video, question.start, question.end].append(question)
-    return list(groups.values())
+    return list(grouped(((q.video, q.start, q.end) for q in questions), questions).values())
 
 
 def require_videos(questions: Iterable[Question], cure: str = "") -> None:
@@ -67,12 +61,3 @@ def require_videos(questions: Iterable[Question], cure: str = "") -> None:
         count = f"{len(missing):,} videos are" if len(missing) > 1 else "1 video is"
         heading = f"{count} missing. Put them in place, or check the paths and --data-dir{cure}:"
         raise MissingFileError("\n  ".join([heading, *missing]))
-
-
-def read_ahead(items: Sequence[T], read: Callable[[T], U]) -> Iterator[tuple[T, Future[U]]]:
-    """Each item with the result of `read`, while the next one is being read."""
-    with ThreadPoolExecutor(1) as pool:
-        upcoming = [pool.submit(read, item) for item in items[:1]]
-        for number, item in enumerate(items, start=1):
-            upcoming += [pool.submit(read, following) for following in items[number : number + 1]]
-            yield item, upcoming.pop(0)

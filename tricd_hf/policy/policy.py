@@ -1,6 +1,5 @@
 """The policy: which tools, beta and alphas suit a question."""
 
-import hashlib
 from itertools import product
 from os import PathLike
 from pathlib import Path
@@ -12,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from tricd_hf.errors import TriCDError, warn_once
-from tricd_hf.files import shared, user_path, write_json, write_text
+from tricd_hf.files import digest, shared, user_path, write_json, write_text
 from tricd_hf.hub import model_revision, upload
 from tricd_hf.policy import storage
 from tricd_hf.policy.card import model_card
@@ -171,10 +170,8 @@ class TriCDPolicy(nn.Module):
 
     def fingerprint(self) -> str:
         """Equal for policies that choose alike."""
-        digest = hashlib.sha256(self.config.model_dump_json(exclude={"training"}).encode())
-        for _, values in sorted(self.state_dict().items()):
-            digest.update(values.cpu().numpy().tobytes())
-        return digest.hexdigest()[:16]
+        weights = b"".join(t.cpu().numpy().tobytes() for _, t in sorted(self.state_dict().items()))
+        return digest(self.config.model_dump_json(exclude={"training"}).encode() + weights)
 
     def save_pretrained(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write model.safetensors, config.json and a model card.

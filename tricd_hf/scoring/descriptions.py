@@ -9,7 +9,6 @@ import numpy as np
 
 from tricd_hf.data.footage import video_name
 from tricd_hf.data.question import Question
-from tricd_hf.display import percent
 from tricd_hf.scoring.bootstrap import is_established, ratio, ratio_interval
 from tricd_hf.text.mentions import find_mentions, invented_mentions
 from tricd_hf.text.reasoning import split_reasoning
@@ -101,7 +100,7 @@ def compare_descriptions(
     texts_a, texts_b = _texts(questions, replies_a), _texts(questions, replies_b)
     cut = list(map(cut_to_length, texts_a, texts_b))
     a, b, control = (_Tally(questions, texts, vocabulary) for texts in (texts_a, texts_b, cut))
-    result: dict[str, Any] = {
+    return {
         **{figure: _change(a, b, figure) for figure in FIGURES},
         "control": {figure: _change(control, b, figure) for figure in FIGURES},
         "descriptions": {
@@ -116,7 +115,6 @@ def compare_descriptions(
             },
         },
     }
-    return {**result, "verdict": _verdict(result)}
 
 
 def _interval(pairs: np.ndarray) -> list[float] | None:
@@ -135,28 +133,3 @@ def _change(a: _Tally, b: _Tally, figure: str) -> dict[str, Any]:
         "interval": interval,
         "established": interval is not None and is_established(interval, changed),
     }
-
-
-def trend(subject: str, a: str, b: str, change: Mapping[str, Any]) -> str:
-    """A sentence on how a figure moved from `a` to `b`, and whether that may be chance."""
-    if not change["difference"]:
-        return f"{subject} stayed at {b}."
-    return (
-        f"{subject} {'rose' if change['difference'] > 0 else 'fell'} from {a} to {b}, "
-        f"which {'is beyond' if change['established'] else 'may be'} chance."
-    )
-
-
-def _verdict(result: Mapping[str, Any]) -> str:
-    def sentence(subject: str, change: Mapping[str, Any]) -> str:
-        return trend(subject, percent(change["a"]), percent(change["b"]), change)
-
-    sentences = [
-        sentence("The share of invented things", result["invented_share"]),
-        sentence("With A cut to B's length, it", result["control"]["invented_share"]),
-        sentence("Recall", result["recall"]),
-    ]
-    missing_a, missing_b = (result["descriptions"][f"missing_{side}"] for side in "ab")
-    if missing_a or missing_b:
-        sentences.append(f"A lacks {missing_a:,} descriptions and B {missing_b:,}.")
-    return " ".join(sentences)

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tricd_hf.data.question import Question
-from tricd_hf.display import gain_in_words
-from tricd_hf.scoring.descriptions import compare_descriptions, score_descriptions, trend
+from tricd_hf.scoring.descriptions import compare_descriptions, score_descriptions
 from tricd_hf.scoring.grader import Grader
+from tricd_hf.scoring.verdicts import on_accuracy, on_descriptions, on_false_yes
 from tricd_hf.text.vocabulary import VocabularySource, load_vocabulary
 
 
@@ -71,27 +71,14 @@ def compare(
     graded, described = split_descriptions(questions)
     known = load_vocabulary(vocabulary)
     result = compare_descriptions(described, replies_a, replies_b, known) if described else {}
-    if described and not graded:
-        return result | {key: result["descriptions"][key] for key in ("total", "videos")}
-    answers = Grader(graded, protocol).compare(replies_a, replies_b)
-    verdict = f"{_verdict(answers)} {result.get('verdict', '')}".rstrip()
-    return answers | result | {"verdict": verdict}
-
-
-def _verdict(result: dict[str, Any]) -> str:
-    points, (low, high) = result["difference"], result["interval"]
-    change = "gain" if points > 0 else "loss" if points < 0 else "difference"
-    if result["established"]:
-        text = f"B is {'better' if low > 0 else 'worse'} than A: the {change} is established"
-    elif low > 0 or high < 0:
-        text = f"The {change} is not established: too few videos differ"
-    else:
-        text = f"{'The' if points else 'A'} {change} is not established: it may be chance"
-    text += f" ({gain_in_words(result)})."
-    if false_yes := result.get("false_yes"):
-        b = f"{false_yes['b']:,} of {false_yes['total']:,}"
-        text += " " + trend('False "yes" answers', f"{false_yes['a']:,}", b, false_yes)
-    lacks_a, lacks_b = result["missing_a"], result["missing_b"]
+    told = [on_descriptions("B", "A", result)] if described else []
+    counts = [result["descriptions"]] if described else []
+    if graded or not described:
+        counts.append(gain := Grader(graded, protocol).compare(replies_a, replies_b))
+        told = [on_accuracy("B", "A", gain), *on_false_yes("B", "A", gain), *told]
+        result = gain | result
+    lacks_a, lacks_b = (sum(each[f"missing_{side}"] for each in counts) for side in "ab")
     if lacks_a or lacks_b:
-        text += f" A lacks {lacks_a:,} replies and B {lacks_b:,}; they count as wrong."
-    return text
+        told.append(f"A lacks {lacks_a:,} replies and B {lacks_b:,}; they count as wrong or empty.")
+    size = {key: counts[-1][key] for key in ("total", "videos")}
+    return result | size | {"verdict": " ".join(told)}

@@ -1,6 +1,5 @@
 """The words that `crossed`, `rivals` and `auto` look for. words.toml says how they are written."""
 
-import hashlib
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,7 +8,7 @@ from itertools import combinations
 from os import PathLike
 from typing import Any
 
-from tricd_hf.files import user_path
+from tricd_hf.files import digest, user_path
 from tricd_hf.text.forms import Form, form_of
 from tricd_hf.text.grammar import tokens_of
 from tricd_hf.text.senses import Sense, is_alone, sense_of, subject_of
@@ -112,8 +111,7 @@ class Words:
 
     def fingerprint(self) -> str:
         """Equal for equal words, so that a run is not resumed with others."""
-        content = repr([*sorted(self.rules.items()), self.presence])
-        return hashlib.sha256(content.encode()).hexdigest()[:16]
+        return digest(repr([*sorted(self.rules.items()), self.presence]))
 
 
 WordsLike = Words | Mapping[str, Any] | str | PathLike[str] | None

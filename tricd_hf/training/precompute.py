@@ -1,10 +1,12 @@
 """Filling the store, video by video."""
 
+from collections.abc import Callable, Iterator
+
 from rich.filesize import decimal
 
 from tricd_hf.data.question import Question
 from tricd_hf.errors import TriCDError
-from tricd_hf.evaluation.jobs import by_footage, read_ahead
+from tricd_hf.evaluation.jobs import by_footage
 from tricd_hf.evaluation.processes import Processes
 from tricd_hf.methods.views import Original, View
 from tricd_hf.policy.policy import NO_NEGATIVE, NO_POSITIVE
@@ -12,7 +14,7 @@ from tricd_hf.progress import note, track
 from tricd_hf.training.environment import Environment
 from tricd_hf.training.objectives import fixed_actions
 from tricd_hf.training.store import Store
-from tricd_hf.video.reading import video_length
+from tricd_hf.video.reading import Video, video_length
 from tricd_hf.video.saliency_maps import saliency_model
 
 Work = list[tuple[list[Question], list[View]]]
@@ -23,6 +25,11 @@ _SMALLEST_FILE = 4096  # bytes on most disks
 def fill_store(environment: Environment, processes: Processes) -> None:
     """Run and store all that is known to be needed before training starts."""
     store, options = environment.store, environment.options
+
+    def fill(job: tuple[list[Question], list[View]], video: Callable[[], Video]) -> None:
+        for view in job[1]:
+            store.fill(job[0], view, video())
+
     work = _lacking(environment)
     # No process writes before all have arrived here, so they have all found the same work.
     processes.on_main(lambda: _require_readable(work))
@@ -34,17 +41,14 @@ def fill_store(environment: Environment, processes: Processes) -> None:
         note(f"Training runs the model on {draws:,} draws, unless the store has them.")
     if not (mine := processes.share_of(work)):
         return
-    _ = store.model.family  # Otherwise the reading thread would load it.
-    read = read_ahead(mine, lambda each: store.video(each[0][0]))
+    done: Iterator[None] = store.model.results(mine, lambda job: store.video(job[0][0]), fill)
     if processes.is_main:
         note(
             f"Storing {sum(len(views) for _, views in work):,} branches of {len(work):,} videos "
             f"in {store.path}, which takes about {_size(store, work)} of disk."
         )
-        read = track(read, "Storing", len(mine))
-    for (questions, views), video in read:
-        for view in views:
-            store.fill(questions, view, video.result())
+        done = track(done, "Storing", len(mine))
+    list(done)
 
 
 def _lacking(environment: Environment) -> Work:

@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 
 from tricd_hf.data.question import Question
-from tricd_hf.display import gain_in_words
 from tricd_hf.evaluation.controls import OFFSETS
 from tricd_hf.evaluation.offsets import cross_fitted_replies
-from tricd_hf.evaluation.report.verdict import direction, false_yes_warning
 from tricd_hf.methods.views import Original
 from tricd_hf.policy.policy import NO_NEGATIVE, NO_POSITIVE, Action
 from tricd_hf.scoring.score import compare
+from tricd_hf.scoring.verdicts import direction, on_accuracy, on_false_yes
 from tricd_hf.training.environment import Environment
 
 POLICY, PLAIN = "policy", "plain"
@@ -79,18 +78,11 @@ def verdict(questions: Sequence[Question], contenders: Mapping[str, Replies]) ->
     rivals = [name for name in contenders if name != POLICY]
     gains = {name: compare(questions, contenders[name], contenders[POLICY]) for name in rivals}
     over_plain = gains.pop(PLAIN)
-    size = gain_in_words(over_plain)
-    if over_plain["difference"] <= 0:
-        how = direction(over_plain) or "no better"
-        claim = f"The policy is {how} than plain decoding on these questions ({size})."
-    elif not over_plain["established"]:
-        why = "too few videos differ" if over_plain["interval"][0] > 0 else "it may be chance"
-        claim = f"The policy is not shown to beat plain decoding: {why} ({size})."
-    else:
+    told = [on_accuracy("The policy", "plain decoding", over_plain)]
+    if direction(over_plain) == "better":
         unbeaten = "; ".join(name for name, gain in gains.items() if direction(gain) != "better")
-        controls = f"but is not shown to beat: {unbeaten}" if unbeaten else "and each control"
-        claim = (
-            f"The policy beats plain decoding ({size}), {controls}. These questions helped to "
-            "choose it, so confirm the gain on test questions with `tricd eval`."
-        )
-    return " ".join([claim, *false_yes_warning("The policy", over_plain)])
+        told += [
+            f"It is not shown to beat: {unbeaten}." if unbeaten else "It also beats each control.",
+            "These questions helped to choose it, so confirm the gain on others with `tricd eval`.",
+        ]
+    return " ".join([*told, *on_false_yes("The policy", "plain decoding", over_plain)])

@@ -5,9 +5,8 @@ import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -21,7 +20,7 @@ from tricd_hf.backends.local.tokens import Tokens
 from tricd_hf.data.question import Question
 from tricd_hf.driver.driver import Driver
 from tricd_hf.driver.local_model import LocalModel
-from tricd_hf.files import shareable, write_json
+from tricd_hf.files import shareable, text_digest, write_json
 from tricd_hf.methods.variant import Variant
 from tricd_hf.methods.views import Original, Perturbed, View
 from tricd_hf.policy.storage import write_tensors
@@ -31,6 +30,7 @@ from tricd_hf.video.tools import TemporalTool, Tool
 FORMAT_VERSION = 2
 RECORD = "store.json"
 _KEYED_BY = ("revision", "dtype", "frames", "fps", "max_pixels", "sampling")
+_digest = partial(text_digest, length=20)
 
 
 class Store:
@@ -143,10 +143,6 @@ def _names_in(file: Path) -> list[str]:
     with suppress(FileNotFoundError, SafetensorError), safe_open(file, "pt") as opened:
         return opened.keys()
     return []
-
-
-def _digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:20]
 
 
 def _video_digest(video: Path) -> str:

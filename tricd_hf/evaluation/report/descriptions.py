@@ -5,12 +5,12 @@ from itertools import pairwise
 from typing import Any
 
 from tricd_hf.data.question import Question
-from tricd_hf.display import INTERVAL, TextTable, gain_in_words, percent, points, span, tally
+from tricd_hf.display import INTERVAL, TextTable, percent, points, span, tally
 from tricd_hf.evaluation.report.cases import shortened
 from tricd_hf.evaluation.report.tables import share_cells
-from tricd_hf.evaluation.report.verdict import Figures, against_control
 from tricd_hf.evaluation.stored import PLAIN, StoredRun
 from tricd_hf.scoring.descriptions import compare_descriptions, score_descriptions
+from tricd_hf.scoring.verdicts import Figures, on_descriptions
 from tricd_hf.text.mentions import find_mentions, invented_mentions
 from tricd_hf.text.reasoning import split_reasoning
 from tricd_hf.text.vocabulary import Vocabulary
@@ -29,10 +29,8 @@ def summarise_descriptions(run: StoredRun, vocabulary: Vocabulary) -> dict[str, 
         if written := [question for question in run.described if question.id in own]:
             both = [q for q in written if method != PLAIN and q.id in texts.get(PLAIN, {})]
             change = compare_descriptions(both, texts[PLAIN], own, vocabulary) if both else None
-            methods[method] = {
-                "score": score_descriptions(written, own, vocabulary),
-                "change": change and {key: change[key] for key in change if key != "verdict"},
-            }
+            score = score_descriptions(written, own, vocabulary)
+            methods[method] = {"score": score, "change": change}
     if not methods:
         return None
     examples = [_example(run, question, texts, vocabulary) for question in run.described]
@@ -125,25 +123,7 @@ def changes_table(changes: dict[str, Figures], baseline: str = PLAIN) -> TextTab
 
 def description_verdict(described: Figures | None) -> list[str]:
     methods = described["methods"] if described else {}
-    return [_against_plain(n, m["change"]) for n, m in methods.items() if m["change"]] or [
+    return [on_descriptions(n, PLAIN, m["change"]) for n, m in methods.items() if m["change"]] or [
         f"{name} invents {percent(method['score']['invented_share'])} of the things it names."
         for name, method in methods.items()
     ]
-
-
-def _against_plain(name: str, change: Figures) -> str:
-    own, control = change["invented_share"], change["control"]["invented_share"]
-    size = f"{percent(own['b'])} of the things named against {percent(own['a'])}"
-    size += f"; {gain_in_words(own)}" if own["interval"] else ""
-    if not own["established"]:
-        text = f"{name} is not shown to invent more or less than {PLAIN} ({size})."
-    elif own["difference"] > 0:
-        text = f"{name} invents more than {PLAIN} ({size})."
-    else:
-        beats = control["established"] and control["difference"] < 0
-        further = against_control(f"{PLAIN}'s text cut to the same length", control, beats)
-        text = f"{name} invents less than {PLAIN} ({size}). {further}."
-    if (recall := change["recall"])["established"]:
-        how = "more" if recall["difference"] > 0 else "fewer"
-        text += f" It names {how} of the things that are there ({gain_in_words(recall)})."
-    return text

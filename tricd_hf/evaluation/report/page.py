@@ -18,9 +18,9 @@ from tricd_hf.evaluation.description_folder import DescriptionFolder
 from tricd_hf.evaluation.jobs import Row
 from tricd_hf.evaluation.report import descriptions, several, tables
 from tricd_hf.evaluation.report.summary import Summary
-from tricd_hf.evaluation.report.verdict import Figures, direction
 from tricd_hf.evaluation.subtitles import subtitles
 from tricd_hf.files import refuse_existing, shared, write_text
+from tricd_hf.scoring.verdicts import Figures, direction
 
 MOST_TEXTS, MOST_FRAMES = 2_000, 2_400
 _SIGNATURE = b'<meta name="generator" content="tricd_hf">'

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from tricd_hf.display import INTERVAL, Shown, TextTable, counted, percent, span, tally
 from tricd_hf.evaluation.report.descriptions import changes_table, description_tables
 from tricd_hf.evaluation.report.tables import benchmark_tables, explained, gain_cells, own_rule_note
-from tricd_hf.evaluation.report.verdict import Figures
+from tricd_hf.scoring.verdicts import Figures
 
 _FORMS = {"ynqa": "yes/no", "mcqa": "multiple choice"}
 _YES_NO = {

@@ -6,8 +6,8 @@ from typing import Any
 
 from tricd_hf.display import INTERVAL, TextTable, counted, percent, points, span
 from tricd_hf.evaluation.report.cases import shortened
-from tricd_hf.evaluation.report.verdict import Figures, direction
 from tricd_hf.scoring.bootstrap import MIN_CHANGED_VIDEOS
+from tricd_hf.scoring.verdicts import Figures, direction
 
 MOST_COLUMNS, MOST_GROUPS = 7, 60
 MOST_REASONS, MOST_IDS = 10, 5

@@ -6,7 +6,7 @@ from tricd_hf.display import Shown, TextTable, percent
 from tricd_hf.evaluation.report import several, tables
 from tricd_hf.evaluation.report.descriptions import description_tables
 from tricd_hf.evaluation.report.summary import Summary
-from tricd_hf.evaluation.report.verdict import Figures
+from tricd_hf.scoring.verdicts import Figures
 
 
 def run_parts(summary: Summary) -> list[Shown]:

@@ -1,40 +1,9 @@
 """What a run shows, in plain sentences."""
 
-from collections.abc import Mapping
-from typing import Any
-
-from tricd_hf.display import gain_in_words, percent, span
+from tricd_hf.display import percent, span
 from tricd_hf.evaluation.controls import OFFSETS
 from tricd_hf.evaluation.stored import PLAIN
-
-Figures = Mapping[str, Any]
-
-
-def direction(gain: Figures | None) -> str:
-    """Where a change is established, "better" or "worse"; otherwise nothing."""
-    if not (gain and gain.get("established")):
-        return ""
-    return "better" if gain["difference"] > 0 else "worse"
-
-
-def false_yes_warning(name: str, gain: Figures) -> list[str]:
-    """A sentence if `name` gives more false "yes" answers than plain, beyond chance; else none.
-
-    Accuracy can rise, or stay level, while a method invents more.
-    """
-    change = gain.get("false_yes")
-    if not (change and change["established"] and change["difference"] > 0):
-        return []
-    return [
-        f'{name} gives more false "yes" answers than {PLAIN}: {change["b"]:,} against '
-        f"{change['a']:,}, of {change['total']:,} ({gain_in_words(change)})."
-    ]
-
-
-def against_control(control: str, gain: Figures, beats: bool) -> str:
-    """The start of a sentence that follows an established gain over plain."""
-    verb = "It also beats" if beats else "But it is not shown to beat"
-    return f"{verb} {control} ({gain_in_words(gain)})"
+from tricd_hf.scoring.verdicts import Figures, direction, on_accuracy, on_control, on_false_yes
 
 
 def verdict(summary: Figures) -> list[str]:
@@ -42,14 +11,13 @@ def verdict(summary: Figures) -> list[str]:
     gains = {name: gain for name in summary["contenders"] if (gain := methods[name]["gain"])}
     told = [name for name, gain in gains.items() if direction(gain) or name == summary["judged"]]
     sentences = [
-        " ".join([_against_plain(summary, name), *false_yes_warning(name, gains[name])])
-        for name in told
+        " ".join([_against_plain(summary, n), *on_false_yes(n, PLAIN, gains[n])]) for n in told
     ]
     if others := [name for name in gains if name not in told]:
         sentences.append(
             f"No difference from plain in accuracy is established for {', '.join(others)}."
         )
-        sentences += [line for name in others for line in false_yes_warning(name, gains[name])]
+        sentences += [line for name in others for line in on_false_yes(name, PLAIN, gains[name])]
     sentences += [_rules(n, m["by_rule"]) for n, m in methods.items() if m["by_rule"]]
     failed = {name: methods[name]["score"]["failed"] for name in methods if name in (PLAIN, *gains)}
     if len(set(failed.values())) > 1:
@@ -81,18 +49,9 @@ def _rules(name: str, by_rule: Figures) -> str:
 
 def _against_plain(summary: Figures, name: str) -> str:
     gain = summary["methods"][name]["gain"]
-    size = f"{gain_in_words(gain)}; {gain['fixed']:,} fixed, {gain['broken']:,} broken"
-    start = (
-        f"So far, on {gain['total']:,} questions, " if gain["total"] < summary["planned"] else ""
-    )
-    if not direction(gain):
-        low, high = gain["interval"]
-        why = "too few videos differ" if low > 0 or high < 0 else "the difference may be chance"
-        if not (gain["fixed"] or gain["broken"] or gain["difference"]):
-            why = "it gets the same questions right"
-        return f"{start}{name} is not shown to differ from {PLAIN}: {why} ({size})."
+    start = f"So far, on {gain['total']:,} questions, " * (gain["total"] < summary["planned"])
     controls = f" {_against_controls(summary, name)}" if direction(gain) == "better" else ""
-    return f"{start}{name} is {direction(gain)} than {PLAIN} ({size}).{controls}"
+    return f"{start}{on_accuracy(name, PLAIN, gain)}{controls}"
 
 
 def _against_controls(summary: Figures, name: str) -> str:
@@ -102,7 +61,7 @@ def _against_controls(summary: Figures, name: str) -> str:
     else:
         beats = direction(gain) == "better"
         shift = "does not explain" if beats else "in its answers may explain"
-        text = f"{against_control(OFFSETS, gain, beats)}, so a mere shift {shift} that."
+        text = f"{on_control(OFFSETS, gain, beats)}, so a mere shift {shift} that."
     unbeaten = [
         control
         for control, figures in summary["controls"].items()
