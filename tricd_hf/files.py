@@ -16,7 +16,7 @@ from typing import Any
 
 import psutil
 
-from tricd_hf.errors import TriCDError, row_error
+from tricd_hf.errors import MissingFileError, TriCDError, row_error
 from tricd_hf.progress import note
 
 _HOST = f"{zlib.crc32(platform.node().encode()):08x}"
@@ -157,6 +157,8 @@ def check_format(record: Any, newest: int, file: object, cure: str) -> int:
 
 def read_record(file: Path, newest: int, cure: str, *parts: str) -> dict[str, Any]:
     """A JSON file that passes `check_format`, and has an object under each key of `parts`."""
+    if not file.is_file():
+        raise MissingFileError(f"There is no file {file}. {cure}")
     try:
         record = json.loads(file.read_bytes(), object_pairs_hook=distinct)
     except ValueError as error:
@@ -258,6 +260,8 @@ def read_journal(path: Path) -> Iterator[dict[str, Any]]:
 
 def read_text(path: Path) -> str:
     """The text of a file in UTF-8 or UTF-16."""
+    if not os.path.isfile(path):  # noqa: PTH113 - Path raises on a long name
+        raise MissingFileError(f"There is no file {path}. Check the path.")
     data = path.read_bytes()
     try:
         return data.decode(json.detect_encoding(data))

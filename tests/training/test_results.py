@@ -22,7 +22,11 @@ def right_on(numbers):
         (range(80), range(50), "better than plain decoding (+30.0 points"),
         (range(80), range(50), "also beats each control"),
         (range(80), range(78), "It is not shown to beat: random tools"),
-        (range(10, 63), range(60), "not shown to differ from plain decoding: the difference may be chance"),
+        (
+            range(10, 63),
+            range(60),
+            "not shown to differ from plain decoding: the difference may be chance",
+        ),
         (range(55), range(50), "not shown to differ from plain decoding: too few videos differ"),
         (range(50), range(50), "gets the same questions right"),
         (range(20), range(50), "worse than plain"),

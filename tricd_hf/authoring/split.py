@@ -9,6 +9,7 @@ from tricd_hf.data.footage import footage
 from tricd_hf.data.question import Question
 from tricd_hf.data.splits import SPLITS
 from tricd_hf.errors import TriCDError
+from tricd_hf.scoring.metrics import grouped
 
 
 def split(questions: Sequence[Question], ratio: str, seed: int) -> dict[str, list[Question]]:
@@ -18,10 +19,8 @@ def split(questions: Sequence[Question], ratio: str, seed: int) -> dict[str, lis
     Random(seed).shuffle(videos)
     sizes = _sizes(len(videos), _shares(ratio))
     homes = dict(zip(videos, (name for name in sizes for _ in range(sizes[name])), strict=True))
-    parts: dict[str, list[Question]] = {name: [] for name in sizes}
-    for question, name in zip(questions, names, strict=True):
-        parts[homes[name]].append(question)
-    return parts
+    parts = grouped(map(homes.get, names), questions)
+    return {name: parts[name] for name in sizes}
 
 
 def _shares(ratio: str) -> dict[str, Fraction]:

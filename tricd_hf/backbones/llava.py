@@ -25,7 +25,7 @@ class LlavaNextVideo(Family):
         return count * self._tokens_a_side**2
 
     def encode(self, pixels: Tensor, clip: Clip) -> Any:
-        return self.model.model.get_video_features(pixels[None], return_dict=True)
+        return self.model.model.get_video_features(pixels.contiguous()[None], return_dict=True)
 
     def project(self, patches: Tensor, clip: Clip) -> Tensor:
         return self.model.model.multi_modal_projector(self.projector(patches)).flatten(0, 1)
@@ -47,9 +47,6 @@ class LlavaOneVision(LlavaNextVideo):
     projector_name = "multi_modal_projector"
     stacked_modality = "video"
     trailing_tokens = 1
-
-    def encode(self, pixels: Tensor, clip: Clip) -> Any:
-        return super().encode(pixels.contiguous(), clip)
 
     def to_tokens(self, maps: Tensor, clip: Clip) -> Tensor:
         by_patch = pool(maps, (len(maps), self._patches_a_side, self._patches_a_side))

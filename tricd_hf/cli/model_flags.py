@@ -17,6 +17,7 @@ from tricd_hf import defaults
 from tricd_hf.cli.groups import flag
 from tricd_hf.data import cells
 from tricd_hf.errors import MissingFileError, TriCDError
+from tricd_hf.files import read_text
 from tricd_hf.progress import note
 from tricd_hf.video.stretches import check_times
 
@@ -58,10 +59,7 @@ def _prompt_template(prompt: str | None) -> str | None:
         return prompt
     if not os.path.isfile(prompt):  # noqa: PTH113 - Path raises on a long text
         raise MissingFileError(f"--prompt {prompt!r} has no {{question}}, and is no file either.")
-    try:
-        return Path(prompt).read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise TriCDError(f"{prompt} is not UTF-8 text. Save it as UTF-8.") from None
+    return read_text(Path(prompt)).replace("\r\n", "\n")
 
 
 Prompt = Annotated[

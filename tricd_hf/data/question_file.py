@@ -209,8 +209,6 @@ def _number(answer: str, row: dict[str, Any]) -> str:
 
 
 def _row(question: Question, folder: Path) -> dict[str, Any]:
-    if clashes := question.extra.keys() & _COLUMNS.keys():
-        raise TriCDError(f"Question {question.id} has {min(clashes)!r} in `extra`. Rename it.")
     row = {name: getattr(question, name) for name in _COLUMNS}
     if question.video is not None:
         video = question.video.parent.resolve() / question.video.name

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from tricd_hf import defaults
-from tricd_hf.errors import MissingFileError, TriCDError, validating, warn_once
+from tricd_hf.errors import TriCDError, validating, warn_once
 from tricd_hf.files import changed_settings, read_record, shared, user_path, write_json
 from tricd_hf.methods.formula import probabilities
 from tricd_hf.methods.prompt import Prompt
@@ -87,11 +87,8 @@ class Calibration(BaseModel):
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        file = user_path(path)
-        if not file.is_file():
-            raise MissingFileError(f"There is no file {file}. `tricd calibrate --out` writes one.")
+        file, cure = user_path(path), "Make one with `tricd calibrate`."
         with validating(file):
-            cure = "Make one with `tricd calibrate`."
             return cls.model_validate(read_record(file, FORMAT_VERSION, cure))
 
     def save(self, path: str | os.PathLike[str]) -> None:

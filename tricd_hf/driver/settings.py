@@ -1,6 +1,5 @@
 """All that decides what a model is shown in a run, and how it replies."""
 
-import math
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any
@@ -19,6 +18,7 @@ from tricd_hf.video.reading import (
     CountCheck,
     Video,
     VideoSource,
+    check_choice,
     read_video,
     video_length,
 )
@@ -50,13 +50,7 @@ class Settings:
     thinking: bool = False
 
     def __post_init__(self) -> None:
-        if self.frames is not None and self.fps is not None:
-            raise TriCDError("Give num_frames (--frames) or fps (--fps), not both.")
-        if self.fps is not None and not 0 < self.fps < math.inf:
-            raise TriCDError(f"--fps must be a number above 0, not {self.fps}.")
-        if self.sampling not in (*SAMPLINGS, SEARCH):
-            names = ", ".join(SAMPLINGS)
-            raise TriCDError(f"sampling must be {names} or {SEARCH}, not {self.sampling!r}.")
+        check_choice(self.frames, self.fps, self.max_pixels, self.sampling, (*SAMPLINGS, SEARCH))
         for name, value in self._defaults().items():
             if getattr(self, name) in (None, "") or (name == "generate" and value):
                 object.__setattr__(self, name, value)

@@ -1,6 +1,5 @@
 """Error against coverage: what becomes of stored answers if the unsure ones abstain."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,6 +11,7 @@ from tricd_hf.evaluation.logits import LabelLogits
 from tricd_hf.evaluation.stored import PLAIN, Rows, StoredRun, any_logits
 from tricd_hf.methods.formula import probabilities
 from tricd_hf.scoring.bootstrap import ratio_interval, video_numbers
+from tricd_hf.scoring.metrics import grouped
 
 _CURVE_POINTS = 40
 _FEWEST_IN_CURVE = 10
@@ -19,11 +19,9 @@ _FEWEST_IN_CURVE = 10
 
 def by_rule(rows: Rows) -> dict[str | None, Rows]:
     """The rows with logits of each rule. Those of a method without rules are under None."""
-    groups: dict[str | None, dict] = defaultdict(dict)
-    for name, row in rows.items():
-        if "logits" in row:
-            groups[row.get("rule")][name] = row
-    return dict(groups)
+    kept = [(name, row) for name, row in rows.items() if "logits" in row]
+    groups = grouped((row.get("rule") for _, row in kept), kept)
+    return {rule: dict(own) for rule, own in groups.items()}
 
 
 class Confidences:

@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from tricd_hf import defaults, files
 from tricd_hf.data.question import Question
-from tricd_hf.errors import MissingFileError, TriCDError
+from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.jobs import Job, NewRows, Row, by_footage
 from tricd_hf.evaluation.processes import Processes
 from tricd_hf.progress import track
@@ -71,8 +71,6 @@ class ResultFolder:
     @cached_property
     def record(self) -> dict[str, Any]:
         file, cure = self.path / self.record_name, "Give a folder that tricd wrote for --out."
-        if not file.is_file():
-            raise MissingFileError(f"{self.path} has no {file.name}. {cure}")
         return files.read_record(file, self.format_version, cure, "settings")
 
     @property

@@ -1,17 +1,14 @@
 """The methods that are known by name."""
 
-import logging
 from typing import TypeVar
 
-from tricd_hf.errors import TriCDError
+from tricd_hf.errors import TriCDError, warn_once
 from tricd_hf.methods.auto import Auto
 from tricd_hf.methods.base import BaseMethod
 from tricd_hf.methods.blank import Blank, Checked
 from tricd_hf.methods.crossed import Crossed
 from tricd_hf.methods.paper import PAPER_METHODS
 from tricd_hf.methods.rivals import Rivals
-
-logger = logging.getLogger(__name__)
 
 AnyMethod = TypeVar("AnyMethod", bound=BaseMethod)
 
@@ -38,7 +35,7 @@ def register_method(method: AnyMethod) -> AnyMethod:
     if not method.name.replace("-", "").replace("_", "").isalnum():
         raise TriCDError(f"A method's name may hold letters, digits, - and _, not {method.name!r}.")
     if any(METHODS.get(method.name) is own for own in _REPLACEABLE):
-        logger.warning("Your method %r replaces the built-in one of that name.", method.name)
+        warn_once(f"Your method {method.name!r} replaces the built-in one of that name.")
     METHODS[method.name] = method
     return method
 

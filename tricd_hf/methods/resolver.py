@@ -1,6 +1,5 @@
 """Which setting wins: from a method, a policy, flags and arguments to the plan for a prompt."""
 
-import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from os import PathLike
@@ -19,8 +18,6 @@ from tricd_hf.methods.registry import as_method
 from tricd_hf.methods.views import View, tool_names
 from tricd_hf.policy.policy import Action, TriCDPolicy
 from tricd_hf.video.saliency_maps import saliency_model
-
-logger = logging.getLogger(__name__)
 
 PolicyLike = TriCDPolicy | str | PathLike[str] | None
 _OF_NEGATIVE, _OF_POSITIVE = {"tools", "alpha_negative"}, {"beta", "weighting"}
@@ -78,7 +75,7 @@ class MethodResolver:
 
         for name in set(MIXING) - settings_of(base):
             if arguments.get(name) is not None:
-                logger.warning("%s has no effect on %s.", name, base.name)
+                warn_once(f"{name} has no effect on {base.name}.")
         arguments = given(flags, base.pinned) | given(arguments, ())
         method = replace(
             base, **given(preset if base.takes_policy else {}, base.pinned) | arguments

@@ -102,8 +102,6 @@ def parse_reply(reply: str, options: Sequence[str] = (), kind: str | None = None
     'B'
     """
     kind = kind or ("choice" if options else "yes_no")
-    if kind not in ("yes_no", "choice", "number", "text"):
-        raise ValueError(f"kind must be yes_no, choice, number or text, not {kind!r}.")
     # Most replies are a label and nothing else, which is far quicker to tell.
     word = reply.strip().removesuffix(".")
     if kind == "yes_no" and word.lower() in ("yes", "no"):

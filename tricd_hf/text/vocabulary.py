@@ -9,7 +9,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from tricd_hf.errors import MissingFileError, TriCDError, in_row
+from tricd_hf.errors import TriCDError, in_row
 from tricd_hf.files import distinct, read_text, user_path
 
 WORD = re.compile(r"[^\W_]+(?:[\u0300-\u036f]+[^\W_]*)*")
@@ -165,10 +165,7 @@ def load_vocabulary(source: VocabularySource = None) -> Vocabulary:
         return source
     if not isinstance(source, str | Path):
         return Vocabulary(_lines(source))
-    path = user_path(source)
-    if not path.is_file():
-        raise MissingFileError(f"The vocabulary {path} is not a file. Check the path.")
-    text = read_text(path)
+    text = read_text(path := user_path(source))
     if not text.lstrip().startswith(("{", "[")):
         return Vocabulary(text.splitlines(), str(path))
     try:

@@ -11,7 +11,8 @@ from typing import Annotated, Any, Literal, Self
 import pydantic
 from pydantic import AfterValidator, StringConstraints, model_validator
 
-from tricd_hf.errors import MissingFileError, TriCDError
+from tricd_hf.errors import TriCDError
+from tricd_hf.files import read_text
 from tricd_hf.text.senses import ROLES
 
 _BUILT_IN = Path(__file__).with_name("words.toml")
@@ -114,12 +115,10 @@ class Presence(pydantic.BaseModel, frozen=True, extra="forbid"):
 
 def read_toml(path: Path) -> dict[str, Any]:
     """The tables of a words file."""
-    if not path.is_file():
-        raise MissingFileError(f"The words file {path} does not exist. Check the path.")
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except ValueError as error:
-        raise TriCDError(f"{path} is not a TOML file in UTF-8: {error}") from None
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise TriCDError(f"{path} is not a TOML file: {error}") from None
 
 
 def read_rules(own: Mapping[str, Any], source: str) -> tuple[dict[str, Rule], Presence]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from numbers import Integral, Real
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -105,13 +105,7 @@ def read_video(
         check_count: Called with the number of frames and their `(height, width)` before they
             are decoded. It may raise.
     """
-    if sampling not in SAMPLINGS:
-        raise TriCDError(f"sampling must be one of {', '.join(SAMPLINGS)}, not {sampling!r}.")
-    if num_frames is not None and fps is not None:
-        raise TriCDError("Give num_frames (--frames) or fps (--fps), not both.")
-    if fps is not None and not (isinstance(fps, Real) and 0 < fps < math.inf):
-        raise TriCDError(f"fps must be a number above 0, not {fps!r}.")
-    check_counts(num_frames=num_frames, max_pixels=max_pixels)
+    check_choice(num_frames, fps, max_pixels, sampling, SAMPLINGS)
     check_times(start, end)
     source = open_video(path, backend)
 
@@ -226,7 +220,14 @@ def shrunk(size: tuple[int, int], max_pixels: int | None) -> tuple[int, int]:
     return max(1, new_width), new_height
 
 
-def check_counts(**counts: int | None) -> None:
-    for name, count in counts.items():
+def check_choice(frames: Any, fps: Any, max_pixels: Any, sampling: str, known: tuple) -> None:
+    """Refuse bad arguments of `read_video`. `known` are the samplings that the caller has."""
+    if sampling not in known:
+        raise TriCDError(f"sampling must be one of {', '.join(known)}, not {sampling!r}.")
+    if frames is not None and fps is not None:
+        raise TriCDError("Give num_frames (--frames) or fps (--fps), not both.")
+    if fps is not None and not (isinstance(fps, Real) and 0 < fps < math.inf):
+        raise TriCDError(f"fps (--fps) must be a number above 0, not {fps!r}.")
+    for name, count in (("num_frames", frames), ("max_pixels", max_pixels)):
         if count is not None and not (isinstance(count, Integral) and count >= 1):
             raise TriCDError(f"{name} must be a whole number of at least 1, not {count!r}.")

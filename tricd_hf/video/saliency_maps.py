@@ -156,10 +156,6 @@ def _speed(before: np.ndarray, after: np.ndarray) -> np.ndarray:
 
 def _shrink(frames: np.ndarray, multiple: int = 1) -> np.ndarray:
     """The whole frames, with sides of at most `MAX_SIDE` that are multiples of `multiple`."""
-    if frames.dtype != np.uint8 or frames.ndim != 4 or frames.shape[3] != 3 or not frames.size:
-        raise TriCDError(
-            f"frames must be uint8 [T, H, W, 3], not {frames.dtype} {list(frames.shape)}."
-        )
     height, width = frames.shape[1:3]
     scale = min(1, MAX_SIDE / max(height, width))
     size = [

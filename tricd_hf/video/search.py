@@ -17,7 +17,7 @@ from tricd_hf.errors import TriCDError
 from tricd_hf.progress import track
 from tricd_hf.video.index import FrameIndex
 from tricd_hf.video.interruption import interruptibly
-from tricd_hf.video.reading import CountCheck, Video, VideoPart, check_counts, recounting, shrunk
+from tricd_hf.video.reading import CountCheck, Video, VideoPart, recounting, shrunk
 from tricd_hf.video.sources import VideoSource, open_video
 
 if TYPE_CHECKING:
@@ -96,7 +96,6 @@ class FrameSearch:
             max_pixels: As for `read_video`.
             check_count: As for `read_video`. It is called before any frame is searched.
         """
-        check_counts(num_frames=num_frames, max_pixels=max_pixels)
         self._check_limits(queries)
 
         def find() -> tuple[Video, tuple[float, ...]]:

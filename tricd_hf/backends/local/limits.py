@@ -1,13 +1,10 @@
 """How long a prompt may be, and what a video will cost before it is decoded."""
 
-import logging
 from typing import Any
 from weakref import WeakSet
 
 from tricd_hf.backbones.family import Family
-from tricd_hf.errors import TriCDError
-
-logger = logging.getLogger(__name__)
+from tricd_hf.errors import TriCDError, warn_once
 
 MANY_TOKENS = 4096
 MODEST_PIXELS = 448 * 448
@@ -45,11 +42,8 @@ def check_video(family: Family, max_pixels: int | None, count: int, size: tuple[
     tokens = family.fewest_tokens(count, size, max_pixels)
     frames = f"{count:,} frames of {size[1]}x{size[0]} make"
     check_length(family, tokens, f"{frames} at least")
-    if max_pixels is None and tokens > MANY_TOKENS and family not in _noted:
-        fewer = family.fewest_tokens(count, size, MODEST_PIXELS)
-        if 2 * fewer < tokens:
-            _noted.add(family)
-            logger.warning(
-                "%s %s tokens in this model, which is slow. With --max-pixels %d they make %s.",
-                *(frames, f"{tokens:,}", MODEST_PIXELS, f"{fewer:,}"),
-            )
+    is_costly = max_pixels is None and tokens > MANY_TOKENS and family not in _noted
+    if is_costly and 2 * (fewer := family.fewest_tokens(count, size, MODEST_PIXELS)) < tokens:
+        _noted.add(family)
+        cure = f"With --max-pixels {MODEST_PIXELS} they make {fewer:,}."
+        warn_once(f"{frames} {tokens:,} tokens in this model, which is slow. {cure}")
