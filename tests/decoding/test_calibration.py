@@ -6,7 +6,7 @@ import pytest
 from tests.question_sets import write_noise
 from tricd_hf import Answer, Method, Prompt, TriCD, TriCDError
 from tricd_hf.decoding.calibration import Calibration
-from tricd_hf.methods.prompting import free_question
+from tricd_hf.methods.prompt import free_question
 
 YES_NO = ("Yes", "No")
 

@@ -2,7 +2,7 @@ import pytest
 
 from tricd_hf import TriCDError
 from tricd_hf.data.question import Question
-from tricd_hf.methods.prompting import check_template, prompt_for
+from tricd_hf.methods.prompt import check_template, prompt_for
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import torch
 from tricd_hf import Auto, Prompt
 from tricd_hf.backends.backend import Score
 from tricd_hf.decoding.answering import choose
-from tricd_hf.methods.prompting import closed_prompt, free_question
+from tricd_hf.methods.prompt import closed_prompt, free_question
 from tricd_hf.methods.resolver import MethodResolver
 from tricd_hf.methods.views import Original
 from tricd_hf.text.questions import asks_when, premises

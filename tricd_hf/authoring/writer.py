@@ -14,8 +14,7 @@ from tricd_hf.authoring.plan import LETTERS
 from tricd_hf.decoding.answer import Answer
 from tricd_hf.driver.model import Model
 from tricd_hf.methods.method import PLAIN
-from tricd_hf.methods.prompt import Prompt
-from tricd_hf.methods.prompting import closed_prompt
+from tricd_hf.methods.prompt import Prompt, closed_prompt
 from tricd_hf.methods.resolver import MethodResolver
 from tricd_hf.scoring.parser import parse_reply
 from tricd_hf.text.language import ENGLISH

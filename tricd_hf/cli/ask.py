@@ -29,6 +29,7 @@ def ask(
         Path | None, Option(help="Draw the frames, edited frames and saliency into this PNG.")
     ] = None,
     endpoint: flags.Endpoint = None,
+    concurrency: flags.Concurrency = 4,
     calibration: flags.Calibration = None,
     overwrite: flags.Overwrite = False,
     as_json: flags.Json = False,
@@ -50,7 +51,7 @@ def ask(
 
     from tricd_hf.cli.answers import SideBySide
 
-    driver, resolvers = decoding.load(decoding.beside_plain(), endpoint, calibration)
+    driver, resolvers = decoding.load(decoding.beside_plain(), endpoint, concurrency, calibration)
     answers = SideBySide(driver, resolvers, driver.footage(source, part.start, part.end), prompt)
     show_result(as_json, answers.to_dict(), answers.table(), *answers.explanations())
     if picture is not None:

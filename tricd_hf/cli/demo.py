@@ -12,7 +12,7 @@ from tricd_hf.cli.describe import shown
 from tricd_hf.cli.model_flags import DecodingFlags
 from tricd_hf.cli.output import show_result
 from tricd_hf.files import refuse_existing, replacing
-from tricd_hf.methods.prompting import free_question
+from tricd_hf.methods.prompt import free_question
 from tricd_hf.progress import working
 
 FALSE_PREMISE = "What breed is the dog?"

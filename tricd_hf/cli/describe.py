@@ -21,7 +21,7 @@ from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.description_folder import DescriptionFolder
 from tricd_hf.evaluation.folder import REPORT
 from tricd_hf.evaluation.processes import Processes
-from tricd_hf.methods.prompting import free_question
+from tricd_hf.methods.prompt import free_question
 from tricd_hf.progress import working
 from tricd_hf.text.vocabulary import load_vocabulary
 from tricd_hf.video.finding import find_videos
@@ -52,6 +52,7 @@ def describe(
         float | None, Option(help=_THRESHOLD, show_default=str(defaults.THRESHOLD))
     ] = None,
     endpoint: flags.Endpoint = None,
+    concurrency: flags.Concurrency = 4,
     as_json: flags.Json = False,
     *,
     decoding: DecodingFlags,
@@ -68,7 +69,8 @@ def describe(
     resolver = resolver.with_threshold(threshold)
     if threshold is None:
         threshold = getattr(resolver.method, "threshold", defaults.THRESHOLD)
-    driver = decoding.driver(decoding.settings(endpoint=endpoint, generate=True), [resolver])
+    settings = decoding.settings(endpoint=endpoint, generate=True)
+    driver = decoding.driver(settings, [resolver], concurrency=concurrency)
     _fill_folder(out, driver, found, as_json, threshold, task=(request, resolver), every=every)
 
 
@@ -79,6 +81,7 @@ def check(
     threshold: Annotated[float, Option(help=_THRESHOLD)] = defaults.THRESHOLD,
     vocabulary: Annotated[Path | None, Option(help=_THINGS)] = None,
     endpoint: flags.Endpoint = None,
+    concurrency: flags.Concurrency = 4,
     as_json: flags.Json = False,
     *,
     model: ModelFlags,
@@ -91,7 +94,7 @@ def check(
     settings = model.settings(endpoint=endpoint, may_search=True)
     if out and text is None:
         captions = read_captions(Path(video), part.start, part.end)
-        driver = model.driver(settings)
+        driver = model.driver(settings, concurrency=concurrency)
         return _fill_folder(out, driver, captions, as_json, threshold, vocabulary=vocabulary)
     if out or text is None:
         raise TriCDError(
@@ -103,7 +106,7 @@ def check(
     elif "." in text and os.path.isfile(text):  # noqa: PTH113 - Path raises on a long text
         raise TriCDError(f"{text} is a file. To check its text: tricd check VIDEO - < {text}")
     source = open_video(video)  # A bad file is found before torch is even imported.
-    driver = model.driver(settings)
+    driver = model.driver(settings, concurrency=concurrency)
     with working("Checking"):
         checked = driver.check(driver.footage(source, part.start, part.end), text, threshold, known)
     return show_result(as_json, checked.to_dict(), *shown(checked))
@@ -125,10 +128,8 @@ def _fill_folder(
     out: Path, driver: "Driver", rows: list[Question], as_json: bool, threshold: float, **more: Any
 ) -> None:
     """Describe or check into `out`, and show the result. `more` goes to `Describer`."""
-    from tricd_hf.driver.checking import validate_threshold
     from tricd_hf.evaluation.describing import Describer
 
-    validate_threshold(threshold)
     folder = DescriptionFolder(out)
     results = Describer(folder, driver, threshold, **more).run(rows)
     if Processes().is_main:

@@ -202,15 +202,17 @@ class DecodingFlags(ModelFlags):
         self,
         names: Sequence[str],
         endpoint: str | None = None,
+        concurrency: int = 4,
         calibration: Path | None = None,
-        **options: Any,
+        cache_bytes: int = 0,
     ) -> tuple["Driver", list["MethodResolver"]]:
-        """A driver for a user's questions, and these methods. `options` go to `Driver.load`."""
+        """A driver for a user's questions, and these methods."""
         from tricd_hf.decoding.calibration import as_calibration
 
         settings = self.settings(may_search=True, generate=True, endpoint=endpoint)
         resolvers, loaded = self.resolvers(names), as_calibration(calibration, names)
-        return self.driver(settings, resolvers, calibration=loaded, **options), resolvers
+        options = {"calibration": loaded, "concurrency": concurrency, "cache_bytes": cache_bytes}
+        return self.driver(settings, resolvers, **options), resolvers
 
     def beside_plain(self) -> list[str]:
         """Plain and the named methods; else auto, or tricd if a flag gives one of its settings."""

@@ -66,8 +66,8 @@ def serve(
         from tricd_hf.serving.app import create_app
         from tricd_hf.serving.service import ChatService
 
-        sizes = {"concurrency": concurrency, "cache_bytes": cache_bytes}
-        loaded = decoding.load(decoding.methods or ["auto"], endpoint, calibration, **sizes)
+        methods = decoding.methods or ["auto"]
+        loaded = decoding.load(methods, endpoint, concurrency, calibration, cache_bytes)
         service = ChatService(*loaded, decoding.resolvers, media)
         app = create_app(service, rules)
         listener.listen()

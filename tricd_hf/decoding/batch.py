@@ -17,9 +17,8 @@ from tricd_hf.decoding.contrast import Contrast, local_opening
 from tricd_hf.decoding.deciding import Opening, decision_of
 from tricd_hf.errors import TriCDError, warn_once
 from tricd_hf.methods.encoded import EncodedVideo
-from tricd_hf.methods.plan import Plan
 from tricd_hf.methods.prompt import Prompt
-from tricd_hf.methods.resolver import MethodResolver, PromptStates
+from tricd_hf.methods.resolver import MethodResolver, Plan, PromptStates
 from tricd_hf.methods.views import View
 
 

@@ -16,8 +16,7 @@ from tricd_hf import defaults
 from tricd_hf.errors import TriCDError, validating, warn_once
 from tricd_hf.files import changed_settings, read_record, shared, user_path, write_json
 from tricd_hf.methods.formula import probabilities
-from tricd_hf.methods.prompt import Prompt
-from tricd_hf.methods.prompting import DEFAULT_TEMPLATE, as_evaluated, check_template
+from tricd_hf.methods.prompt import DEFAULT_TEMPLATE, Prompt, as_evaluated, check_template
 from tricd_hf.text.words import as_words
 
 if TYPE_CHECKING:

@@ -16,7 +16,7 @@ from tricd_hf.decoding.trace import Tracer
 from tricd_hf.errors import warn_once
 from tricd_hf.methods.base import mix_with_cut_off, not_finite
 from tricd_hf.methods.method import PLAIN
-from tricd_hf.methods.plan import Plan
+from tricd_hf.methods.resolver import Plan
 from tricd_hf.methods.variant import ORIGINAL
 from tricd_hf.methods.views import View
 

@@ -11,8 +11,8 @@ from tricd_hf.decoding.answer import Decision
 from tricd_hf.decoding.calibration import CLOSE_CALL
 from tricd_hf.methods.inquiry import Inquiry, Verdict, together
 from tricd_hf.methods.method import PLAIN
-from tricd_hf.methods.plan import Plan
 from tricd_hf.methods.prompt import Prompt
+from tricd_hf.methods.resolver import Plan
 from tricd_hf.methods.variant import ORIGINAL, Variant
 from tricd_hf.methods.views import Original, tool_names
 from tricd_hf.text.questions import about_sound

@@ -14,7 +14,7 @@ from tricd_hf.driver.messages import Message, is_one_question, prompts_of
 from tricd_hf.driver.model import Model
 from tricd_hf.errors import TriCDError
 from tricd_hf.methods.blank import Checked
-from tricd_hf.methods.prompting import free_question
+from tricd_hf.methods.prompt import free_question
 from tricd_hf.methods.resolver import MethodResolver
 from tricd_hf.text.vocabulary import VocabularySource
 from tricd_hf.video.reading import Video, VideoSource

@@ -8,11 +8,9 @@ from tricd_hf.decoding.deciding import run
 from tricd_hf.driver.footage import Footage, Frames
 from tricd_hf.driver.model import Model
 from tricd_hf.errors import TriCDError
-from tricd_hf.methods.base import check_range
 from tricd_hf.methods.claims import MOST_WORDS, Finding, findings
 from tricd_hf.methods.inquiry import Inquiry
-from tricd_hf.methods.prompt import Prompt
-from tricd_hf.methods.prompting import closed_prompt
+from tricd_hf.methods.prompt import Prompt, closed_prompt
 from tricd_hf.text.language import is_english
 from tricd_hf.text.phrases import sentence_question
 from tricd_hf.text.questions import about_sound, search_queries
@@ -41,10 +39,6 @@ def validate_text(text: str) -> None:
         raise TriCDError("The text is not UTF-8. Convert it to UTF-8.")
     if not is_english(text):
         raise TriCDError(f"{ENGLISH_ONLY} Translate it first.")
-
-
-def validate_threshold(threshold: float) -> None:
-    check_range("threshold", threshold, 1)
 
 
 def check_text(

@@ -12,14 +12,14 @@ from tricd_hf.decoding.answering import Task
 from tricd_hf.decoding.calibration import Calibration
 from tricd_hf.decoding.checked_text import CheckedText
 from tricd_hf.display import clock
-from tricd_hf.driver.checking import check_text, validate_text, validate_threshold
+from tricd_hf.driver.checking import check_text, validate_text
 from tricd_hf.driver.footage import Footage, Frames
 from tricd_hf.driver.local_model import LocalModel
 from tricd_hf.driver.model import Model
 from tricd_hf.driver.served_model import ServedModel
 from tricd_hf.driver.settings import SEARCH, Settings
-from tricd_hf.methods.prompt import Prompt
-from tricd_hf.methods.prompting import closed_prompt
+from tricd_hf.methods.base import check_range
+from tricd_hf.methods.prompt import Prompt, closed_prompt
 from tricd_hf.methods.resolver import MethodResolver
 from tricd_hf.text import phrases
 from tricd_hf.text.clauses import whole_sentences, without_clauses
@@ -153,7 +153,7 @@ class Driver:
             threshold: The support below which a claim is flagged.
             vocabulary: Replaces the built-in list of things; what `load_vocabulary` takes.
         """
-        validate_threshold(threshold)
+        check_range("threshold", threshold, 1)
         validate_text(text)
         return check_text(self.model, footage, text, threshold, vocabulary)
 

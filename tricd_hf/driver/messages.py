@@ -5,8 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from tricd_hf.errors import TriCDError
-from tricd_hf.methods.prompt import Prompt
-from tricd_hf.methods.prompting import free_question
+from tricd_hf.methods.prompt import Prompt, free_question
 
 Message = Mapping[str, Any]
 _ROLES = ("system", "user", "assistant")

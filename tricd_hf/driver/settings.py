@@ -11,8 +11,7 @@ from tricd_hf import defaults
 from tricd_hf.data.benchmarks import protocol as video_toc
 from tricd_hf.data.question import Question
 from tricd_hf.errors import TriCDError
-from tricd_hf.methods.prompt import Prompt
-from tricd_hf.methods.prompting import DEFAULT_TEMPLATE, check_template, prompt_for
+from tricd_hf.methods.prompt import DEFAULT_TEMPLATE, Prompt, check_template, prompt_for
 from tricd_hf.video.reading import (
     SAMPLINGS,
     CountCheck,

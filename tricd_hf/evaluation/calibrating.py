@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from tricd_hf import defaults
+from tricd_hf.data.footage import video_name
 from tricd_hf.data.question import Question
 from tricd_hf.decoding.calibration import SHOWN, Calibration, Correction, without_cut_off
 from tricd_hf.display import counted, percent
@@ -17,7 +18,6 @@ from tricd_hf.evaluation.offsets import fit_offsets, folds
 from tricd_hf.evaluation.resuming import binding
 from tricd_hf.evaluation.stored import Rows, StoredRun
 from tricd_hf.methods.formula import probabilities
-from tricd_hf.scoring.bootstrap import by_video
 
 CONFIDENCE = 0.9
 _THRESHOLDS, _RESAMPLES = 100, 2_000
@@ -134,7 +134,7 @@ def _pooled(runs: Sequence[StoredRun], method: str) -> tuple[list[Question], Row
 
 def _require_enough(questions: Sequence[Question], method: str, max_error: float) -> None:
     needed = max(2, math.ceil(math.log(1 - CONFIDENCE) / math.log1p(-max_error)))
-    if (videos := len(by_video(questions))) >= needed:
+    if (videos := len(set(map(video_name, questions)))) >= needed:
         return
     how = "" if questions else " They must have answers, and be run without --generate."
     raise TriCDError(

@@ -19,6 +19,7 @@ from tricd_hf.evaluation.description_folder import ROWS, DescriptionFolder, fail
 from tricd_hf.evaluation.folder import REPORT
 from tricd_hf.evaluation.jobs import Job, NewRows, Row, failed_row
 from tricd_hf.evaluation.report.page import write_descriptions_page
+from tricd_hf.methods.base import check_range
 from tricd_hf.progress import note
 from tricd_hf.text.questions import search_queries
 from tricd_hf.text.sentences import sentences
@@ -50,6 +51,7 @@ class Describer:
 
     def run(self, questions: Sequence[Question]) -> list[Row]:
         """Do what the folder lacks of these videos or captions, and return all its rows."""
+        check_range("threshold", self.threshold, 1)
         folder, task = self.folder, self.task
         settings = self.driver.model.settings.stored() | {
             "prompt": task and task[0].question,

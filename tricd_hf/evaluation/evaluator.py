@@ -25,7 +25,7 @@ from tricd_hf.evaluation.jobs import Job, NewRows, Row, failed_row
 from tricd_hf.evaluation.source import Source
 from tricd_hf.methods.formula import mix_labels
 from tricd_hf.methods.illustration import saliency_rows
-from tricd_hf.methods.prompting import closed_prompt
+from tricd_hf.methods.prompt import closed_prompt
 from tricd_hf.methods.resolver import MethodResolver
 from tricd_hf.methods.variant import Variant
 from tricd_hf.text.reasoning import split_reasoning

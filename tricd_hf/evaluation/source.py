@@ -1,7 +1,7 @@
 """Loading the questions of a run, with their videos."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from tricd_hf.data.benchmarks.protocol import SUITE
@@ -47,15 +47,9 @@ class Source:
         return loaded, skipped
 
     def _load(self) -> list[Question]:
-        questions = load_questions(
-            self.questions,
-            split=self.split,
-            data_dir=self.data_dir,
-            limit=self.limit,
-            videos=True,
-            require_answers=self.require_answers,
-            references=self.references,
-        )
+        selection = asdict(self)
+        del selection["allow_missing"]
+        questions = load_questions(selection.pop("questions"), videos=True, **selection)
         if self.split != "test" and self.questions.lower() not in NAMED_SETS:
             note(f"--split has no effect on a file: all of {self.questions} is used.")
         if not self.allow_missing:

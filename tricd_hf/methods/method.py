@@ -122,16 +122,11 @@ class Method(BaseMethod):
     # What it declares.
 
     @property
-    def is_plain(self) -> bool:
-        """Whether it is the formula itself, with no branch."""
-        return type(self) is Method and not self.branches()
-
-    @property
     def needs(self) -> Needs:
         by_tokens = self.for_prompt(torch.arange(8)) is not self
         if by_tokens or not all(view.edits_only_frames for view in self.views()):
             return Needs.FEATURES
-        if self.is_plain:
+        if type(self) is Method and not self.branches():
             return Needs.TEXT
         return Needs.LABEL_LOGITS if self.reads_question else Needs.EVERY_TOKEN
 

@@ -4,8 +4,7 @@ import torch
 from torch import Tensor
 
 from tricd_hf.methods.inquiry import Inquiry, margins
-from tricd_hf.methods.prompt import Prompt
-from tricd_hf.methods.prompting import closed_prompt
+from tricd_hf.methods.prompt import Prompt, closed_prompt
 from tricd_hf.methods.variant import Variant
 from tricd_hf.text.options import special_options
 from tricd_hf.text.phrases import option_question

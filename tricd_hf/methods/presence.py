@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from statistics import mean
 
 from tricd_hf.methods.inquiry import Inquiry, margins
-from tricd_hf.methods.prompting import closed_prompt
+from tricd_hf.methods.prompt import closed_prompt
 from tricd_hf.methods.variant import Variant
 from tricd_hf.text.phrases import UNRELATED
 from tricd_hf.text.things import presence_question

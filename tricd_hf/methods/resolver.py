@@ -12,15 +12,32 @@ from tricd_hf import defaults
 from tricd_hf.errors import TriCDError, warn_once
 from tricd_hf.methods.base import BaseMethod, Needs, variants_of
 from tricd_hf.methods.method import MIXING, PLAIN, SETTINGS, Method
-from tricd_hf.methods.plan import Plan
 from tricd_hf.methods.prompt import Prompt
 from tricd_hf.methods.registry import as_method
+from tricd_hf.methods.variant import Variant
 from tricd_hf.methods.views import View, tool_names
 from tricd_hf.policy.policy import Action, TriCDPolicy
 from tricd_hf.video.saliency_maps import saliency_model
 
 PolicyLike = TriCDPolicy | str | PathLike[str] | None
 _OF_NEGATIVE, _OF_POSITIVE = {"tools", "alpha_negative"}, {"beta", "weighting"}
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Every setting is decided here, and nothing has run yet."""
+
+    prompt: Prompt
+    method: BaseMethod = PLAIN
+    variants: Mapping[str, Variant] = field(default_factory=dict)
+    closed: Prompt | None = None
+    """If there is one, a generated reply opens with its best label, and is plain after that."""
+    rule: str | None = None
+    """The name of what runs, if the method reads the question. Its verdict may name another."""
+
+    @property
+    def mixes_every_token(self) -> bool:
+        return bool(self.variants) and self.closed is None
 
 
 @dataclass(frozen=True)

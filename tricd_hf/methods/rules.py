@@ -7,8 +7,7 @@ import torch
 from torch import Tensor
 
 from tricd_hf.methods.base import BaseMethod
-from tricd_hf.methods.prompt import Prompt
-from tricd_hf.methods.prompting import as_evaluated
+from tricd_hf.methods.prompt import Prompt, as_evaluated
 from tricd_hf.text.forms import form_of
 from tricd_hf.text.spacing import Span
 from tricd_hf.text.words import Words, WordsLike, as_words

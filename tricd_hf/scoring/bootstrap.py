@@ -75,12 +75,6 @@ class Bootstrap:
         }
 
 
-def by_video(questions: Sequence[Question]) -> list[list[int]]:
-    """The positions of each video's questions, with the videos in the order of their names."""
-    videos = grouped(map(video_name, questions), range(len(questions)))
-    return [videos[name] for name in sorted(videos)]
-
-
 def video_numbers(
     questions: Sequence[Question], name_of: Callable[[Question], str] = video_name
 ) -> np.ndarray:

@@ -14,7 +14,7 @@ from tricd_hf.evaluation.jobs import by_footage
 from tricd_hf.methods.formula import probabilities
 from tricd_hf.methods.views import WEIGHTINGS
 from tricd_hf.policy.policy import BETA_DECIMALS, NO_NEGATIVE, NO_POSITIVE, Action
-from tricd_hf.scoring.bootstrap import by_video
+from tricd_hf.scoring.bootstrap import video_numbers
 from tricd_hf.training.environment import Environment
 from tricd_hf.training.options import TrainingOptions
 from tricd_hf.training.trainer import Trainer, own_random_numbers
@@ -104,12 +104,11 @@ def choose_fixed(environment: Environment) -> tuple[Action, float]:
     """
     questions, (negatives, positives) = environment.train, fixed_actions(environment.options)
 
-    def is_right(question: Question) -> np.ndarray:
+    videos = video_numbers(questions)
+    right = np.zeros((videos.max() + 1, len(negatives) * len(positives)), int)  # [video, actions]
+    for video, question in zip(videos, questions, strict=True):
         chosen = environment.mixed(question, negatives, positives).argmax(-1)
-        return chosen.flatten() == question.labels.index(question.answer)
-
-    # [video, pair of actions]
-    right = np.array([sum(is_right(questions[n]) for n in rows) for rows in by_video(questions)])
+        right[video] += chosen.flatten() == question.labels.index(question.answer)
     fold_of = np.random.default_rng(environment.options.seed).permutation(len(right)) % FOLDS
     best_without = np.array([right[fold_of != fold].sum(0).argmax() for fold in range(FOLDS)])
     gains = right[range(len(right)), best_without[fold_of]] - right[:, 0]

@@ -1,7 +1,7 @@
 """Every figure of a run's report, as JSON values."""
 
 import gc
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,6 +9,7 @@ from statistics import fmean
 from typing import Any
 
 from tricd_hf import defaults
+from tricd_hf.data.footage import video_name
 from tricd_hf.decoding.calibration import Calibration
 from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.abstention import calibrated, curves
@@ -30,7 +31,6 @@ from tricd_hf.evaluation.stored import (
 from tricd_hf.evaluation.sweep import sweep
 from tricd_hf.evaluation.validation import open_validation
 from tricd_hf.evaluation.yes_no import yes_figures
-from tricd_hf.scoring.bootstrap import by_video
 from tricd_hf.scoring.grader import Grader, Replies
 from tricd_hf.scoring.metrics import group
 from tricd_hf.scoring.score import score
@@ -87,7 +87,7 @@ def summarise(
         "planned": len(run.planned),
         "total": len(run.questions),
         "described": len(run.described),
-        "videos": len(by_video([*run.questions, *run.described])),
+        "videos": len(set(map(video_name, [*run.questions, *run.described]))),
         "contenders": run.contenders,
         **(_answers(run, fitted_on) if run.questions else {"methods": {}}),
         "curves": curves(run),
@@ -218,20 +218,13 @@ def _cut_short(rows: Rows) -> int:
 
 def _failures(run: StoredRun) -> list[dict[str, Any]]:
     """Each reason with its questions and methods, the commonest first."""
-    failed = defaultdict(list)
+    failures: dict[str, dict[str, Any]] = {}
     for method in run.definitions:
-        for row in run.all_rows[method].values():
-            if "error" in row:
-                failed[row["error"]].append((row["id"], method))
-    failures = [
-        {
-            "reason": reason,
-            "ids": list(dict.fromkeys(name for name, _ in pairs)),
-            "methods": list(dict.fromkeys(method for _, method in pairs)),
-        }
-        for reason, pairs in failed.items()
-    ]
-    return sorted(failures, key=lambda failure: -len(failure["ids"]))
+        for row in (row for row in run.all_rows[method].values() if "error" in row):
+            own = failures.setdefault(row["error"], {"ids": {}, "methods": {}})
+            own["ids"][row["id"]] = own["methods"][method] = None
+    ranked = sorted(failures.items(), key=lambda failure: -len(failure[1]["ids"]))
+    return [{"reason": why, **{key: list(own[key]) for key in own}} for why, own in ranked]
 
 
 def _notes(run: StoredRun) -> list[str]:
