@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from tricd_hf import load_questions
-from tricd_hf.cli.output import show, show_json
+from tricd_hf.cli.output import show, show_result
 from tricd_hf.display import TextTable
 from tricd_hf.progress import note, track
 
@@ -23,7 +23,7 @@ def test_no_escape_is_printed_as_it_is(capsys):
     show(ODD, TextTable([ODD], [[[ODD]]]), own)
     note(ODD)
     list(track([1], ODD))
-    show_json({ODD: 1})
+    show_result(True, {ODD: 1})
     out, err = capsys.readouterr()
     assert not set("\x1b\x9b\x07") & set(out + err)
     assert out.count(r"a\x1b[2J\x9b\x07\ud83c[/b]z") == 4
@@ -41,7 +41,7 @@ def test_prose_keeps_an_empty_column_and_a_text_without_spaces(capsys, monkeypat
 def test_an_output_that_is_not_utf8(monkeypatch, name):
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True))
     show(TextTable(["group"], [[[name]]]))
-    show_json({name: 1})
+    show_result(True, {name: 1})
     shown, _, rest = sys.stdout.buffer.getvalue().partition(b"{")
     assert name.encode("cp1252", "backslashreplace") in shown
     assert json.loads(b"{" + rest) == {name: 1}

@@ -12,7 +12,7 @@ from tricd_hf import defaults
 from tricd_hf.bench.cases import CASES, CLIP_FPS, CLIP_SECONDS
 from tricd_hf.cli import flags
 from tricd_hf.cli.model_flags import DecodingFlags, tool_names
-from tricd_hf.cli.output import show, show_json
+from tricd_hf.cli.output import show_result
 from tricd_hf.errors import TriCDError
 from tricd_hf.progress import note
 
@@ -114,10 +114,9 @@ def bench(
             for so_far in time_cases(names, work, repeats):
                 results = so_far
     finally:
-        if results and as_json:
-            show_json({name: result | {"setup": setup} for name, result in results.items()})
-        elif results:
-            show(*bench_parts(results, setup))
+        if results:
+            figures = {name: result | {"setup": setup} for name, result in results.items()}
+            show_result(as_json, figures, *bench_parts(results, setup))
 
 
 def _chosen(cases: list[str] | None, has_own: bool, can_search: bool) -> list[str]:

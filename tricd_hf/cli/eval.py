@@ -23,15 +23,9 @@ def eval(
             help="Name your own file, probes, omnivchall, a benchmark, or video-toc for all seven."
         ),
     ] = "probes",
-    split: flags.Split = "test",
-    data_dir: flags.DataDir = None,
-    limit: flags.Limit = None,
     generate: Annotated[
         bool, Option("--generate", help="Generate text and parse it, as reasoning models need.")
     ] = False,
-    protocol: Annotated[
-        str | None, Option(help="Give video-toc for that paper's prompt, frames and scoring.")
-    ] = None,
     validation: Annotated[
         Path | None, Option(help="Fit the report's controls on this run of validation questions.")
     ] = None,
@@ -41,14 +35,13 @@ def eval(
     no_answers: Annotated[
         bool, Option("--no-answers", help="Take questions without answers; only write the replies.")
     ] = False,
-    references: flags.References = None,
-    vocabulary: flags.Vocabulary = None,
     calibration: flags.Calibration = None,
     endpoint: flags.Endpoint = None,
     concurrency: flags.Concurrency = 4,
     prompt: Prompt = None,
     as_json: flags.Json = False,
     *,
+    which: flags.QuestionFlags,
     decoding: DecodingFlags,
 ) -> None:
     """Run a model over questions, with plain, tricd and auto unless --method says otherwise."""
@@ -65,21 +58,22 @@ def eval(
         endpoint=endpoint,
         prompt=prompt,
         generate=generate,
-        protocol=protocol or (PROTOCOL if suite else None),
+        protocol=which.protocol or (PROTOCOL if suite else None),
         seed=defaults.SEED if decoding.seed is None else decoding.seed,
     )
-    if suite and validation:
-        raise TriCDError("--validation serves one question set. Use it with `tricd report` later.")
-    if suite and (calibration or references or no_answers):
-        raise TriCDError("--calibration, --references and --no-answers serve one question set.")
-    if no_answers and (validation or calibration or references or vocabulary):
+    if suite and (validation or calibration or which.references or no_answers):
+        raise TriCDError(
+            "--validation, --calibration, --references and --no-answers serve one question set. "
+            "`tricd report` takes the first two later."
+        )
+    if no_answers and (validation or calibration or which.references or which.vocabulary):
         raise TriCDError(
             "--no-answers only writes the replies. Leave out --validation, --calibration, "
             "--references and --vocabulary."
         )
     check_validation(validation)
-    known = load_vocabulary(vocabulary)
-    source = Source(questions, split, limit, data_dir, allow_missing, not no_answers, references)
+    known = load_vocabulary(which.vocabulary)
+    source = Source(questions, allow_missing, not no_answers, **which.selection())
     asked = [] if suite else source.load()
     methods = list(dict.fromkeys(decoding.methods or _default_methods(decoding, out, endpoint)))
     loaded = as_calibration(calibration, methods)

@@ -1,9 +1,12 @@
 """Flags that mean the same in every command."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
+
+from tricd_hf.cli.groups import flag
 
 Split = Annotated[
     str, Option(help="Take this part of a named set: train, validation, test or all.")
@@ -28,10 +31,6 @@ Calibration = Annotated[
     Path | None,
     Option(help='Apply this file from `tricd calibrate`; its method may then say "Not sure".'),
 ]
-References = Annotated[
-    Path | None,
-    Option(help="Read the right answers from this file.", show_default="the question file"),
-]
 Endpoint = Annotated[
     str | None,
     Option(help="Use the OpenAI-compatible server at this URL. Its key is TRICD_ENDPOINT_KEY."),
@@ -39,3 +38,19 @@ Endpoint = Annotated[
 Concurrency = Annotated[
     int, Option(min=1, max=256, help="Send the endpoint this many requests at a time.")
 ]
+
+
+@dataclass(frozen=True)
+class QuestionFlags:
+    """Which questions count, and by which rules."""
+
+    split: Split = "test"
+    data_dir: DataDir = None
+    limit: Limit = None
+    references: Path | None = flag("Read the right answers from this second file.")
+    protocol: str | None = flag("Give video-toc for that paper's prompt, frames and scoring.")
+    vocabulary: Vocabulary = None
+
+    def selection(self) -> dict[str, Any]:
+        """The arguments of `load_questions`."""
+        return {name: getattr(self, name) for name in ("split", "data_dir", "limit", "references")}

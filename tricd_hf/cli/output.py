@@ -17,17 +17,10 @@ def show(*parts: Shown) -> None:
             console.print(line, soft_wrap=isinstance(line, str))
 
 
-def show_json(value: Any) -> None:
-    """Print JSON that is also valid as UTF-8, with its own escapes where the output needs any."""
-    text = json.dumps(value, ensure_ascii=False, indent=2, allow_nan=False)
-    if printable(text) != text or not PlainConsole().encoding.startswith("utf"):
-        text = json.dumps(value, indent=2)
-    print(text)
-
-
 def show_result(as_json: bool, result: Any, *parts: Shown) -> None:
-    """Print `result` under --json, and otherwise the tables and sentences."""
-    if as_json:
-        show_json(result)
-    else:
-        show(*parts)
+    """Print the tables and sentences, or under --json `result`, with escapes where it needs any."""
+    if not as_json:
+        return show(*parts)
+    text = json.dumps(result, ensure_ascii=False, indent=2, allow_nan=False)
+    is_safe = printable(text) == text and PlainConsole().encoding.startswith("utf")
+    return print(text if is_safe else json.dumps(result, indent=2))

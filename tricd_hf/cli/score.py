@@ -1,6 +1,5 @@
 """`tricd score` and `tricd compare`, which judge files of replies."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,7 +7,6 @@ from typer import Argument
 
 import tricd_hf
 from tricd_hf.cli import flags
-from tricd_hf.cli.groups import flag
 from tricd_hf.cli.output import show_result
 from tricd_hf.errors import TriCDError
 from tricd_hf.files import user_path
@@ -24,35 +22,13 @@ _REPLIES = (
 _BASELINE = "This file holds the baseline's replies, as for `tricd score`."
 
 
-@dataclass(frozen=True)
-class ScoringFlags:
-    """Which questions count, and by which rules."""
-
-    split: flags.Split = "test"
-    data_dir: flags.DataDir = None
-    limit: flags.Limit = None
-    protocol: str | None = flag(
-        "Give video-toc to score as Video-ToC does.", shown="the authors' own rules"
-    )
-    vocabulary: flags.Vocabulary = None
-    references: flags.References = None
-
-    def judged(self, judge: Any, questions: str, *files: Path) -> Any:
-        """What `judge`, which is `score` or `compare`, makes of the replies in `files`."""
-        from tricd_hf.data.sources import load_answered
-
-        selection = {"split": self.split, "data_dir": self.data_dir, "references": self.references}
-        asked, replies = load_answered(questions, files, limit=self.limit, **selection)
-        return judge(asked, *replies, self.protocol, vocabulary=self.vocabulary)
-
-
 def score(
     questions: Questions,
     answers: Annotated[
         Path | None, Argument(help=_REPLIES, show_default="the question file")
     ] = None,
     *,
-    scoring: ScoringFlags,
+    which: flags.QuestionFlags,
     as_json: flags.Json = False,
 ) -> None:
     """Score a file of replies."""
@@ -60,7 +36,7 @@ def score(
 
     if answers is None and not user_path(questions).is_file():
         raise TriCDError(f"Name the file of replies too: tricd score {questions} REPLIES")
-    result = scoring.judged(tricd_hf.score, questions, answers or user_path(questions))
+    result = _judged(tricd_hf.score, which, questions, answers or user_path(questions))
     show_result(as_json, result, *score_parts(result))
 
 
@@ -68,11 +44,21 @@ def compare(
     questions: Questions,
     a: Annotated[Path, Argument(help=_BASELINE)],
     b: Annotated[Path, Argument(help="This file holds the replies that may be better.")],
-    scoring: ScoringFlags,
+    which: flags.QuestionFlags,
     as_json: flags.Json = False,
 ) -> None:
     """Tell whether the replies in B are really better than those in A."""
     from tricd_hf.evaluation.report.replies import comparison_parts
 
-    result = scoring.judged(tricd_hf.compare, questions, a, b)
+    result = _judged(tricd_hf.compare, which, questions, a, b)
     show_result(as_json, result, f"A: {a}", f"B: {b}", *comparison_parts(result))
+
+
+def _judged(judge: Any, which: flags.QuestionFlags, source: str, *files: Path) -> Any:
+    """What `score` or `compare` makes of the replies in `files`, which may go on beyond --limit."""
+    asked = tricd_hf.load_questions(source, **which.selection())
+    # The whole set comes first, since a log of lmms-eval names a question by its place in it.
+    unlimited = which.selection() | {"limit": None}
+    whole = tricd_hf.load_questions(source, **unlimited) if which.limit else []
+    replies = [tricd_hf.read_answers(file, whole + asked) for file in files]
+    return judge(asked, *replies, which.protocol, vocabulary=which.vocabulary)

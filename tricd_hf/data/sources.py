@@ -1,11 +1,8 @@
 """Questions by name or by path."""
 
 import difflib
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-from tricd_hf.data.answer_file import read_answers
 from tricd_hf.data.benchmarks import video_toc
 from tricd_hf.data.benchmarks.published import BENCHMARKS
 from tricd_hf.data.dataset_card.release import Release
@@ -80,13 +77,3 @@ def load_questions(
         files = release.videos(rows, videos)
         return [Question(**row, video=files.get(row["video_id"])) for row in rows]
     return video_toc.read(path, folder)[:limit]
-
-
-def load_answered(
-    source: str, answers: Sequence[Path], *, limit: int | None, **selection: Any
-) -> tuple[list[Question], list[dict[str, str]]]:
-    """The questions and each file's replies. The files may go on beyond `limit`."""
-    questions = load_questions(source, limit=limit, **selection)
-    # The whole set comes first, since a log of lmms-eval names a question by its place in it.
-    whole = load_questions(source, **selection) if limit else []
-    return questions, [read_answers(path, whole + questions) for path in answers]

@@ -18,11 +18,11 @@ class Source:
     """Where the questions come from."""
 
     questions: str
+    allow_missing: bool = False
+    require_answers: bool = True
     split: str = "test"
     limit: int | None = None
     data_dir: Path | None = None
-    allow_missing: bool = False
-    require_answers: bool = True
     references: Path | None = None
 
     def load(self) -> list[Question]:

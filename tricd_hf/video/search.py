@@ -7,7 +7,7 @@ stretches are then halved, until they are short. So the work grows with the root
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -46,6 +46,7 @@ class SearchLimits:
     disk_bytes: int = 256 * 2**20
 
 
+@dataclass
 class FrameSearch:
     """Finds the frames of one video that match some texts.
 
@@ -59,24 +60,21 @@ class FrameSearch:
         end: Search up to this second.
         model: The Hub id or folder of a SigLIP or CLIP model. It is loaded when first needed.
         device: Where it runs. By default, on the best one that there is.
-        limits: What a search may use. By default, `SearchLimits()`.
+        limits: What a search may use.
         progress: Whether to show a bar on standard error while the video is indexed.
     """
 
-    def __init__(
-        self,
-        source: VideoSource,
-        start: float | None = None,
-        end: float | None = None,
-        model: str | None = None,
-        device: "str | torch.device | None" = None,
-        limits: SearchLimits | None = None,
-        progress: bool = True,
-    ) -> None:
-        self.reader, self.start, self.end = open_video(source), start, end
-        self.seconds = VideoPart(self.reader, start, end).seconds
-        self._model, self._device, self._progress = model, device, progress
-        self._limits = limits or SearchLimits()
+    source: VideoSource
+    start: float | None = None
+    end: float | None = None
+    model: str | None = None
+    device: "str | torch.device | None" = None
+    limits: SearchLimits = field(default_factory=SearchLimits)
+    progress: bool = True
+
+    def __post_init__(self) -> None:
+        self.reader = open_video(self.source)
+        self.seconds = VideoPart(self.reader, self.start, self.end).seconds
 
     def find(
         self,
@@ -119,15 +117,15 @@ class FrameSearch:
         self._index.clear()
 
     def _check_limits(self, queries: Sequence[str]) -> None:
-        if len(queries) > self._limits.queries:
+        if len(queries) > self.limits.queries:
             raise TriCDError(
                 f"{len(queries):,} things to look for are over the limit of "
-                f"{self._limits.queries:,} for one search. Split the question or the text."
+                f"{self.limits.queries:,} for one search. Split the question or the text."
             )
-        if self.seconds > self._limits.seconds:
+        if self.seconds > self.limits.seconds:
             raise TriCDError(
                 f"{self.reader.name}: {self.seconds:,.0f} s are over the limit of "
-                f"{self._limits.seconds:,.0f} s for a search. Give a part with start and end "
+                f"{self.limits.seconds:,.0f} s for a search. Give a part with start and end "
                 '(--start, --end), or take even frames: sampling="ends" (--sampling ends).'
             )
 
@@ -135,11 +133,11 @@ class FrameSearch:
     def _encoder(self) -> "ImageTextEncoder":
         from tricd_hf.video.encoder import load_encoder
 
-        return load_encoder(self._model, self._device)
+        return load_encoder(self.model, self.device)
 
     @cached_property
     def _index(self) -> FrameIndex:
-        return FrameIndex(self.reader.digest(), self._encoder.identity, self._limits.disk_bytes)
+        return FrameIndex(self.reader.digest(), self._encoder.identity, self.limits.disk_bytes)
 
     def _explore(self, part: VideoPart, texts: np.ndarray) -> list[int]:
         """The frames that these queries lead to, whatever other frames the index holds."""
@@ -167,7 +165,7 @@ class FrameSearch:
             # A 16:9 frame of this area is still as high as the encoder's square.
             size = shrunk(self.reader.size(), 2 * self._encoder.side**2)
             pictures = self.reader.pictures(list(lacking), size)
-            if self._progress and len(lacking) > 4 * HALVED_AT_ONCE:
+            if self.progress and len(lacking) > 4 * HALVED_AT_ONCE:
                 pictures = track(pictures, "Indexing the video", len(lacking))
             for picture, time in zip(interruptibly(pictures), lacking.values(), strict=True):
                 known[time] = self._encoder.embed_frame(picture).astype(np.float16)

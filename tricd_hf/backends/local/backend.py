@@ -62,6 +62,7 @@ class _Split:
         return self.tokens.positions[..., len(self.prefix), None]
 
 
+@dataclass(eq=False)
 class LocalBackend:
     """Runs any variant of any prompt about one video, or about none.
 
@@ -73,22 +74,18 @@ class LocalBackend:
         shared: Where to keep the prefixes of views that show nothing of this video.
     """
 
-    def __init__(
-        self,
-        family: Family,
-        tokeniser: Chat | Rewriter,
-        video: EncodedVideo | None,
-        media: Mapping[str, Tensor] | None = None,
-        shared: LRUCache[Any, Prefix] | None = None,
-    ) -> None:
-        self.family = family
-        self.tokeniser = tokeniser
-        self.video = video
-        self._media = media or {}
+    family: Family
+    tokeniser: Chat | Rewriter
+    video: EncodedVideo | None
+    media: Mapping[str, Tensor] = field(default_factory=dict)
+    shared: LRUCache[Any, Prefix] | None = None
+
+    def __post_init__(self) -> None:
+        video = self.video
         kept = min(max(KEPT_TOKENS // video.clip.size, 3), KEPT_VIEWS) if video else KEPT_VIEWS
         self._features: LRUCache[View, Tensor] = LRUCache(KEPT_VIEWS)
         self._prefixes: LRUCache[Any, Prefix] = LRUCache(kept)
-        self._shared = self._prefixes if shared is None else shared
+        self._shared = self._prefixes if self.shared is None else self.shared
         self._scores: LRUCache[Request, Score] = LRUCache(KEPT_SCORES)
         self._read: dict[_Split, Fork] = {}
 
@@ -195,14 +192,14 @@ class LocalBackend:
         """All that goes into the prompt's placeholders under `view`, by modality."""
         video, modality = self.video, self.family.modality
         if video is None or view is None:
-            return dict(self._media) if video is None else {}
+            return dict(self.media) if video is None else {}
         if view not in self._features:
             self._features[view] = video.visible(_checked(view, video))
         features = self._features[view]
-        if (around := self._media.get(modality)) is not None:  # Images may share the modality.
+        if (around := self.media.get(modality)) is not None:  # Images may share the modality.
             start, end = video.clip.offset, video.clip.offset + video.clip.size
             features = torch.cat([around[:, :start], features, around[:, end:]], dim=1)
-        return {**self._media, modality: features}
+        return {**self.media, modality: features}
 
     def adopt_prefix(self, prompt: Prompt, cache: Any) -> None:
         """Take the original's prefix from a pass that has run already, instead of running it."""
