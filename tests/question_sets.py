@@ -4,14 +4,20 @@ import json
 
 import numpy as np
 
+from tricd_hf.files import write_bytes
 from tricd_hf.video.writing import write_video
 
 COLOURS = ["red", "green", "blue"]
+_CLIPS = {}
 
 
 def write_noise(path, seed, frames=6, size=(32, 48), fps=3):
-    blocks = np.random.default_rng(seed).integers(256, size=(frames, 4, 4, 3), dtype=np.uint8)
-    write_video(path, blocks.repeat(size[0] // 4, 1).repeat(size[1] // 4, 2), fps)
+    """Each clip is encoded once, since about one time in a thousand x264 gives other pixels."""
+    if (key := (seed, frames, size, fps)) not in _CLIPS:
+        blocks = np.random.default_rng(seed).integers(256, size=(frames, 4, 4, 3), dtype=np.uint8)
+        write_video(path, blocks.repeat(size[0] // 4, 1).repeat(size[1] // 4, 2), fps)
+        _CLIPS[key] = path.read_bytes()
+    write_bytes(path, _CLIPS[key])
     return path
 
 

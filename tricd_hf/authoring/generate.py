@@ -33,22 +33,19 @@ def generate(
     captions: Path,
     out: Path,
     settings: Settings,
+    load: Callable[[Settings], Driver],
     language_name: str,
     per_video: int,
     retries: int,
     verify: bool,
     overwrite: bool,
-    **loading: Any,
 ) -> dict[str, Any]:
-    """Write what `out` lacks, and return the counts. The attempts lie in a folder beside it.
-
-    `loading` goes to `Driver.load`.
-    """
+    """Write what `out` lacks, and return the counts. The attempts lie in a folder beside it."""
     if settings.sampling == SEARCH:
         raise TriCDError("There is no question to search for yet. Leave out --sampling search.")
     language, clips = language_named(language_name), read_clips(captions)
     require_videos(clips)
-    driver = Driver.load(replace(settings, generate=True), **loading)
+    driver = load(replace(settings, generate=True))
     writer = Writer if settings.endpoint else LocalWriter
     errors: dict[str, str] = {}
 

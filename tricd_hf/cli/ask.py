@@ -28,8 +28,6 @@ def ask(
     picture: Annotated[
         Path | None, Option(help="Draw the frames, edited frames and saliency into this PNG.")
     ] = None,
-    endpoint: flags.Endpoint = None,
-    concurrency: flags.Concurrency = 4,
     calibration: flags.Calibration = None,
     overwrite: flags.Overwrite = False,
     as_json: flags.Json = False,
@@ -42,7 +40,7 @@ def ask(
 
     (prompt,) = prompts_of(question, options, system)
     if picture is not None:
-        if endpoint:
+        if decoding.endpoint:
             raise TriCDError("--picture shows what a local model saw. Leave it or --endpoint out.")
         if picture.suffix.lower() not in PICTURE_SUFFIXES:
             raise TriCDError(f"--picture {picture} must end in {', '.join(PICTURE_SUFFIXES)}.")
@@ -51,7 +49,7 @@ def ask(
 
     from tricd_hf.cli.answers import SideBySide
 
-    driver, resolvers = decoding.load(decoding.beside_plain(), endpoint, concurrency, calibration)
+    driver, resolvers = decoding.load(decoding.beside_plain(), calibration)
     answers = SideBySide(driver, resolvers, driver.footage(source, part.start, part.end), prompt)
     show_result(as_json, answers.to_dict(), answers.table(), *answers.explanations())
     if picture is not None:

@@ -54,7 +54,7 @@ def bench(
     ] = None,
     as_json: flags.Json = False,
     *,
-    given: Annotated[DecodingFlags, _MODEL_FLAGS + _METHOD_FLAGS],
+    given: Annotated[DecodingFlags, lambda name: name in _MODEL_FLAGS + _METHOD_FLAGS],
 ) -> None:
     """Time what each method costs on this machine. On a small CPU, choose a few cases."""
     model, device, max_pixels = given.model, given.device, given.max_pixels

@@ -52,8 +52,6 @@ def generate(
     per_video: Annotated[int, Option(min=1, max=100, help="Plan this many questions a video.")] = 8,
     retries: Annotated[int, Option(min=0, max=10, help="Redo a bad draft this many times.")] = 2,
     verify: Annotated[bool, Option(help="Keep only what the model answers as planned.")] = True,
-    endpoint: flags.Endpoint = None,
-    concurrency: flags.Concurrency = 4,
     max_new_tokens: Annotated[
         int | None, Option(min=1, help="Stop a reply after this many tokens.", show_default=_TOKENS)
     ] = None,
@@ -66,11 +64,10 @@ def generate(
     """Have a model write balanced questions on captioned videos. The same command resumes."""
     from tricd_hf.authoring.generate import generate
 
-    tokens = max_new_tokens or (SERVED_TOKENS if endpoint else LOCAL_TOKENS)
-    settings = model.settings(endpoint=endpoint, max_new_tokens=tokens, seed=seed)
-    loading = {"device": model.device, "concurrency": concurrency}
+    tokens = max_new_tokens or (SERVED_TOKENS if model.endpoint else LOCAL_TOKENS)
+    settings = model.settings(max_new_tokens=tokens, seed=seed)
     result = generate(
-        captions, out, settings, language, per_video, retries, verify, overwrite, **loading
+        captions, out, settings, model.driver, language, per_video, retries, verify, overwrite
     )
     show_result(as_json, result, *summaries.generation_summary(result, out))
     if not result["written"]:

@@ -9,7 +9,7 @@ from typer import Option
 
 from tricd_hf.cli import flags
 from tricd_hf.cli.describe import shown
-from tricd_hf.cli.model_flags import DecodingFlags
+from tricd_hf.cli.model_flags import DecodingFlags, is_local
 from tricd_hf.cli.output import show_result
 from tricd_hf.files import refuse_existing, replacing
 from tricd_hf.methods.prompt import free_question
@@ -28,7 +28,7 @@ def demo(
     overwrite: flags.Overwrite = False,
     as_json: flags.Json = False,
     *,
-    decoding: DecodingFlags,
+    decoding: Annotated[DecodingFlags, is_local],
 ) -> None:
     """Draw two videos; deny a false premise, mark a wrong word and find a moment in them."""
     from tricd_hf.data.probes import demo_clip, demo_film

@@ -51,8 +51,6 @@ def describe(
     threshold: Annotated[
         float | None, Option(help=_THRESHOLD, show_default=str(defaults.THRESHOLD))
     ] = None,
-    endpoint: flags.Endpoint = None,
-    concurrency: flags.Concurrency = 4,
     as_json: flags.Json = False,
     *,
     decoding: DecodingFlags,
@@ -66,11 +64,10 @@ def describe(
         raise TriCDError("`describe` takes one --method. To compare several, use `tricd eval`.")
     (resolver,) = decoding.resolvers(names)
     resolver.require_video()
-    resolver = resolver.with_threshold(threshold)
+    resolver = resolver.with_flags(threshold=threshold)
     if threshold is None:
         threshold = getattr(resolver.method, "threshold", defaults.THRESHOLD)
-    settings = decoding.settings(endpoint=endpoint, generate=True)
-    driver = decoding.driver(settings, [resolver], concurrency=concurrency)
+    driver = decoding.driver(decoding.settings(generate=True), [resolver])
     _fill_folder(out, driver, found, as_json, threshold, task=(request, resolver), every=every)
 
 
@@ -80,8 +77,6 @@ def check(
     out: Annotated[Path | None, Option(help=_OUT)] = None,
     threshold: Annotated[float, Option(help=_THRESHOLD)] = defaults.THRESHOLD,
     vocabulary: Annotated[Path | None, Option(help=_THINGS)] = None,
-    endpoint: flags.Endpoint = None,
-    concurrency: flags.Concurrency = 4,
     as_json: flags.Json = False,
     *,
     model: ModelFlags,
@@ -91,10 +86,10 @@ def check(
     from tricd_hf.video.sources import open_video
 
     known = load_vocabulary(vocabulary)
-    settings = model.settings(endpoint=endpoint, may_search=True)
+    settings = model.settings(may_search=True)
     if out and text is None:
         captions = read_captions(Path(video), part.start, part.end)
-        driver = model.driver(settings, concurrency=concurrency)
+        driver = model.driver(settings)
         return _fill_folder(out, driver, captions, as_json, threshold, vocabulary=vocabulary)
     if out or text is None:
         raise TriCDError(
@@ -106,7 +101,7 @@ def check(
     elif "." in text and os.path.isfile(text):  # noqa: PTH113 - Path raises on a long text
         raise TriCDError(f"{text} is a file. To check its text: tricd check VIDEO - < {text}")
     source = open_video(video)  # A bad file is found before torch is even imported.
-    driver = model.driver(settings, concurrency=concurrency)
+    driver = model.driver(settings)
     with working("Checking"):
         checked = driver.check(driver.footage(source, part.start, part.end), text, threshold, known)
     return show_result(as_json, checked.to_dict(), *shown(checked))

@@ -36,8 +36,6 @@ def eval(
         bool, Option("--no-answers", help="Take questions without answers; only write the replies.")
     ] = False,
     calibration: flags.Calibration = None,
-    endpoint: flags.Endpoint = None,
-    concurrency: flags.Concurrency = 4,
     prompt: Prompt = None,
     as_json: flags.Json = False,
     *,
@@ -55,7 +53,6 @@ def eval(
 
     suite, processes = questions.lower() == PROTOCOL, Processes()
     settings = decoding.settings(
-        endpoint=endpoint,
         prompt=prompt,
         generate=generate,
         protocol=which.protocol or (PROTOCOL if suite else None),
@@ -75,18 +72,18 @@ def eval(
     known = load_vocabulary(which.vocabulary)
     source = Source(questions, allow_missing, not no_answers, **which.selection())
     asked = [] if suite else source.load()
-    methods = list(dict.fromkeys(decoding.methods or _default_methods(decoding, out, endpoint)))
+    methods = list(dict.fromkeys(decoding.methods or _default_methods(decoding, out)))
     loaded = as_calibration(calibration, methods)
     resolvers = decoding.resolvers(methods)
 
     from tricd_hf.evaluation.evaluator import Evaluator
 
-    if endpoint and (generate or settings.protocol) and any(each.needs for each in resolvers):
+    if decoding.endpoint and (generate or settings.protocol) and any(r.needs for r in resolvers):
         raise TriCDError(
             "With --endpoint, only plain and blind generate their answers. "
             "Leave out the other methods, or --generate and --protocol."
         )
-    driver = decoding.driver(settings, resolvers, concurrency=concurrency)
+    driver = decoding.driver(settings, resolvers)
 
     if suite:
         benchmarks, skipped = source.load_suite()
@@ -105,9 +102,9 @@ def eval(
             show_run(folder, validation, as_json, loaded, known)
 
 
-def _default_methods(decoding: DecodingFlags, out: Path, endpoint: str | None) -> list[str]:
+def _default_methods(decoding: DecodingFlags, out: Path) -> list[str]:
     """A run that was begun without `auto` goes on without it."""
-    if endpoint:
+    if decoding.endpoint:
         return ["plain"]
     records = (*out.glob(RECORD), *out.glob(f"*/{RECORD}"))  # A suite has a folder a benchmark.
     begun = [RunFolder(record.parent) for record in records]

@@ -31,13 +31,6 @@ Calibration = Annotated[
     Path | None,
     Option(help='Apply this file from `tricd calibrate`; its method may then say "Not sure".'),
 ]
-Endpoint = Annotated[
-    str | None,
-    Option(help="Use the OpenAI-compatible server at this URL. Its key is TRICD_ENDPOINT_KEY."),
-]
-Concurrency = Annotated[
-    int, Option(min=1, max=256, help="Send the endpoint this many requests at a time.")
-]
 
 
 @dataclass(frozen=True)

@@ -23,16 +23,16 @@ def flag(help: str, *names: str, default: Any = None, shown: str = "", **options
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Show typer the fields of each dataclass parameter, and hand `command` the dataclass.
 
-    A parameter of the type `Annotated[Group, ("a", "b")]` offers only the flags `a` and `b`.
+    A parameter of the type `Annotated[Group, test]` offers only the flags whose names pass.
     """
     groups: dict[str, Any] = {}
     flat = []
     for parameter in signature(command).parameters.values():
-        group, *only = get_args(parameter.annotation) or [parameter.annotation]
+        group, *tests = get_args(parameter.annotation) or [parameter.annotation]
         if not is_dataclass(group):
             flat.append(parameter.replace(kind=Parameter.KEYWORD_ONLY))
             continue
-        offered = [each for each in fields(group) if not only or each.name in only[0]]
+        offered = [each for each in fields(group) if all(test(each.name) for test in tests)]
         groups[parameter.name] = group, offered
         for each in offered:
             kind = Annotated[each.type, each.metadata["option"]] if each.metadata else each.type

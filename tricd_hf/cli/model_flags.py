@@ -73,6 +73,11 @@ Prompt = Annotated[
 ]
 
 
+def is_local(name: str) -> bool:
+    """Leaves out the flags of an endpoint, for a command that needs the model's inside."""
+    return name not in ("endpoint", "concurrency")
+
+
 def tool_names(tools: Sequence[str] | None) -> list[str] | None:
     names = [name.strip() for value in tools or () for name in value.split(",")]
     return [name for name in names if name.lower() not in ("none", "")] if tools else None
@@ -85,6 +90,12 @@ class ModelFlags:
     model: str = _model(
         "The model to use: a Hub id, a folder, or a PEFT adapter of either kind.",
         default=defaults.MODEL,
+    )
+    endpoint: str | None = _model(
+        "Use the OpenAI-compatible server at this URL. Its key is TRICD_ENDPOINT_KEY."
+    )
+    concurrency: int | None = _model(
+        "Send the endpoint this many requests at a time.", min=1, max=256, shown="4; 64 in serve"
     )
     revision: str | None = _model("Use this branch, tag or commit of the model.", shown="main")
     device: str | None = _model(
@@ -123,6 +134,7 @@ class ModelFlags:
 
         return Settings(
             **{name: getattr(self, name) for name in _SETTINGS},
+            endpoint=self.endpoint,
             fps=defaults.frame_rate(self.preset, self.frames, self.fps),
             sampling=self.sampling or defaults.SAMPLING,
             may_search=may_search and self.sampling is None,
@@ -137,6 +149,7 @@ class ModelFlags:
         from tricd_hf.evaluation.processes import Processes
 
         device = None if settings.endpoint else Processes().device(self.device)
+        options = {"concurrency": self.concurrency or 4} | options
         return Driver.load(settings, resolvers, device=device, **options)
 
 
@@ -199,20 +212,14 @@ class DecodingFlags(ModelFlags):
         return super().settings(may_search, max_new_tokens=self.max_new_tokens, **others)
 
     def load(
-        self,
-        names: Sequence[str],
-        endpoint: str | None = None,
-        concurrency: int = 4,
-        calibration: Path | None = None,
-        cache_bytes: int = 0,
+        self, names: Sequence[str], calibration: Path | None = None, **options: Any
     ) -> tuple["Driver", list["MethodResolver"]]:
-        """A driver for a user's questions, and these methods."""
+        """A driver for a user's questions, and these methods. `options` go to `Driver.load`."""
         from tricd_hf.decoding.calibration import as_calibration
 
-        settings = self.settings(may_search=True, generate=True, endpoint=endpoint)
+        settings = self.settings(may_search=True, generate=True)
         resolvers, loaded = self.resolvers(names), as_calibration(calibration, names)
-        options = {"calibration": loaded, "concurrency": concurrency, "cache_bytes": cache_bytes}
-        return self.driver(settings, resolvers, **options), resolvers
+        return self.driver(settings, resolvers, calibration=loaded, **options), resolvers
 
     def beside_plain(self) -> list[str]:
         """Plain and the named methods; else auto, or tricd if a flag gives one of its settings."""

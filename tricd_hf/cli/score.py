@@ -58,7 +58,7 @@ def _judged(judge: Any, which: flags.QuestionFlags, source: str, *files: Path) -
     """What `score` or `compare` makes of the replies in `files`, which may go on beyond --limit."""
     asked = tricd_hf.load_questions(source, **which.selection())
     # The whole set comes first, since a log of lmms-eval names a question by its place in it.
-    unlimited = which.selection() | {"limit": None}
+    unlimited: dict[str, Any] = which.selection() | {"limit": None}
     whole = tricd_hf.load_questions(source, **unlimited) if which.limit else []
     replies = [tricd_hf.read_answers(file, whole + asked) for file in files]
     return judge(asked, *replies, which.protocol, vocabulary=which.vocabulary)

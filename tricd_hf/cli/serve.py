@@ -40,8 +40,6 @@ def serve(
         int, Option(min=0, help="How much the model may keep of recent videos.")
     ] = defaults.CACHE_BYTES,
     calibration: flags.Calibration = None,
-    endpoint: flags.Endpoint = None,
-    concurrency: flags.Concurrency = 64,
     *,
     decoding: DecodingFlags,
 ) -> None:
@@ -66,8 +64,8 @@ def serve(
         from tricd_hf.serving.app import create_app
         from tricd_hf.serving.service import ChatService
 
-        methods = decoding.methods or ["auto"]
-        loaded = decoding.load(methods, endpoint, concurrency, calibration, cache_bytes)
+        sizes = {"concurrency": decoding.concurrency or 64, "cache_bytes": cache_bytes}
+        loaded = decoding.load(decoding.methods or ["auto"], calibration, **sizes)
         service = ChatService(*loaded, decoding.resolvers, media)
         app = create_app(service, rules)
         listener.listen()

@@ -10,7 +10,7 @@ from typer import Argument, Option
 from tricd_hf import defaults
 from tricd_hf.cli import flags
 from tricd_hf.cli.groups import flag
-from tricd_hf.cli.model_flags import DecodingFlags, ModelFlags, Prompt, tool_names
+from tricd_hf.cli.model_flags import DecodingFlags, ModelFlags, Prompt, is_local, tool_names
 from tricd_hf.cli.output import show_result
 
 _training = partial(flag, rich_help_panel="Training")
@@ -61,8 +61,8 @@ def train(
     *,
     training: TrainingFlags,
     prompt: Prompt = None,
-    paper: Annotated[DecodingFlags, _PAPER_FLAGS],
-    model: ModelFlags,
+    paper: Annotated[DecodingFlags, lambda name: name in _PAPER_FLAGS],
+    model: Annotated[ModelFlags, is_local],
 ) -> None:
     """Train a policy that chooses TriCD's settings for your model."""
     from tricd_hf.display import TextTable

@@ -164,7 +164,8 @@ class VideoAssistant:
         """
         footage = self._footage(video, frames, thinking, takes_others=False)
         own = self._resolver if self._resolver.method.revises else MethodResolver(Checked())
-        driver, task = self._driver.fork(), (free_question(prompt), own.with_threshold(threshold))
+        driver = self._driver.fork()
+        task = free_question(prompt), own.with_flags(threshold=threshold)
 
         def described(part: Footage) -> CheckedText | None:
             return driver.describe(part, *task, max_new_tokens=max_new_tokens).checked

@@ -116,11 +116,9 @@ class MethodResolver:
         rule = (method if variants else PLAIN).name if self.method.reads_question else None
         return Plan(prompt, method, variants, method.as_closed(prompt), rule)
 
-    def with_threshold(self, threshold: float | None) -> Self:
-        """The same, with another threshold if one is given and the method checks its own text."""
-        if threshold is None or not self.method.revises:
-            return self
-        return replace(self, method=replace(self.method, threshold=threshold))  # type: ignore[call-arg]
+    def with_flags(self, **flags: Any) -> Self:
+        """The same with further settings, as far as they are given and the method has them."""
+        return self.create(self.method, self.policy, self.arguments | flags)
 
     def prompts_for(self, prompt: Prompt) -> list[Prompt]:
         """`prompt`, and the closed question that it is asked as, so that one pass reads both."""

@@ -149,8 +149,7 @@ class ChatService:
         if given := choice.arguments:
             if idle := given.keys() - (settings_of(resolver.method) - set(resolver.method.pinned)):
                 raise ApiError(f"{min(idle)} has no effect on {name}.", param=f"tricd.{min(idle)}")
-            arguments = resolver.arguments | given
-            resolver = MethodResolver.create(resolver.method, resolver.policy, arguments)
+            resolver = resolver.with_flags(**given)
         self.driver.model.check_method(resolver)
         return resolver
 

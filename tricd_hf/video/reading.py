@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from numbers import Integral, Real
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
@@ -220,7 +220,9 @@ def shrunk(size: tuple[int, int], max_pixels: int | None) -> tuple[int, int]:
     return max(1, new_width), new_height
 
 
-def check_choice(frames: Any, fps: Any, max_pixels: Any, sampling: str, known: tuple) -> None:
+def check_choice(
+    frames: int | None, fps: float | None, max_pixels: int | None, sampling: str, known: tuple
+) -> None:
     """Refuse bad arguments of `read_video`. `known` are the samplings that the caller has."""
     if sampling not in known:
         raise TriCDError(f"sampling must be one of {', '.join(known)}, not {sampling!r}.")

@@ -44,7 +44,7 @@ def open_video(video: VideoSource, backend: str = "pyav") -> FrameReader:
         name = file.name if isinstance(getattr(file, "name", None), str) else "The file object"
         return _encoded(read_whole(file, name), name, backend)
     if isinstance(video, Sequence) and not any(isinstance(item, Mapping) for item in video):
-        return ImageList(video, "The list of images")
+        return ImageList(cast("list", video), "The list of images")
     kind = "list of dicts" if isinstance(video, Sequence) else type(video).__name__
     raise TriCDError(
         f"The video is of type {kind}. Give a path, an http(s) URL, bytes, a binary file object, a "
