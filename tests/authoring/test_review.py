@@ -280,12 +280,14 @@ def test_the_editor_shows_all_text_and_changes_only_what_was_touched(tab, tricd,
     assert (saved.question, saved.options) == (row["question"], (*options[:2], "five\nx"))
 
 
-def test_one_tab_erases_no_newer_work_of_another(tab):
+def test_one_tab_erases_no_newer_work_of_another(tab, tmp_path):
     def correct(page, name, text):
         page.fill(f"[name={name}]", text)
         press(page, "Enter")
 
-    # A tab that the page opens shares its process, and so its storage, however busy the machine is.
+    # Between tabs on a file: URL, a busy Chromium sometimes sends no storage event.
+    tab.context.route("**/*", lambda route: route.fulfill(path=tmp_path / "sent" / "review.html"))
+    tab.goto("http://localhost/review.html")
     with tab.expect_popup() as popup:
         tab.evaluate("void window.open(location.href)")
     other = popup.value
