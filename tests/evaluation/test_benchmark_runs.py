@@ -8,6 +8,7 @@ from tests.question_sets import rows_of, write_noise
 from tests.tiny_models import save_tiny_model
 from tricd_hf.data.benchmarks.protocol import PAPER_SIX, SUITE
 from tricd_hf.data.question import Question
+from tricd_hf.driver.footage import Footage
 from tricd_hf.driver.local_model import LocalModel
 from tricd_hf.driver.settings import Settings
 
@@ -63,7 +64,7 @@ def test_the_protocol_s_frames_and_pixels_reach_the_model(tmp_path, frames, patc
     video = write_noise(tmp_path / "clip.mp4", 0, frames=80, size=(360, 640), fps=2)
     question = Question("1", "Is it noise?", "yes", video)
     settings = Settings(model, frames=frames, max_pixels=patches * 28 * 28, protocol="video-toc")
-    with LocalModel(settings).open(settings.read_part(video)) as backend:
+    with LocalModel(settings).open(Footage(video, settings).video) as backend:
         family, ids = (
             backend.family,
             backend.tokeniser.tokens(settings.prompt_for(question), True).ids,
@@ -75,5 +76,5 @@ def test_the_protocol_rounds_from_the_source_s_size(tmp_path):
     from transformers.models.qwen2_vl.image_processing_qwen2_vl import smart_resize
 
     video = write_noise(tmp_path / "clip.mp4", 0, size=(480, 640))
-    frames = Settings(protocol="video-toc").read_part(video).frames
+    frames = Footage(video, Settings(protocol="video-toc")).video.frames
     assert frames.shape[1:3] == smart_resize(480, 640, 28, 128 * 28 * 28, 256 * 28 * 28)

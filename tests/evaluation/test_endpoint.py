@@ -15,6 +15,7 @@ from tricd_hf.backends.endpoint.failures import EndpointError
 from tricd_hf.backends.endpoint.messages import Conversation, image_parts
 from tricd_hf.data.question_file import read_questions
 from tricd_hf.driver.driver import Driver
+from tricd_hf.driver.footage import Footage
 from tricd_hf.driver.settings import Settings
 from tricd_hf.evaluation.evaluator import Evaluator
 from tricd_hf.evaluation.folder import RunFolder
@@ -97,8 +98,8 @@ def test_exactly_so_many_requests_run_at_once(questions):
 
 
 def test_a_slow_video_holds_up_no_other_and_few_are_read_ahead(questions, monkeypatch):
-    release, read, read_part = threading.Event(), [], Settings.read_part
-    monkeypatch.setattr(Settings, "read_part", lambda *a: read.append(1) or read_part(*a))
+    release, read, even = threading.Event(), [], Footage._even
+    monkeypatch.setattr(Footage, "_even", lambda *a: read.append(1) or even(*a))
     with chat_server(lambda r: "Yes" if "0a" not in r.text or release.wait(60) else None) as server:
         results = answers(server.url, questions, 2)
         for number in range(1, 6):
@@ -189,7 +190,7 @@ def test_transformers_serve_gives_the_models_own_replies(evaluate, questions, tm
 
     model, processor = tiny_model("qwen2_vl")
     settings, question = Settings(frames=2), read_questions(questions)[0]
-    video = settings.read_part(question.video)
+    video = Footage(question.video, settings).video
     frames = [
         {"type": "image", "url": part["image_url"]["url"]} if "image_url" in part else part
         for part in image_parts(video.frames, video.timestamps)

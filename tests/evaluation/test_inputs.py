@@ -12,6 +12,7 @@ from PIL import Image
 from tests.question_sets import rows_of, write_noise, write_set
 from tests.tiny_models import save_tiny_model
 from tricd_hf.driver import local_model as local
+from tricd_hf.driver.footage import Footage
 from tricd_hf.driver.settings import Settings
 from tricd_hf.evaluation import inputs
 from tricd_hf.methods.registry import METHODS
@@ -162,7 +163,7 @@ def test_sampling_binds_a_run_and_is_recorded_only_where_it_is_not_the_default(r
     assert "sampling 'ends' (now 'middle')" in run(*middle).err
     assert "sampling 'middle' (now 'ends')" in run(out="middle").err
     # The clip has six frames, three a second.
-    video = Settings(frames=2, sampling="middle").read_part(here / "0.mp4")
+    video = Footage(here / "0.mp4", Settings(frames=2, sampling="middle")).video
     assert video.timestamps == pytest.approx((1 / 3, 4 / 3))
 
 

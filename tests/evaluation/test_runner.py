@@ -19,7 +19,7 @@ from tricd_hf.backends.local.backend import LocalBackend
 from tricd_hf.decoding import answering
 from tricd_hf.driver import local_model as local
 from tricd_hf.driver.driver import Driver
-from tricd_hf.driver.settings import Settings
+from tricd_hf.driver.footage import Footage
 from tricd_hf.evaluation import folder
 from tricd_hf.evaluation.resuming import locked
 from tricd_hf.methods.encoded import EncodedVideo
@@ -144,7 +144,7 @@ def test_versions_are_those_that_answered(tricd, arguments, unbroken, tmp_path, 
 
 
 def test_blind_alone_decodes_no_video(tricd, arguments, tmp_path):
-    with mock.patch.object(Settings, "read_part") as read:
+    with mock.patch.object(Footage, "_even") as read:
         assert tricd(*arguments(tmp_path, "--limit", 1, methods=["blind"])).code == 0
     assert not read.called
 

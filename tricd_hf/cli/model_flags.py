@@ -32,7 +32,8 @@ _decoding = partial(flag, rich_help_panel="Decoding")
 _time = partial(_model, parser=cells.seconds, metavar="TIME")
 
 # These flags go into `Settings` as they are.
-_SETTINGS = ("model", "revision", "dtype", "frames", "max_pixels", "search_model", "thinking")
+_SETTINGS = {"model", "endpoint", "revision", "dtype", "frames", "max_pixels", "search_model"}
+_SETTINGS |= {"thinking", "max_new_tokens"}
 
 
 def _load_plugins(files: Sequence[Path] | None) -> None:
@@ -133,8 +134,7 @@ class ModelFlags:
         from tricd_hf.driver.settings import Settings
 
         return Settings(
-            **{name: getattr(self, name) for name in _SETTINGS},
-            endpoint=self.endpoint,
+            **{name: value for name, value in vars(self).items() if name in _SETTINGS},
             fps=defaults.frame_rate(self.preset, self.frames, self.fps),
             sampling=self.sampling or defaults.SAMPLING,
             may_search=may_search and self.sampling is None,
@@ -207,9 +207,6 @@ class DecodingFlags(ModelFlags):
     words: Path | None = _decoding(
         "Extend the words of auto, crossed and rivals with this TOML file."
     )
-
-    def settings(self, may_search: bool = False, **others: Any) -> "Settings":
-        return super().settings(may_search, max_new_tokens=self.max_new_tokens, **others)
 
     def load(
         self, names: Sequence[str], calibration: Path | None = None, **options: Any

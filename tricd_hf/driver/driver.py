@@ -135,7 +135,7 @@ class Driver:
             with self.model.open(frames.video if frames else None, settings) as backend:
                 drafts = self.model.answer(backend, group, **options)
             answers += [
-                self._finished(answer, resolver, footage, frames)
+                self._finished(answer, resolver, footage, frames) if footage and frames else answer
                 for answer, (_, resolver) in zip(drafts, group, strict=True)
             ]
         return answers
@@ -201,20 +201,14 @@ class Driver:
         return replace(answer, text=text, rule="when", generated=True, probabilities={})
 
     def _finished(
-        self,
-        answer: Answer,
-        resolver: MethodResolver,
-        footage: Footage | None,
-        frames: Frames | None,
+        self, answer: Answer, by: MethodResolver, footage: Footage, frames: Frames
     ) -> Answer:
-        if footage is None or frames is None:
-            return answer
         notes = (*answer.notes, *frames.notes)
         answer = replace(answer, times=frames.video.timestamps, notes=notes)
         if answer.generated and answer.method.revises:
             return self._revised(answer, footage, frames)
-        if calibration := self._calibration_of(resolver):
-            return calibration.apply(answer, _shown(footage, frames), resolver.describe())
+        if calibration := self._calibration_of(by):
+            return calibration.apply(answer, _shown(footage, frames), by.describe())
         return answer
 
     def _revised(self, answer: Answer, footage: Footage, frames: Frames) -> Answer:

@@ -3,13 +3,17 @@
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
+import cv2
+import numpy as np
+
 from tricd_hf import defaults
+from tricd_hf.data.benchmarks import protocol
 from tricd_hf.driver.settings import SEARCH, Settings
 from tricd_hf.errors import TriCDError
-from tricd_hf.video.reading import CountCheck, Video, VideoSource
+from tricd_hf.video.reading import CountCheck, Video, VideoSource, read_video, video_length
 from tricd_hf.video.search import FrameSearch
 from tricd_hf.video.sources import open_video
 from tricd_hf.video.stretches import check_every, check_times, stretches
@@ -138,8 +142,30 @@ class Footage:
         return self.seconds / settings.frames > defaults.LONGEST_GAP
 
     def _even(self) -> Frames:
-        video = self.settings.read_part(self._opened, self._start, self._end, self._check)
+        settings, read = self.settings, partial(read_video, self._opened)
+        sampling = defaults.SAMPLING if settings.sampling == SEARCH else settings.sampling
+        read = partial(read, start=self._start, end=self._end, fps=settings.fps, sampling=sampling)
+        if settings.protocol and settings.frames and settings.max_pixels:
+            video = self._by_protocol(read, settings.frames, settings.max_pixels)
+        else:
+            video = read(settings.frames, max_pixels=settings.max_pixels, check_count=self._check)
         return Frames(video, gap=self.seconds / len(video.frames) if video.total_frames > 1 else 0)
+
+    def _by_protocol(self, read: partial[Video], most: int, max_pixels: int) -> Video:
+        """As many frames, and as large, as the Video-ToC protocol takes."""
+        (seconds, available), check = video_length(self._opened), self._check
+        part = min(self._end or seconds, seconds) - (self._start or 0)
+        # The protocol rounds from the source's own size, which a shrunk frame no longer has.
+        width, height = self._opened.size()
+        height, width = protocol.frame_size(height, width, max_pixels)
+        video = read(
+            protocol.frame_count(part, available, most),
+            max_pixels=4 * max_pixels,
+            check_count=check and (lambda count, _: check(count, (height, width))),
+        )
+        how = cv2.INTER_AREA if video.frames.shape[1] > height else cv2.INTER_CUBIC
+        sized = [cv2.resize(frame, (width, height), interpolation=how) for frame in video.frames]
+        return replace(video, frames=np.stack(sized))
 
     def _find(self, queries: Sequence[str]) -> Frames:
         settings = self.settings

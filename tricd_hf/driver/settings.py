@@ -1,26 +1,14 @@
 """All that decides what a model is shown in a run, and how it replies."""
 
 from dataclasses import asdict, dataclass, replace
-from functools import partial
 from typing import Any
-
-import cv2
-import numpy as np
 
 from tricd_hf import defaults
 from tricd_hf.data.benchmarks import protocol as video_toc
 from tricd_hf.data.question import Question
 from tricd_hf.errors import TriCDError
 from tricd_hf.methods.prompt import DEFAULT_TEMPLATE, Prompt, check_template, prompt_for
-from tricd_hf.video.reading import (
-    SAMPLINGS,
-    CountCheck,
-    Video,
-    VideoSource,
-    check_choice,
-    read_video,
-    video_length,
-)
+from tricd_hf.video.reading import SAMPLINGS, check_choice
 
 SEARCH = "search"
 
@@ -99,32 +87,3 @@ class Settings:
         prompt = prompt_for(question, self.prompt)
         # A server is asked for text or for a label by the method's needs.
         return replace(prompt, labels=()) if self.generate and not self.endpoint else prompt
-
-    def read_part(
-        self,
-        source: VideoSource,
-        start: float | None = None,
-        end: float | None = None,
-        check: CountCheck | None = None,
-    ) -> Video:
-        """Even frames. The arguments are those of `read_video`, where `check` is `check_count`."""
-        frames = self.frames
-        if self.protocol and frames:
-            seconds, available = video_length(source)
-            part = min(end or seconds, seconds) - (start or 0)
-            frames = video_toc.frame_count(part, available, frames)
-        sampling = defaults.SAMPLING if self.sampling == SEARCH else self.sampling
-        read = partial(read_video, source, start=start, end=end, sampling=sampling)
-        if not (self.protocol and self.max_pixels):
-            return read(frames, fps=self.fps, max_pixels=self.max_pixels, check_count=check)
-        # The protocol rounds from the source's own size, which a shrunk frame no longer has.
-        height, width = read(1).frames.shape[1:3]
-        height, width = video_toc.frame_size(height, width, self.max_pixels)
-        video = read(
-            frames,
-            max_pixels=4 * self.max_pixels,
-            check_count=check and (lambda count, _: check(count, (height, width))),
-        )
-        how = cv2.INTER_AREA if video.frames.shape[1] > height else cv2.INTER_CUBIC
-        sized = [cv2.resize(frame, (width, height), interpolation=how) for frame in video.frames]
-        return replace(video, frames=np.stack(sized))
