@@ -28,7 +28,6 @@ from tricd_hf.methods.views import View
 from tricd_hf.text.reasoning import split_reasoning
 
 Task = tuple[Prompt, MethodResolver]
-Watcher = Callable[[Decision], None]
 
 STILL_REASONING = "The model was still reasoning at its last token. Raise max_new_tokens."
 WRITTEN_PLAINLY = "Another server's tokens cannot be mixed, so this reply is the model's own."
@@ -51,7 +50,7 @@ def write_locally(
     prompt: Prompt,
     resolver: MethodResolver,
     max_new_tokens: int,
-    on_decision: Watcher | None = None,
+    on_decision: Callable[[Decision], None] | None = None,
     **options: Any,
 ) -> Answer:
     """Generate a reply. It is greedy, whatever the checkpoint says, unless `options` differ.
@@ -95,18 +94,12 @@ def write_locally(
 
 
 def write_remotely(
-    backend: EndpointBackend,
-    prompt: Prompt,
-    resolver: MethodResolver,
-    max_new_tokens: int,
-    on_decision: Watcher | None = None,
-    **options: Any,
+    backend: EndpointBackend, prompt: Prompt, resolver: MethodResolver, **options: Any
 ) -> Answer:
     """A server's tokens cannot be mixed. So the reply is our opening alone, or the server's own.
 
     Args:
-        on_decision: Is told what the method has settled, before the server writes.
-        options: Those of `Client.complete`.
+        options: Those of `Client.complete`, with `max_new_tokens`.
     """
     plan = resolver.plan(prompt) if backend.has_video else resolver.plain(prompt)
     if plan.mixes_every_token and resolver.needs == Needs.EVERY_TOKEN:
@@ -126,9 +119,7 @@ def write_remotely(
         decision = replace(plain, notes=(*plain.notes, WRITTEN_PLAINLY))
     if opening.text:
         return Answer(opening.text, plan.method, generated=opening.is_whole, **vars(decision))
-    if on_decision:
-        on_decision(decision)
-    reply = backend.reply(prompt, max_new_tokens, **options)
+    reply = backend.reply(prompt, **options)
     return _written(
         reply.text, reply.reasoning, plan.method, decision, reply.new_tokens or 0, reply.stopped
     )

@@ -57,15 +57,11 @@ class LoadedModel:
         with self._lock, self._videos.open(self.family, video, max_pixels) as backend:
             yield backend
 
-    def answer(
-        self, backend: LocalBackend, tasks: Sequence[Task], max_new_tokens: int, **options: Any
-    ) -> list[Answer]:
+    def answer(self, backend: LocalBackend, tasks: Sequence[Task], **options: Any) -> list[Answer]:
         backend.prepare(resolver for _, resolver in tasks)
         chosen = iter(choose(backend, [task for task in tasks if task[0].labels]))
         return [
-            next(chosen)
-            if prompt.labels
-            else write_locally(backend, prompt, resolver, max_new_tokens, **options)
+            next(chosen) if prompt.labels else write_locally(backend, prompt, resolver, **options)
             for prompt, resolver in tasks
         ]
 

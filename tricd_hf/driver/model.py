@@ -33,9 +33,7 @@ class Model(Protocol):
     ) -> AbstractContextManager[Any]:
         """The backend for `video`, which keeps what it has computed for later questions."""
 
-    def answer(
-        self, backend: Any, tasks: Sequence[Task], max_new_tokens: int, **options: Any
-    ) -> list[Answer]:
+    def answer(self, backend: Any, tasks: Sequence[Task], **options: Any) -> list[Answer]:
         """Each prompt's answer by its method: a label if the prompt has any, or else a text."""
 
     def results(self, jobs: Sequence[Any], read: Callable, work: Callable) -> Generator:

@@ -74,14 +74,14 @@ class ServedModel:
         return nullcontext(backend)
 
     def answer(
-        self, backend: EndpointBackend, tasks: Sequence[Task], max_new_tokens: int, **options: Any
+        self, backend: EndpointBackend, tasks: Sequence[Task], **options: Any
     ) -> list[Answer]:
         # A method that needs only text is asked for text, as any server can be.
         by_label = [bool(prompt.labels) and each.needs > Needs.TEXT for prompt, each in tasks]
         closed = [task for task, is_closed in zip(tasks, by_label, strict=True) if is_closed]
         chosen = iter(choose(backend, closed))
         return [
-            next(chosen) if is_closed else write_remotely(backend, *task, max_new_tokens, **options)
+            next(chosen) if is_closed else write_remotely(backend, *task, **options)
             for task, is_closed in zip(tasks, by_label, strict=True)
         ]
 

@@ -19,10 +19,6 @@ Rows = Mapping[str, Row]
 """A question's id -> its row."""
 
 
-def replies_of(rows: Rows) -> dict[str, str]:
-    return {name: row["prediction"] for name, row in rows.items()}
-
-
 def any_logits(rows: Rows) -> bool:
     return any("logits" in row for row in rows.values())
 
@@ -117,4 +113,4 @@ class StoredRun:
         return notes
 
     def replies(self, method: str) -> dict[str, str]:
-        return replies_of(self.rows.get(method, {}))
+        return {name: row["prediction"] for name, row in self.rows.get(method, {}).items()}

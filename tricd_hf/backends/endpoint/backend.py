@@ -61,11 +61,11 @@ class EndpointBackend:
             self._scores[request] = Score(torch.tensor(logits, dtype=torch.float64))
         return [self._scores[request] for request in requests]
 
-    def reply(self, prompt: Prompt, max_new_tokens: int, **options: Any) -> Reply:
+    def reply(self, prompt: Prompt, **options: Any) -> Reply:
         """The server's own reply. `options` are those of `Client.complete`."""
         asked = self._conversation(prompt, Variant())
         options["thinking"] = prompt.thinking
-        return self._pool.submit(self.client.complete, asked, max_new_tokens, **options).result()
+        return self._pool.submit(self.client.complete, asked, **options).result()
 
     def prompt_tokens(self, prompt: Prompt) -> int:
         """Those of the latest request, if the server has counted them."""

@@ -19,15 +19,7 @@ from tricd_hf.evaluation.report.cases import changed_questions
 from tricd_hf.evaluation.report.descriptions import description_verdict, summarise_descriptions
 from tricd_hf.evaluation.report.tables import largest_groups
 from tricd_hf.evaluation.report.verdict import verdict
-from tricd_hf.evaluation.stored import (
-    PLAIN,
-    Rows,
-    StoredRun,
-    any_logits,
-    count_failed,
-    generated,
-    replies_of,
-)
+from tricd_hf.evaluation.stored import PLAIN, Rows, StoredRun, any_logits, count_failed, generated
 from tricd_hf.evaluation.sweep import sweep
 from tricd_hf.evaluation.validation import open_validation
 from tricd_hf.evaluation.yes_no import yes_figures
@@ -137,9 +129,8 @@ def scores(
     result = {}
     for name in folder.methods:
         rows = run.all_rows[name]
-        figures = (
-            score(run.described, replies_of(rows), vocabulary=vocabulary) if run.described else {}
-        )
+        texts = {key: row["prediction"] for key, row in rows.items()}
+        figures = score(run.described, texts, vocabulary=vocabulary) if run.described else {}
         figures |= grader.score(run.replies(name)) if grader else {}
         result[name] = figures | {"failed": count_failed(rows)}
     if own := calibrated(run, calibration):
