@@ -15,7 +15,7 @@ from tricd_hf.serving.app import create_app
 from tricd_hf.serving.running import in_background
 from tricd_hf.serving.service import ChatService
 
-# `auto` has no rule for these, so they need no other view of the video.
+# `auto` needs no other view of the video for these.
 FIRST, *FURTHER = (
     f"{question}\nAnswer Yes or No."
     for question in (
