@@ -42,3 +42,7 @@ def write_set(folder, videos=3, each=4, name="questions.jsonl", first=0):
 
 def rows_of(path):
     return {row["id"]: row for row in map(json.loads, path.read_text().splitlines())}
+
+
+def replies_of(rows):
+    return {name: row["prediction"] for name, row in rows.items()}

@@ -66,3 +66,15 @@ def test_the_help_names_every_method(tricd):
 
     shown = " ".join(tricd("ask", "--help").out.replace("│", " ").split())
     assert all(name.removeprefix("tricd-no") in shown for name in METHODS)
+
+
+@pytest.mark.parametrize("command", ["ask", "check", "describe", "eval", "serve", "build generate"])
+def test_the_commands_that_answer_share_the_flags_of_a_model(tricd, command):
+    shown = tricd(*command.split(), "--help").out
+    for name in ("--endpoint", "--concurrency", "--sampling", "--search-model", "--thinking"):
+        assert name in shown
+
+
+@pytest.mark.parametrize("command", ["demo", "train", "bench"])
+def test_the_commands_that_need_the_weights_take_no_endpoint(tricd, command):
+    assert "No such option: --endpoint" in tricd(command, "--endpoint", "http://localhost/v1").err

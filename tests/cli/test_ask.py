@@ -126,7 +126,7 @@ def test_beta_is_shown_only_where_it_counts(tricd, tiny, clip):
 
 
 def test_a_lack_of_memory_has_no_traceback(tricd, tiny, clip, monkeypatch):
-    monkeypatch.setattr(local, "write_locally", lambda *a: torch.empty(2**50))
+    monkeypatch.setattr(local, "write_locally", lambda *a, **k: torch.empty(2**50))
     outcome = tricd("ask", clip, "?", *tiny.flags)
     assert (outcome.code, "Out of memory. Use fewer frames" in outcome.err) == (1, True)
 

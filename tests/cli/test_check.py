@@ -2,10 +2,12 @@
 
 import io
 import json
+import threading
 
 import pytest
 
-from tests.chat_server import chat_server, likeliest
+from tests.chat_server import chat_server, failure, likeliest
+from tests.question_sets import rows_of, write_noise
 from tricd_hf.data.probes import demo_clip
 
 
@@ -71,3 +73,27 @@ def test_checked_is_a_method_of_ask_and_eval(tricd, tiny, tmp_path):
     assert outcome.code == 0, outcome.err
     stored = json.loads((tmp_path / "run" / "checked.jsonl").read_text())
     assert (stored["prediction"], stored["claims"]) == (asked["answer"], asked["claims"])
+
+
+def test_a_server_describes_several_videos_at_once_and_a_stop_loses_none(tricd, tmp_path):
+    clips, out = tmp_path / "clips", tmp_path / "out"
+    for number in range(6):
+        write_noise(clips / f"{number}.mp4", number)
+    together, credit = threading.Barrier(3), threading.Semaphore(3)
+
+    def respond(request):
+        if not credit.acquire(blocking=False):
+            return failure(402, "No credit")
+        together.wait(60)
+        return "Nothing."  # It claims nothing, so no request checks it.
+
+    with chat_server(respond) as server:
+        served = ("--endpoint", server.url, "--model", "served", "--frames", 1)
+        command = ("describe", clips, "--out", out, *served, "--concurrency", 3, "--json")
+        assert "Add credit" in tricd(*command).err
+        assert [row["text"] for row in rows_of(out / "descriptions.jsonl").values()] == [
+            "Nothing."
+        ] * 3
+
+        server.respond, server.requests[:] = lambda request: "Nothing.", []
+        assert (tricd(*command).json["texts"], len(server.requests)) == (6, 3)

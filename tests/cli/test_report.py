@@ -45,7 +45,7 @@ def test_a_users_file_is_not_overwritten_unasked(tricd, tmp_path):
 
 def test_a_folder_that_is_no_run_is_named(tricd, tmp_path):
     outcome = tricd("report", tmp_path)
-    assert outcome.code == 1 and "has no run.json" in outcome.err
+    assert outcome.code == 1 and "run.json. Give a folder" in outcome.err
 
 
 def test_reports_load_no_model_and_no_video_library(tmp_path):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from tests.question_sets import replies_of
 from tests.stored_runs import (
     accuracy,
     by_id,
@@ -20,7 +21,7 @@ from tricd_hf.evaluation.controls import controls
 from tricd_hf.evaluation.jobs import failed_row
 from tricd_hf.evaluation.logits import LabelLogits
 from tricd_hf.evaluation.offsets import apply_offsets, cross_fitted_replies, fit_offsets
-from tricd_hf.evaluation.stored import StoredRun, replies_of
+from tricd_hf.evaluation.stored import StoredRun
 from tricd_hf.evaluation.validation import check_validation, open_validation
 from tricd_hf.evaluation.yes_no import auroc, auroc_gain, yes_figures, yes_margins
 from tricd_hf.scoring import bootstrap
@@ -184,7 +185,7 @@ def test_unfit_validation_runs_are_refused(tmp_path, prefix, videos, settings, t
 
 
 def test_a_validation_run_must_exist_and_have_answers(tmp_path):
-    with pytest.raises(TriCDError, match=r"has no run\.json"):
+    with pytest.raises(TriCDError, match=r"no file .*run\.json"):
         check_validation(tmp_path)
     with pytest.raises(TriCDError, match="no answers yet"):
         check_validation(make_run(tmp_path / "empty", YES_NO, {"plain": []}).path)

@@ -424,3 +424,11 @@ def test_a_damaged_file_of_a_run_is_named(tricd, unbroken, tmp_path, name, text)
     (run / name).write_text(text)
     outcome = tricd("report", run)
     assert (outcome.code, name in outcome.err) == (1, True)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_prompt_s_file_gives_the_run_of_its_text(tricd, arguments, tmp_path, encoding):
+    (tmp_path / "prompt.txt").write_bytes("Frage über:\r\n{question}".encode(encoding))
+    for prompt in ("Frage über:\n{question}", tmp_path / "prompt.txt"):
+        outcome = tricd(*arguments(tmp_path / "run", "--limit", 1, "--prompt", prompt))
+        assert outcome.code == 0, outcome.err  # Another prompt would be refused.

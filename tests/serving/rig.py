@@ -114,8 +114,9 @@ class Server:
 
 @contextmanager
 def serving(model, key="", saliency_model=None, origins=(), hosts=(), media=None, **flags):
-    local = {} if flags.get("endpoint") else {"dtype": "float32", "device": "cpu"}
-    decoding = DecodingFlags(str(model), frames=2, saliency_model=saliency_model, **local)
+    endpoint = flags.pop("endpoint", None)
+    place = {"endpoint": endpoint} if endpoint else {"dtype": "float32", "device": "cpu"}
+    decoding = DecodingFlags(str(model), frames=2, saliency_model=saliency_model, **place)
     flags = {"concurrency": 64, "cache_bytes": defaults.CACHE_BYTES} | flags
     service = ChatService(*decoding.load(["auto"], **flags), decoding.resolvers, media)
     with (

@@ -220,7 +220,7 @@ def test_a_file_adds_words_and_turns_rules_off(tmp_path):
         ({"mine": {"words": [{"pairs": [["a", "b"]]}]}}, "with a `flip`"),
         ({"side": {"words": [{"pairs": [["a", "A"]]}]}}, "'a' needs another word"),
         ({"count": {"words": [{"rivals": ["eleven"]}]}}, "'eleven' needs another word"),
-        ("nowhere.toml", "does not exist"),
+        ("nowhere.toml", "no file nowhere.toml"),
     ],
 )
 def test_faulty_words_are_named(words, said):

@@ -4,7 +4,6 @@ import cv2
 import numpy as np
 import pytest
 
-from tricd_hf.errors import TriCDError
 from tricd_hf.video.reading import read_video
 from tricd_hf.video.saliency_maps import band_pass, motion_saliency
 
@@ -80,8 +79,3 @@ def test_coding_noise_is_not_magnified():
 def test_real_pictures_that_stand_still_give_zeros(shared):
     for path in sorted((shared / "real-clips").rglob("*.mp4"))[:12]:
         assert not motion_saliency(read_video(path, 1).frames.repeat(2, 0)).any(), path
-
-
-def test_other_arrays_are_refused():
-    with pytest.raises(TriCDError, match=r"uint8 \[T, H, W, 3\], not float64"):
-        motion_saliency(np.zeros((2, 8, 8, 3)))

@@ -2,11 +2,12 @@ import re
 
 import pytest
 
+from tests.question_sets import replies_of
 from tests.stored_runs import accuracy, make_run, noisy_rows, simulate_auto, text_row
 from tricd_hf import Question, compare, score
 from tricd_hf.evaluation.controls import _tool_trials
 from tricd_hf.evaluation.report.summary import scores
-from tricd_hf.evaluation.stored import StoredRun, replies_of
+from tricd_hf.evaluation.stored import StoredRun
 
 TEXTS = {"plain": "<b>A dog</b> runs on the grass with two Cats.", "blank": "A dog runs."}
 

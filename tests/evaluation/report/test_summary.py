@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import pytest
 
+from tests.question_sets import replies_of
 from tests.stored_runs import (
     accuracy,
     logit_row,
@@ -17,7 +18,6 @@ from tricd_hf.cli.eval_results import show_run, show_suite
 from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.jobs import failed_row
 from tricd_hf.evaluation.report.summary import summarise
-from tricd_hf.evaluation.stored import replies_of
 from tricd_hf.scoring.score import compare, score
 
 QUESTIONS = make_questions()
