@@ -12,15 +12,8 @@ import pytest
 
 import tricd_hf
 from tricd_hf.errors import TriCDError
-from tricd_hf.files import (
-    content_digest,
-    read_record,
-    replacing,
-    shareable,
-    user_path,
-    walk,
-    write_text,
-)
+from tricd_hf.files import content_digest, read_text, replacing, user_path, walk, write_text
+from tricd_hf.records import read_record, shareable
 
 
 def test_only_abandoned_scratch_files_are_removed(tmp_path):
@@ -74,6 +67,14 @@ def test_tensors_that_do_not_fit_leave_the_old_file(tmp_path):
     assert list(tmp_path.iterdir()) == [path]
     with safe_open(path, "pt") as kept:
         assert kept.metadata() == {"epoch": "1"}
+
+
+def test_text_can_come_through_a_pipe():
+    reading, writing = os.pipe()
+    os.write(writing, "é".encode("utf-16"))
+    os.close(writing)
+    assert read_text(Path(f"/dev/fd/{reading}")) == "é"
+    os.close(reading)
 
 
 def test_a_tilde_that_names_no_user():

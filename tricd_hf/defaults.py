@@ -11,6 +11,7 @@ THRESHOLD = 0.08  # of support, below which a check flags a claim
 LONGEST_GAP = 8.0  # seconds for each even frame, beyond which a video is searched
 MOMENT = 4.0  # seconds about a time that the search found, on which the model must confirm it
 DESCRIBE = "Describe this video in detail."
+CONCURRENCY = 4  # requests to a server that are under way at once
 SEED = 2025
 CACHE_BYTES = 2 * 2**30
 

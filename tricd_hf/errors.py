@@ -42,7 +42,7 @@ def in_row(file: object, number: int) -> Iterator[None]:
 
 
 @contextmanager
-def validating(source: object) -> Iterator[None]:
+def validating(source: object, cure: str = "") -> Iterator[None]:
     """The first value that pydantic refuses in the block is named, with the `source` of it."""
     from pydantic import ValidationError
 
@@ -51,7 +51,8 @@ def validating(source: object) -> Iterator[None]:
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"]))
-        raise TriCDError(f"{source} has a bad value for {where}: {first['msg']}.") from None
+        problem = f"{source} has a bad value for {where}: {first['msg']}. {cure}"
+        raise TriCDError(problem.strip()) from None
 
 
 def is_out_of_memory(error: BaseException) -> bool:

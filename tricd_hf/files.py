@@ -11,7 +11,7 @@ import uuid
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, MutableMapping
 from contextlib import contextmanager, suppress
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any
 
 import psutil
@@ -21,8 +21,6 @@ from tricd_hf.progress import note
 
 _HOST = f"{zlib.crc32(platform.node().encode()):08x}"
 _SCRATCH = re.compile(r"\.((?P<host>[0-9a-f]{8})-(?P<pid>\d{1,9})-)?[0-9a-f]{32}\.partial")
-_MODEL_KEYS = ("model", "saliency_model")
-_PATH_KEYS = (*_MODEL_KEYS, "base_model", "run", "questions", "video")
 _DAY = 24 * 3600
 _CLOCK_TICK = 0.05  # Seconds within which two changes of a file may get the same time.
 _digests: dict[str, str] = {}
@@ -31,44 +29,6 @@ _digests: dict[str, str] = {}
 def user_path(path: str | os.PathLike[str]) -> Path:
     """Expand `~`. A `~name` that is no user stays as it is, where `Path.expanduser` raises."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
-
-
-def shareable(name: str | os.PathLike[str]) -> str:
-    """A name that tells nothing of this machine, for files that are handed on.
-
-    A Hub id, a URL and a path below the working directory stay as they are. Any other path, such
-    as /home/ann/models/llava or ../llava, becomes its last part.
-    """
-    path = PureWindowsPath(text := os.fspath(name))  # It takes both kinds of slash.
-    if "://" in text or not (path.anchor or text.startswith("~") or ".." in path.parts):
-        return text
-    return PureWindowsPath(os.path.normpath(text)).name
-
-
-def shared(record: Any, key: str = "") -> Any:
-    """A copy of JSON values in which whatever names a model, a folder or a file is `shareable`."""
-    if isinstance(record, Mapping):
-        return {name: shared(value, name) for name, value in record.items()}
-    if isinstance(record, list):
-        return [shared(value) for value in record]
-    return shareable(record) if key in _PATH_KEYS and isinstance(record, str) else record
-
-
-def changed_settings(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
-    """The names of those in `now` that a stored record has another value for."""
-
-    def is_same(name: str, stored: Any, given: Any) -> bool:
-        if None in (stored, given):
-            # A revision may be unknown, and release 0.1.0 also named saliency models it never used.
-            return stored is given or name in ("revision", "saliency_model")
-        if name not in _MODEL_KEYS:
-            return stored == given
-        # A model's folder may be spelt in several ways, and may have been stored by its name alone.
-        path = Path(given)
-        return Path(stored).resolve() == path.resolve() or stored == path.absolute().name
-
-    as_stored = json.loads(json.dumps(dict(now), default=str))
-    return [name for name, value in as_stored.items() if not is_same(name, before.get(name), value)]
 
 
 def walk(folder: Path) -> Iterator[Path]:
@@ -110,7 +70,7 @@ def content_digest(
     files = sorted(inside) if is_folder else [path]
     stats = [file.stat() for file in files]
     names = [file.name for file in files] if is_folder else []
-    stamp = text_digest(
+    stamp = json_digest(
         [names, [(s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino) for s in stats]]
     )
     if stamp in known:
@@ -118,11 +78,12 @@ def content_digest(
     # Wait for the clock to pass the last change, so that any further change moves the times.
     youngest = max((stat.st_ctime for stat in stats), default=0)
     time.sleep(min(max(youngest + _CLOCK_TICK - time.time(), 0), _CLOCK_TICK))
-    contents = []
-    for file in files:
-        with file.open("rb") as opened:
-            contents.append(hashlib.file_digest(opened, "sha256").hexdigest())
-    return known.setdefault(stamp, text_digest([names, contents]))
+    return known.setdefault(stamp, json_digest([names, list(map(file_digest, files))]))
+
+
+def file_digest(file: Path) -> str:
+    with file.open("rb") as opened:
+        return hashlib.file_digest(opened, "sha256").hexdigest()
 
 
 def digest(content: str | bytes, length: int = 16) -> str:
@@ -131,42 +92,9 @@ def digest(content: str | bytes, length: int = 16) -> str:
     return hashlib.sha256(data).hexdigest()[:length]
 
 
-def text_digest(value: Any, length: int = 16) -> str:
+def json_digest(value: Any, length: int = 16) -> str:
     """The `digest` of anything that JSON can hold."""
     return digest(json.dumps(value, sort_keys=True, default=str), length)
-
-
-def check_format(record: Any, newest: int, file: object, cure: str) -> int:
-    """The `format_version` of a stored record. One that is missing or too new is refused.
-
-    Args:
-        record: What the file holds.
-        newest: The newest version that the caller reads.
-        file: Its name, for the message.
-        cure: A sentence on what to do if it is no such record.
-    """
-    found = record.get("format_version") if isinstance(record, Mapping) else None
-    if not isinstance(found, int):
-        raise TriCDError(f"{file} is damaged, or is another kind of file. {cure}")
-    if found > newest:
-        raise TriCDError(
-            f"{file} has format {found}, and this tricd_hf reads up to {newest}. Upgrade tricd_hf."
-        )
-    return found
-
-
-def read_record(file: Path, newest: int, cure: str, *parts: str) -> dict[str, Any]:
-    """A JSON file that passes `check_format`, and has an object under each key of `parts`."""
-    if not file.is_file():
-        raise MissingFileError(f"There is no file {file}. {cure}")
-    try:
-        record = json.loads(file.read_bytes(), object_pairs_hook=distinct)
-    except ValueError as error:
-        raise TriCDError(f"{file} is damaged ({error}). {cure}") from None
-    check_format(record, newest, file, cure)
-    if not all(isinstance(record.get(part), dict) for part in parts):
-        check_format(None, newest, file, cure)
-    return record
 
 
 @contextmanager
@@ -260,7 +188,7 @@ def read_journal(path: Path) -> Iterator[dict[str, Any]]:
 
 def read_text(path: Path) -> str:
     """The text of a file in UTF-8 or UTF-16."""
-    if not os.path.isfile(path):  # noqa: PTH113 - Path raises on a long name
+    if os.path.isdir(path) or not os.path.exists(path):  # noqa: PTH110, PTH112 - A name may be long.
         raise MissingFileError(f"There is no file {path}. Check the path.")
     data = path.read_bytes()
     try:
@@ -269,12 +197,3 @@ def read_text(path: Path) -> str:
         line = data.count(b"\n", 0, error.start) + 1
         problem = 'the text is not UTF-8. Save the file as UTF-8 (in Excel, "CSV UTF-8").'
         raise row_error(path, line, problem) from error
-
-
-def distinct(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """`dict(pairs)`, but a repeated name is a ValueError, where its first value would be lost."""
-    row = dict(pairs)
-    if len(row) < len(pairs):
-        names = [name for name, _ in pairs]
-        raise ValueError(f"the name {max(names, key=names.count)!r} is used twice")
-    return row

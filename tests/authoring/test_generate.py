@@ -10,6 +10,7 @@ import pytest
 
 from tests.authoring.footage import captioned, truthful, wants_draft, write_rows
 from tests.chat_server import chat_server, failure
+from tricd_hf.authoring.attempts import AttemptLog
 from tricd_hf.authoring.captions import named, read_clips
 from tricd_hf.authoring.plan import plan
 from tricd_hf.data.question import TASKS, TYPES, Question
@@ -209,6 +210,13 @@ def test_other_settings_and_edited_output_are_refused(generate, server, out):
     assert "language 'English' (now 'Chinese')" in generate("--language", "zh").err
     out.write_text(edited := out.read_text().replace("bar", "stripe"))
     assert "--overwrite" in generate().err and out.read_text() == edited
+
+
+@pytest.mark.parametrize(("before", "now"), [(None, "v2"), ("v2", None)])
+def test_a_log_is_not_resumed_with_other_weights(tmp_path, before, now):
+    AttemptLog(tmp_path, {"revision": before}, 1).record(Question("1", "", "yes"), fault="any")
+    with pytest.raises(TriCDError, match="revision"):
+        AttemptLog(tmp_path, {"revision": now}, 1)
 
 
 def test_the_language_is_asked_for_and_checked(generate, server, out):

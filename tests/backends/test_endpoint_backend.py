@@ -37,7 +37,7 @@ def fond_of_yes(request):
 
 
 def opened(server, frames=(LIT_LEFT,)):
-    with ServedModel(Settings("served", endpoint=server.url)).open(
+    with ServedModel(Settings("served", endpoint=server.url), (), 1).open(
         read_video(list(frames))
     ) as backend:
         return backend

@@ -81,6 +81,8 @@ def test_the_released_answers_compared(tricd, released):
     out = tricd("compare", "omnivchall", *files).out
     assert "B is better than A (+2.5 points" in out
     assert 'more false "yes" answers than A: 142 against 83, of 652' in out
+    out = tricd("compare", "omnivchall", *reversed(files)).out
+    assert 'fewer false "yes" answers than A: 83 against 142, of 652' in out
 
 
 def test_the_example(tmp_path):

@@ -175,7 +175,7 @@ def test_cells(tmp_path, cells, field, value):
         ({"answer": "maybe"}, "not yes, no or a number"),
         ({"answer": "B"}, "no options"),
         ({"answer": "1,234"}, "two ways"),
-        ({"answer": ""}, "it has no answer"),
+        ({"answer": "", "solution": "yes"}, "it has no answer. Its columns: .*solution"),
         ({"video": None}, "video is empty"),
         ({"options": ["x", "y"], "answer": "C"}, "none of the options"),
         ({"options": ["x", "y"], "answer": 1}, "none of the options"),

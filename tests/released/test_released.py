@@ -1,6 +1,6 @@
-"""What users made with release 0.1.0 gives what it gave. If a test fails, mend the code.
+"""What users made with earlier releases gives what it gave. If a test fails, mend the code.
 
-The files beside this one were written by that release, with the model and program here, in a
+The files beside this one were written by those releases, with the model and program here, in a
 folder that is here called /home/ann/project.
 """
 

@@ -11,7 +11,8 @@ from tricd_hf.authoring.plan import Choices
 from tricd_hf.data.question import Question
 from tricd_hf.data.question_file import write_questions
 from tricd_hf.evaluation.resuming import refuse_changes
-from tricd_hf.files import append_journal, check_format, digest, read_journal, replacing
+from tricd_hf.files import append_journal, digest, read_journal, replacing
+from tricd_hf.records import check_format
 
 FORMAT_VERSION = 1
 

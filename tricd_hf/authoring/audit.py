@@ -7,10 +7,10 @@ from statistics import fmean
 from typing import Any
 
 from tricd_hf.authoring import marks
-from tricd_hf.data.footage import footage
 from tricd_hf.data.question import Question
 from tricd_hf.data.sources import NAMED_SETS, has_splits, load_questions
 from tricd_hf.data.splits import SPLITS, split_files, split_named
+from tricd_hf.data.video_groups import video_groups
 from tricd_hf.errors import TriCDError
 from tricd_hf.scoring.bootstrap import Bootstrap
 from tricd_hf.scoring.metrics import grouped
@@ -46,7 +46,7 @@ def load_parts(
 def audit(parts: Mapping[str, Sequence[Question]]) -> dict[str, Any]:
     questions = [question for part in parts.values() for question in part]
     homes = [name for name, part in parts.items() for _ in part]
-    videos = footage(questions)
+    videos = video_groups(questions)
     homes_of = {video: list(dict.fromkeys(own)) for video, own in grouped(videos, homes).items()}
     videos_in = Counter(home for found in homes_of.values() for home in found)
     domains = grouped((question.domain or "none" for question in questions), questions)

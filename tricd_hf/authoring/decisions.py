@@ -12,7 +12,7 @@ from tricd_hf.data.question import TASKS, Question
 from tricd_hf.data.tables import read_rows
 from tricd_hf.errors import TriCDError, in_row
 from tricd_hf.evaluation.jobs import by_footage, require_videos
-from tricd_hf.files import content_digest, text_digest
+from tricd_hf.files import content_digest, json_digest
 from tricd_hf.progress import note
 from tricd_hf.text.language import words
 from tricd_hf.text.options import adversarial_letter
@@ -44,19 +44,19 @@ def fingerprints(questions: Sequence[Question]) -> dict[str, str]:
     """
     require_videos(questions)
     seen = {
-        q.id: text_digest(
+        q.id: json_digest(
             [q.video and content_digest(q.video), q.start, q.end, *(getattr(q, n) for n in SHOWN)]
         )
         for q in questions
     }
     copies = Counter(seen.values())
-    return {name: text_digest([d, name]) if copies[d] > 1 else d for name, d in seen.items()}
+    return {name: json_digest([d, name]) if copies[d] > 1 else d for name, d in seen.items()}
 
 
 def _text_fingerprint(question: Question) -> str:
     """The fingerprint of format 1, which knew nothing of the video."""
     shown = [question.question, question.options, question.answer]
-    return text_digest(shown, _TEXT_FINGERPRINT_LENGTH)
+    return json_digest(shown, _TEXT_FINGERPRINT_LENGTH)
 
 
 def read_decisions(path: Path) -> dict[str, ReviewDecision]:

@@ -14,15 +14,9 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from tricd_hf.authoring.plan import LETTERS
 from tricd_hf.data import cells
 from tricd_hf.data.question import Question
-from tricd_hf.text.drafted import (
-    NEGATION,
-    PROMPT_TALK,
-    SIGNS_OF_TYPE,
-    TELLING,
-    content,
-    opens_as_yes_no,
-)
-from tricd_hf.text.language import ENGLISH, Language, contains, words
+from tricd_hf.text import drafted
+from tricd_hf.text.drafted import content
+from tricd_hf.text.language import ENGLISH, Language, words
 from tricd_hf.text.options import adversarial_option
 
 FOCUS = {
@@ -101,31 +95,33 @@ def check_draft(draft: Draft, request: DraftRequest) -> None:
         texts += [draft.right, *draft.wrong]
     if request.language == ENGLISH:
         for kind in request.planned.types:
-            if not re.search(SIGNS_OF_TYPE.get(kind, ""), " ".join(texts), re.IGNORECASE):
+            if not re.search(drafted.SIGNS_OF_TYPE.get(kind, ""), " ".join(texts), re.IGNORECASE):
                 raise RejectedError("is not about its type", draft.question)
 
 
 def check_question(question: str, request: DraftRequest) -> None:
     tokens, is_choice = words(question), request.planned.answer in LETTERS
     is_english = request.language == ENGLISH
-    is_polar = opens_as_yes_no(question)
-    caption = words(request.caption)
+    is_polar = drafted.opens_as_yes_no(question)
+    caption = f" {' '.join(words(request.caption))} "
     faults = {
-        "gives away its answer": TELLING.search(question)
+        "gives away its answer": drafted.TELLING.search(question)
         or re.search(r"[?？]\s*[^?？]+$", question),
         "is not one question": len(tokens) < 3
         or not re.fullmatch(r"[^?？؟]+([?？؟]|か。)", question),
         "is in another language": not request.language.could_be(question),
-        "copies the prompt": PROMPT_TALK.search(question)
+        "copies the prompt": drafted.PROMPT_TALK.search(question)
         or content(question) in _BARE_TOPICS
         or any(
-            contains(caption, tokens[start : start + COPIED_WORDS])
+            f" {' '.join(tokens[start : start + COPIED_WORDS])} " in caption
             for start in range(len(tokens) - COPIED_WORDS + 1)
         ),
         "is not a yes/no question": is_english and not is_choice and not is_polar,
         "is a yes/no question": is_english and is_choice and is_polar,
         # Otherwise "not" would be the cheap way to a "no", and a sign of it.
-        "is worded in the negative": is_english and not is_choice and NEGATION.search(question),
+        "is worded in the negative": is_english
+        and not is_choice
+        and drafted.NEGATION.search(question),
         "repeats a question": any(content(question) == content(other) for other in request.asked),
     }
     for reason, found in faults.items():
@@ -145,7 +141,7 @@ def check_options(question: str, right: str, wrong: Sequence[str]) -> None:
         or adversarial_option(options) is not None,
         # The writer's own "A." would mark the right option wherever it is put.
         "has letters before its options": wrong and cells.without_letters(options) != (*options,),
-        "copies the prompt": any(map(PROMPT_TALK.search, options)),
+        "copies the prompt": any(map(drafted.PROMPT_TALK.search, options)),
         "has options that say the same": any(_alike(*pair) for pair in combinations(contents, 2)),
         # "Which comes first, X or Y?" names a wrong option too, and so tells nothing.
         "gives away its answer": wrong and in_question[0] and not any(in_question[1:]),

@@ -13,8 +13,9 @@ from tricd_hf.authoring.decisions import FORMAT_VERSION, SHOWN
 from tricd_hf.data.question import TYPES, Question
 from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.jobs import by_footage
-from tricd_hf.files import refuse_existing, replacing, shareable
+from tricd_hf.files import refuse_existing, replacing
 from tricd_hf.progress import note, track
+from tricd_hf.records import shareable
 from tricd_hf.video.reading import read_video, video_length
 from tricd_hf.video.sources import open_video
 from tricd_hf.video.writing import write_video

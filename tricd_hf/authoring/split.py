@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from fractions import Fraction
 from random import Random
 
-from tricd_hf.data.footage import footage
 from tricd_hf.data.question import Question
 from tricd_hf.data.splits import SPLITS
+from tricd_hf.data.video_groups import video_groups
 from tricd_hf.errors import TriCDError
 from tricd_hf.scoring.metrics import grouped
 
 
 def split(questions: Sequence[Question], ratio: str, seed: int) -> dict[str, list[Question]]:
     """The splits that `ratio`, such as 7:2:1, gives a share. The order of rows does not matter."""
-    names = footage(questions)
+    names = video_groups(questions)
     videos = sorted(set(names))
     Random(seed).shuffle(videos)
     sizes = _sizes(len(videos), _shares(ratio))

@@ -16,9 +16,9 @@ from tricd_hf.driver.model import Model
 from tricd_hf.methods.method import PLAIN
 from tricd_hf.methods.prompt import Prompt, closed_prompt
 from tricd_hf.methods.resolver import MethodResolver
-from tricd_hf.scoring.parser import parse_reply
 from tricd_hf.text.language import ENGLISH
 from tricd_hf.text.options import is_placeholder
+from tricd_hf.text.replies import parse_reply
 
 RETRY_TEMPERATURE = 0.8
 _YES_NO = {

@@ -11,10 +11,10 @@ from tricd_hf.cli import flags
 from tricd_hf.cli.groups import with_groups
 from tricd_hf.cli.model_flags import ModelFlags
 from tricd_hf.cli.output import show_result
-from tricd_hf.data.footage import footage
 from tricd_hf.data.probes import DEFAULT_SEED, write_probes
 from tricd_hf.data.question_file import read_questions, write_questions
 from tricd_hf.data.splits import SPLITS
+from tricd_hf.data.video_groups import video_groups
 from tricd_hf.display import counted, tally
 from tricd_hf.errors import TriCDError
 from tricd_hf.files import refuse_existing
@@ -171,7 +171,7 @@ def split(
     parts, sizes, lines = split(read_questions(questions), ratio, seed), {}, []
     for name, part in parts.items():
         write_questions(files[name], part)
-        sizes[name] = {"total": len(part), "videos": (videos := len(set(footage(part))))}
+        sizes[name] = {"total": len(part), "videos": (videos := len(set(video_groups(part))))}
         lines.append(f"{files[name]}: questions {len(part):,}, videos {videos:,}")
     for name in files.keys() - parts.keys():  # An earlier split's file would share videos.
         files[name].unlink(missing_ok=True)

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from tricd_hf import defaults
 from tricd_hf.cli import flags
-from tricd_hf.cli.model_flags import DecodingFlags, Prompt
+from tricd_hf.cli.model_flags import DecodingFlags, Template
 from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.folder import RECORD, RunFolder
 
@@ -36,7 +36,7 @@ def eval(
         bool, Option("--no-answers", help="Take questions without answers; only write the replies.")
     ] = False,
     calibration: flags.Calibration = None,
-    prompt: Prompt = None,
+    prompt: Template = None,
     as_json: flags.Json = False,
     *,
     which: flags.QuestionFlags,

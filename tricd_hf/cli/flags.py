@@ -41,7 +41,7 @@ class QuestionFlags:
     data_dir: DataDir = None
     limit: Limit = None
     references: Path | None = flag("Read the right answers from this second file.")
-    protocol: str | None = flag("Give video-toc for that paper's prompt, frames and scoring.")
+    protocol: str | None = flag("Give video-toc to follow that paper's protocol.")
     vocabulary: Vocabulary = None
 
     def selection(self) -> dict[str, Any]:

@@ -32,8 +32,7 @@ _decoding = partial(flag, rich_help_panel="Decoding")
 _time = partial(_model, parser=cells.seconds, metavar="TIME")
 
 # These flags go into `Settings` as they are.
-_SETTINGS = {"model", "endpoint", "revision", "dtype", "frames", "max_pixels", "search_model"}
-_SETTINGS |= {"thinking", "max_new_tokens"}
+_SETTINGS = "model endpoint revision dtype frames max_pixels search_model thinking max_new_tokens"
 
 
 def _load_plugins(files: Sequence[Path] | None) -> None:
@@ -63,7 +62,7 @@ def _prompt_template(prompt: str | None) -> str | None:
     return read_text(Path(prompt)).replace("\r\n", "\n")
 
 
-Prompt = Annotated[
+Template = Annotated[
     str | None,
     Option(
         help="Ask with this template, or the one in this file.",
@@ -134,7 +133,7 @@ class ModelFlags:
         from tricd_hf.driver.settings import Settings
 
         return Settings(
-            **{name: value for name, value in vars(self).items() if name in _SETTINGS},
+            **{name: value for name, value in vars(self).items() if name in _SETTINGS.split()},
             fps=defaults.frame_rate(self.preset, self.frames, self.fps),
             sampling=self.sampling or defaults.SAMPLING,
             may_search=may_search and self.sampling is None,
@@ -149,7 +148,7 @@ class ModelFlags:
         from tricd_hf.evaluation.processes import Processes
 
         device = None if settings.endpoint else Processes().device(self.device)
-        options = {"concurrency": self.concurrency or 4} | options
+        options = {"concurrency": self.concurrency or defaults.CONCURRENCY} | options
         return Driver.load(settings, resolvers, device=device, **options)
 
 

@@ -10,10 +10,11 @@ from typer import Argument, Option
 from tricd_hf import defaults
 from tricd_hf.cli import flags
 from tricd_hf.cli.groups import flag
-from tricd_hf.cli.model_flags import DecodingFlags, ModelFlags, Prompt, is_local, tool_names
+from tricd_hf.cli.model_flags import DecodingFlags, ModelFlags, Template, is_local, tool_names
 from tricd_hf.cli.output import show_result
 
 _training = partial(flag, rich_help_panel="Training")
+_NO_EFFECT = ("thinking", "search_model")
 _PAPER_FLAGS = ("alpha_positive", "alpha_negative", "weighting", "saliency_model")
 
 
@@ -60,9 +61,9 @@ def train(
     as_json: flags.Json = False,
     *,
     training: TrainingFlags,
-    prompt: Prompt = None,
+    prompt: Template = None,
     paper: Annotated[DecodingFlags, lambda name: name in _PAPER_FLAGS],
-    model: Annotated[ModelFlags, is_local],
+    model: Annotated[ModelFlags, lambda name: is_local(name) and name not in _NO_EFFECT],
 ) -> None:
     """Train a policy that chooses TriCD's settings for your model."""
     from tricd_hf.display import TextTable

@@ -12,15 +12,15 @@ from typing import Any
 from tricd_hf.data import cells
 from tricd_hf.data.layouts import to_own_layout
 from tricd_hf.data.question import TASKS, Question
-from tricd_hf.data.tables import Rows, claim_id, read_rows
+from tricd_hf.data.tables import NumberedRows, claim_id, read_rows
 from tricd_hf.errors import TriCDError, in_row, row_error
 from tricd_hf.files import json_lines, user_path, write_text
 from tricd_hf.text.options import adversarial_option
 
 _REQUIRED = ("video|video_name|image|prediction", "question|text")
 _NO_ANSWER = (
-    "it has no answer. Give one in the column answer, or for a description the objects, or pass a "
-    "second file as --references. To only collect replies, use `tricd eval --no-answers`."
+    "Give one in the column answer, or for a description the objects, or pass a second file as "
+    "--references. To only collect replies, use `tricd eval --no-answers`."
 )
 _COLUMNS = dict.fromkeys(field.name for field in fields(Question) if field.name != "extra")
 _OPTION_COLUMN = re.compile(r"(?:(?:option|choice)_?)?\(?([a-z])[.):]?")
@@ -48,12 +48,13 @@ def read_questions(
 
     for number, row in rows:
         with in_row(path, number):
+            columns = ", ".join(row)
             to_own_layout(row)
             row.setdefault("id", row.get("question_id", row.get("qid", len(questions) + 1)))
             claim_id(seen, cells.filled(row, "id"), number)
             question = _question(row, locate, spell)
             if require_answers and not question.answer and question.kind != "description":
-                raise TriCDError(_NO_ANSWER)
+                raise TriCDError(f"it has no answer. Its columns: {columns}. {_NO_ANSWER}")
             questions.append(question)
     if not questions:
         raise TriCDError(f"{path} holds no questions. Add rows with video, question, answer.")
@@ -75,7 +76,7 @@ def _answers_beside(path: Path) -> Path | None:
     return beside if columns.isdisjoint(("answer", "objects", "label")) else None
 
 
-def _joined(path: Path, references: str | Path) -> Rows:
+def _joined(path: Path, references: str | Path) -> NumberedRows:
     """The file's rows, each with the answer and the further columns of its id in `references`."""
 
     def name_of(row: dict[str, Any]) -> str:

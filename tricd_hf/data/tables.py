@@ -13,18 +13,19 @@ from pathlib import Path
 from typing import Any
 
 from tricd_hf.errors import MissingFileError, TriCDError, row_error
-from tricd_hf.files import distinct, read_text
+from tricd_hf.files import read_text
+from tricd_hf.records import distinct
 
 MAX_BYTES = 2**30
 MAX_ROWS = 2_000_000
 HEADER_SEARCH_ROWS = 50
 
 Required = tuple[str, ...]
-Rows = Iterator[tuple[int, dict[str, Any]]]
+NumberedRows = Iterator[tuple[int, dict[str, Any]]]
 Grid = Iterator[tuple[int, list[str]]]
 
 
-def read_rows(path: str | Path, required: Required) -> Rows:
+def read_rows(path: str | Path, required: Required) -> NumberedRows:
     """Yield each row that is not empty, after the number that an editor shows beside it.
 
     Column names come in lower case, with `_` for spaces and hyphens, and every row has those
@@ -101,7 +102,7 @@ def _decode(path: Path, text: str, line: int) -> Any:
         raise row_error(path, line, f"broken JSON: {error}.") from error
 
 
-def _json_rows(path: Path, required: Required) -> Rows:
+def _json_rows(path: Path, required: Required) -> NumberedRows:
     """Either suffix may hold either layout: `Dataset.to_json` writes lines into a .json file."""
     text = read_text(path)
     is_document = _DOCUMENT.match(text)
@@ -126,7 +127,7 @@ def _records(value: Any, required: Required) -> list[Any]:
     return tables[0] if len(tables) == 1 else [value]
 
 
-def _parquet_rows(path: Path, required: Required) -> Rows:
+def _parquet_rows(path: Path, required: Required) -> NumberedRows:
     import pyarrow.parquet
 
     try:
@@ -139,7 +140,7 @@ def _parquet_rows(path: Path, required: Required) -> Rows:
         raise TriCDError(f"{path} is not a whole Parquet file. Save it again.") from error
 
 
-def _csv_rows(path: Path, required: Required) -> Rows:
+def _csv_rows(path: Path, required: Required) -> NumberedRows:
     if not (text := read_text(path)).strip():
         return
     csv.field_size_limit(MAX_BYTES)
@@ -168,7 +169,7 @@ def _csv_grid(path: Path, text: str, separator: str, first: int) -> Grid:
         raise row_error(path, number, problem) from error
 
 
-def _xlsx_rows(path: Path, required: Required) -> Rows:
+def _xlsx_rows(path: Path, required: Required) -> NumberedRows:
     import openpyxl
 
     try:
@@ -220,7 +221,7 @@ def _headers(path: Path, required: Required, lines: dict[Any, list[str]]) -> lis
     )
 
 
-def _under_header(path: Path, grid: Grid) -> Rows:
+def _under_header(path: Path, grid: Grid) -> NumberedRows:
     """Name the cells after the grid's first row. Columns without a title are left out."""
     number, titles = next(grid)
     names = [column_name(title) for title in titles]
@@ -238,7 +239,7 @@ def _under_header(path: Path, grid: Grid) -> Rows:
             yield number, row
 
 
-READERS: dict[str, Callable[[Path, Required], Rows]] = {
+READERS: dict[str, Callable[[Path, Required], NumberedRows]] = {
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), _json_rows),
     **dict.fromkeys((".csv", ".tsv", ".txt"), _csv_rows),
     ".xlsx": _xlsx_rows,

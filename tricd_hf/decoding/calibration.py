@@ -14,9 +14,10 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from tricd_hf import defaults
 from tricd_hf.errors import TriCDError, validating, warn_once
-from tricd_hf.files import changed_settings, read_record, shared, user_path, write_json
+from tricd_hf.files import user_path, write_json
 from tricd_hf.methods.formula import probabilities
 from tricd_hf.methods.prompt import DEFAULT_TEMPLATE, Prompt, as_evaluated, check_template
+from tricd_hf.records import changed_settings, read_record, shared
 from tricd_hf.text.words import as_words
 
 if TYPE_CHECKING:
@@ -87,7 +88,7 @@ class Calibration(BaseModel):
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         file, cure = user_path(path), "Make one with `tricd calibrate`."
-        with validating(file):
+        with validating(file, cure):
             return cls.model_validate(read_record(file, FORMAT_VERSION, cure))
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -110,7 +111,7 @@ class Calibration(BaseModel):
             del then["model"]  # The same weights may lie anywhere, under any name.
         return [
             f"{name} {shared(then[name], name)!r} (now {shared(now[name], name)!r})"
-            for name in changed_settings(then, now)
+            for name in changed_settings(then, now, "revision")
             if name in then
         ]
 

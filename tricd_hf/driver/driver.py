@@ -54,7 +54,7 @@ class Driver:
         *,
         device: str | None = None,
         calibration: Calibration | None = None,
-        concurrency: int = 4,
+        concurrency: int = defaults.CONCURRENCY,
         cache_bytes: int = 0,
     ) -> Self:
         """The driver of the model that `settings` name. Weights are loaded at their first use.

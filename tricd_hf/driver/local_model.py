@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 from transformers import AutoConfig
 
@@ -19,6 +19,7 @@ from tricd_hf.backends.local.backend import LocalBackend
 from tricd_hf.backends.local.videos import VideoCache
 from tricd_hf.decoding.answer import Answer
 from tricd_hf.decoding.answering import Task, choose, write_locally
+from tricd_hf.driver.model import Model
 from tricd_hf.driver.settings import Settings
 from tricd_hf.errors import warn_once
 from tricd_hf.hub import model_revision
@@ -27,7 +28,7 @@ from tricd_hf.methods.resolver import MethodResolver
 from tricd_hf.video.reading import Video
 
 
-class LoadedModel:
+class LoadedModel(Model):
     """A model that is in memory already. Calls from several threads take turns.
 
     Args:
@@ -38,12 +39,9 @@ class LoadedModel:
     def __init__(self, family: Family, cache_bytes: int = defaults.CACHE_BYTES) -> None:
         self.family = family
         self.settings = Settings(family.model.name_or_path, generate=True)
-        self.device: str | None = str(device_of(family.model))
+        self.device = str(device_of(family.model))
         self._videos = VideoCache(cache_bytes)
         self._lock = threading.RLock()
-
-    def fork(self) -> Self:
-        return self
 
     def check_method(self, resolver: MethodResolver) -> None:
         resolver.check(self.family.model)

@@ -16,17 +16,19 @@ class Model(Protocol):
 
     settings: Settings
     """The defaults of every request, with the revision and dtype that were found."""
-    device: str | None
+    device: str | None = None
     """Where the small models beside it go."""
 
     def fork(self) -> Self:
         """The same model for one request, whose failure must stop no other."""
+        return self
 
     def check_method(self, resolver: MethodResolver) -> None:
         """Refuse a method that cannot run here."""
 
     def check_video(self, max_pixels: int | None, count: int, size: tuple[int, int]) -> None:
-        """Refuse frames that cannot fit, before they are decoded."""
+        """Refuse frames that cannot fit, before they are decoded. A server checks its own."""
+        return
 
     def open(
         self, video: Video | None, settings: Settings | None = None

@@ -6,7 +6,6 @@ from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from contextlib import nullcontext
 from dataclasses import replace
-from functools import cache, partial
 from itertools import islice
 from typing import Any, Self
 from weakref import WeakKeyDictionary
@@ -16,6 +15,7 @@ from tricd_hf.backends.endpoint.backend import EndpointBackend, needs_the_model
 from tricd_hf.backends.endpoint.client import Client
 from tricd_hf.decoding.answer import Answer
 from tricd_hf.decoding.answering import Task, choose, write_remotely
+from tricd_hf.driver.model import Model
 from tricd_hf.driver.settings import Settings
 from tricd_hf.errors import TriCDError
 from tricd_hf.methods.base import Needs
@@ -23,7 +23,7 @@ from tricd_hf.methods.resolver import MethodResolver
 from tricd_hf.video.reading import Video
 
 
-class ServedModel:
+class ServedModel(Model):
     """Runs the methods that need no more than the log-probabilities of labels.
 
     Args:
@@ -32,10 +32,8 @@ class ServedModel:
         concurrency: How many requests are under way at once, over all videos.
     """
 
-    device: str | None = None
-
     def __init__(
-        self, settings: Settings, resolvers: Sequence[MethodResolver] = (), concurrency: int = 4
+        self, settings: Settings, resolvers: Sequence[MethodResolver], concurrency: int
     ) -> None:
         assert settings.endpoint is not None
         for resolver in resolvers:
@@ -62,9 +60,6 @@ class ServedModel:
         if resolver.needs == Needs.FEATURES:
             raise needs_the_model(resolver.method.name)
 
-    def check_video(self, max_pixels: int | None, count: int, size: tuple[int, int]) -> None:
-        """Only the server knows how many frames it takes."""
-
     def open(
         self, video: Video | None, settings: Settings | None = None
     ) -> nullcontext[EndpointBackend]:
@@ -87,11 +82,11 @@ class ServedModel:
 
     def results(self, jobs: Sequence[Any], read: Callable, work: Callable) -> Generator:
         """If the client gives up, the jobs under way still finish, since they were paid for."""
-        retries = self.client.retries
-        with ThreadPoolExecutor(self.concurrency) as pool:
-            started = (pool.submit(work, job, cache(partial(read, job))) for job in jobs)
+        retries, count = self.client.retries, self.concurrency
+        with ThreadPoolExecutor(count) as readers, ThreadPoolExecutor(count) as pool:
+            started = (pool.submit(work, job, readers.submit(read, job).result) for job in jobs)
             try:
-                running = set(islice(started, self.concurrency))
+                running = set(islice(started, count))
                 while running:
                     finished, running = wait(running, return_when=FIRST_COMPLETED)
                     for future in finished:

@@ -109,7 +109,7 @@ class TriCD(nn.Module, GenerationMixin, VideoAssistant):
         method: str | BaseMethod = "auto",
         *,
         calibration: CalibrationLike = None,
-        concurrency: int = 4,
+        concurrency: int = defaults.CONCURRENCY,
         thinking: bool = False,
         search_model: str | None = None,
     ) -> VideoAssistant:
@@ -158,8 +158,11 @@ class TriCD(nn.Module, GenerationMixin, VideoAssistant):
             raise TriCDError("Unpack what the processor returned: generate(**inputs).")
         if inputs is not None:
             options["input_ids"] = inputs
-        for name in ("cache", "past_key_values"):
-            _refuse_cache(options.pop(name, None))
+        for cache in (options.pop(name, None) for name in ("cache", "past_key_values")):
+            if not isinstance(cache, DynamicCache | None):
+                raise TriCDError(refusals.COMPILED_CACHE)
+            if cache is not None and cache.get_seq_length():
+                raise TriCDError(refusals.FILLED_CACHE)
         names = set(inspect.signature(model.forward).parameters) - {"use_cache", "labels", "kwargs"}
         batch = {name: options.pop(name) for name in names & set(options)}
         messages, labels = options.pop("messages", None), options.pop("labels", None)
@@ -187,13 +190,6 @@ class TriCD(nn.Module, GenerationMixin, VideoAssistant):
         with own_pass():
             prepared = model._prepare_multimodal_encoder_kwargs_for_generation(on_device)
         return prepared["mm_encoder_outputs"]
-
-
-def _refuse_cache(cache: Any) -> None:
-    if cache is not None and not isinstance(cache, DynamicCache):
-        raise TriCDError(refusals.COMPILED_CACHE)
-    if cache is not None and cache.get_seq_length():
-        raise TriCDError(refusals.FILLED_CACHE)
 
 
 @wrapt.when_imported("transformers.pipelines.base")

@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from tricd_hf import defaults
-from tricd_hf.data.footage import video_name
 from tricd_hf.data.question import Question
+from tricd_hf.data.video_groups import video_name
 from tricd_hf.decoding.calibration import SHOWN, Calibration, Correction, without_cut_off
 from tricd_hf.display import counted, percent
 from tricd_hf.errors import TriCDError

@@ -7,7 +7,7 @@ from tricd_hf.evaluation.logits import LabelLogits
 from tricd_hf.evaluation.offsets import apply_offsets, cross_fitted_replies, fit_offsets
 from tricd_hf.evaluation.resuming import binding
 from tricd_hf.evaluation.stored import BLIND, PLAIN, TRICD, StoredRun, any_logits, generated
-from tricd_hf.files import shareable
+from tricd_hf.records import shareable
 
 OFFSETS = "label offsets"
 # These may use one tool throughout, but they differ from TriCD in more than the choice of it.

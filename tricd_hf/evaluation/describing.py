@@ -135,7 +135,7 @@ class Describer:
             checked = self.driver.check(footage, text, self.threshold, known)
             queries = [search_queries(text[start:end]) for start, end in sentences(text)] or [[]]
             seen = [footage.frames(own, may_search=True) for own in queries]
-        picture = f"previews/{files.text_digest([question.extra, checked.times])}.jpg"
+        picture = f"previews/{files.json_digest([question.extra, checked.times])}.jpg"
         if not (self.folder.path / picture).exists():
             videos = [frames.video for frames in seen if frames]
             at = {t: f for v in videos for t, f in zip(v.timestamps, v.frames, strict=True)}

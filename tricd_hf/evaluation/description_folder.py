@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from tricd_hf import files
+from tricd_hf import files, records
 from tricd_hf.data.question import Question
 from tricd_hf.data.question_file import video_path
 from tricd_hf.decoding.checked_text import CheckedText
@@ -103,7 +103,7 @@ class DescriptionFolder(ResultFolder):
             questions.sort(key=lambda question: (question.video_id, question.start or 0))
         digests = self.digests(question.video for question in questions)
         self._planned = [replace(q, extra={"digest": digests[q.video]}) for q in questions]
-        made_with = files.text_digest(files.shared([settings, method]))
+        made_with = files.json_digest(records.shared([settings, method]))
 
         def key(row: Row) -> tuple[object, ...]:
             return row["digest"], row["start"], row["end"], settings["prompt"] or row["text"]
@@ -117,7 +117,7 @@ class DescriptionFolder(ResultFolder):
             gone = [row | {"made_with": made_with} for row in gone]
             files.append_journal(self.path / f"{REMOVED}.jsonl", gone)
             note(f"Moved {counted(len(gone), 'earlier row')} to {REMOVED}.jsonl.")
-        self._save(**files.shared({"settings": settings, "method": method}), planned=len(heads))
+        self._save(**records.shared({"settings": settings, "method": method}), planned=len(heads))
         self._rewrite(ROWS, ({k: v for k, v in row.items() if k != "made_with"} for row in kept))
         for video in subtitles(rows).keys() - subtitles(kept).keys():
             (self.path / "subtitles" / f"{Path(video).stem}.vtt").unlink(missing_ok=True)
@@ -135,7 +135,7 @@ class DescriptionFolder(ResultFolder):
         stems = [Path(video).stem.casefold() for video in tracks]
         for video, track in tracks.items():
             stem = Path(video).stem
-            stem += f"-{files.text_digest(video)[:6]}" * (stems.count(stem.casefold()) > 1)
+            stem += f"-{files.json_digest(video)[:6]}" * (stems.count(stem.casefold()) > 1)
             files.write_text(self.path / "subtitles" / f"{stem}.vtt", track)
         return rows
 

@@ -21,7 +21,7 @@ _LIBRARIES = ("tricd_hf", "torch", "transformers", "av", "numpy")
 
 def questions_digest(questions: Sequence[Question]) -> str:
     """Of all but where the videos lie, so that a run can move to another machine."""
-    return files.text_digest([{**asdict(question), "video": None} for question in questions])
+    return files.json_digest([{**asdict(question), "video": None} for question in questions])
 
 
 def _versions() -> dict[str, str]:

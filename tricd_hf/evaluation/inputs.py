@@ -9,7 +9,8 @@ from typing import Any
 
 from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.folder import RunFolder
-from tricd_hf.files import digest, read_record, write_text
+from tricd_hf.files import digest, write_text
+from tricd_hf.records import read_record
 from tricd_hf.video.folders import OTHER_SUFFIXES, USUAL_SUFFIXES
 
 FORMAT_VERSION = 2

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, TypeVar
 
 from filelock import FileLock, Timeout
 
-from tricd_hf import defaults, files
+from tricd_hf import defaults, files, records
 from tricd_hf.data.question import Question
 from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.jobs import Job, NewRows, Row, by_footage
@@ -42,7 +42,7 @@ def locked(folder: Path) -> Iterator[None]:
 def refuse_changes(folder: Path, before: Mapping[str, Any], now: Mapping[str, Any]) -> None:
     before = {**defaults.UNRECORDED, **before}
     now = {**defaults.UNRECORDED, **now}
-    if changed := files.changed_settings(before, now):
+    if changed := records.changed_settings(before, now):
         were = ", ".join(
             _DIGESTS.get(name) or f"{name} {before.get(name)!r} (now {now[name]!r})"
             for name in changed
@@ -71,7 +71,7 @@ class ResultFolder:
     @cached_property
     def record(self) -> dict[str, Any]:
         file, cure = self.path / self.record_name, "Give a folder that tricd wrote for --out."
-        return files.read_record(file, self.format_version, cure, "settings")
+        return records.read_record(file, self.format_version, cure, "settings")
 
     @property
     def is_started(self) -> bool:

@@ -8,7 +8,7 @@ from tricd_hf.data.question import Question
 from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.folder import RunFolder
 from tricd_hf.evaluation.stored import StoredRun
-from tricd_hf.files import changed_settings
+from tricd_hf.records import changed_settings
 
 _MUST_AGREE = ("model", "protocol", "prompt", "revision")
 _SHOULD_AGREE = ("frames", "fps", "max_pixels", "sampling", "dtype", "generate")
@@ -25,7 +25,7 @@ def check_validation(
     folder = RunFolder(path)
     theirs = folder.record["settings"]
     ours = {name: settings.get(name) for name in _MUST_AGREE} if settings else {}
-    for name in changed_settings(theirs, ours):
+    if name := next(iter(changed_settings(theirs, ours, "revision")), None):
         raise TriCDError(
             f"The validation run {path} has another {name}: {theirs.get(name)!r}, not "
             f"{ours[name]!r}. Give one with the same, or leave out --validation."

@@ -18,8 +18,9 @@ from tricd_hf.data.question_file import read_questions
 from tricd_hf.data.splits import split_files, split_named
 from tricd_hf.errors import MissingFileError, TriCDError
 from tricd_hf.export.folders import building
-from tricd_hf.files import json_lines, shareable, text_digest, write_text
+from tricd_hf.files import json_digest, json_lines, write_text
 from tricd_hf.progress import note
+from tricd_hf.records import shareable
 from tricd_hf.scoring.metrics import grouped
 
 # The library takes a folder for one of videos only if it finds these.
@@ -106,7 +107,7 @@ def _row(question: Question, videos: bool) -> dict[str, Any]:
     row |= {re.sub("(file_names?)$", r"\1_", name): v for name, v in row.pop("extra").items()}
     row["video"] = question.video if videos else None
     if (name := shareable(question.video_id)) != question.video_id:  # It is a path of this machine.
-        row["video_id"] = f"{text_digest(question.video_id)[:8]}/{name}"
+        row["video_id"] = f"{json_digest(question.video_id)[:8]}/{name}"
     return {name: value for name, value in row.items() if value is not None}
 
 

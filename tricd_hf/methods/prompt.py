@@ -33,7 +33,7 @@ class Prompt:
         stem: The part of `question` that asks, without options and instruction, if it is known.
         options: The options that `question` lists, without their letters.
         is_sparse: Whether the frames lie so far apart that a thing may well be between them.
-        thinking: Whether a model that can reason first is asked to. With labels it never is.
+        thinking: Whether a model that can reason first is asked to. Label logits come without it.
     """
 
     question: str

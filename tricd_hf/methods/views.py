@@ -12,7 +12,7 @@ from torch import Tensor
 from tricd_hf.errors import TriCDError
 from tricd_hf.methods.encoded import EncodedVideo
 from tricd_hf.video import saliency_maps
-from tricd_hf.video.tools import TemporalTool, Tool, refuse_hidden_settings
+from tricd_hf.video.tools import ComparedByFields, TemporalTool, Tool
 
 WEIGHTINGS: dict[str, Callable[[Tensor], Tensor]] = {
     "centered": lambda saliency: 1 + saliency - saliency.mean(),  # keeps the overall strength
@@ -23,7 +23,7 @@ WEIGHTINGS: dict[str, Callable[[Tensor], Tensor]] = {
 
 
 @dataclass(frozen=True)
-class View(ABC):
+class View(ComparedByFields, ABC):
     """Other features for the same video. Equal views are computed once and shared.
 
     Its settings are its dataclass fields.
@@ -42,9 +42,6 @@ class View(ABC):
     """Whether it reads `video.patches`, which must then be kept from the first encoding."""
     sees_content: ClassVar[bool] = True
     """False if its features depend on the video's shape alone, so that videos can share them."""
-
-    def __init_subclass__(cls) -> None:
-        refuse_hidden_settings(cls)
 
     @abstractmethod
     def features(self, video: EncodedVideo) -> Tensor:

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, Field, PositiveInt
 
 from tricd_hf.errors import validating
-from tricd_hf.files import read_record
+from tricd_hf.records import read_record
 
 FORMAT_VERSION = 1
 

@@ -11,12 +11,13 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from tricd_hf.errors import TriCDError, warn_once
-from tricd_hf.files import digest, shared, user_path, write_json, write_text
+from tricd_hf.files import digest, user_path, write_json, write_text
 from tricd_hf.hub import model_revision, upload
 from tricd_hf.policy import storage
 from tricd_hf.policy.card import model_card
 from tricd_hf.policy.config import PolicyConfig
 from tricd_hf.policy.network import Controller, Gate
+from tricd_hf.records import shared
 from tricd_hf.video.tools import as_tools
 
 Action = dict[str, Any]

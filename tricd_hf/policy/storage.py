@@ -11,7 +11,7 @@ from safetensors.torch import save as to_bytes
 from torch import Tensor
 
 from tricd_hf.errors import MissingFileError, TriCDError
-from tricd_hf.files import text_digest, user_path, write_bytes
+from tricd_hf.files import json_digest, user_path, write_bytes
 from tricd_hf.hub import explained, looks_like_path
 from tricd_hf.policy.config import PolicyConfig
 
@@ -34,7 +34,7 @@ def write_tensors(
 
 def saliency_note(config: PolicyConfig) -> Path:
     """Where this machine notes the folder of a policy's saliency model, which is not shared."""
-    return Path(constants.HF_ASSETS_CACHE, "tricd_hf", "saliency", text_digest(config.model_dump()))
+    return Path(constants.HF_ASSETS_CACHE, "tricd_hf", "saliency", json_digest(config.model_dump()))
 
 
 def locate(name: str | PathLike[str], revision: str | None) -> Path:

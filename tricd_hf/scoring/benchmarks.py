@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from tricd_hf.data.benchmarks.protocol import PAPER_SIX, PROTOCOL, SUITE, YES_NO, tagged_answer
-from tricd_hf.data.footage import video_name
 from tricd_hf.data.question import Question, to_number
+from tricd_hf.data.video_groups import video_name
 from tricd_hf.errors import TriCDError
-from tricd_hf.scoring.markup import normalized
 from tricd_hf.scoring.metrics import Judge, Judgement, grouped, judge
-from tricd_hf.scoring.parser import parse_reply
+from tricd_hf.text.markup import normalized
 from tricd_hf.text.reasoning import split_reasoning
+from tricd_hf.text.replies import parse_reply
 
 _THRESHOLDS = np.linspace(0.5, 0.95, 10)
 _TEMPCOMPASS_LABEL = re.compile(r"\W*(?:Option|Sentence|Caption|Information) ([1-9A-Z])\b:?")

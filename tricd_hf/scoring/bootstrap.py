@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tricd_hf.data.footage import video_name
 from tricd_hf.data.question import Question
+from tricd_hf.data.video_groups import video_name
 from tricd_hf.scoring.benchmarks import Rules
 from tricd_hf.scoring.metrics import grouped
 

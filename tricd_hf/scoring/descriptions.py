@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from tricd_hf.data.footage import video_name
 from tricd_hf.data.question import Question
+from tricd_hf.data.video_groups import video_name
 from tricd_hf.scoring.bootstrap import is_established, ratio, ratio_interval
 from tricd_hf.text.mentions import find_mentions, invented_mentions
 from tricd_hf.text.reasoning import split_reasoning

@@ -9,8 +9,8 @@ from statistics import fmean
 from typing import Any, Literal
 
 from tricd_hf.data.question import TASKS, TYPES, Question
-from tricd_hf.scoring.markup import plain
-from tricd_hf.scoring.parser import parse_reply
+from tricd_hf.text.markup import plain
+from tricd_hf.text.replies import parse_reply
 
 Status = Literal["correct", "wrong", "unparsed", "missing"]
 

@@ -10,12 +10,12 @@ import evaluate
 # An exported copy gets only the files that this one imports by name, so all are named here.
 from tricd_hf.data.question import Question
 from tricd_hf.errors import TriCDError
-from tricd_hf.scoring.choices import Choices  # noqa: F401
-from tricd_hf.scoring.labels import number  # noqa: F401
-from tricd_hf.scoring.markup import plain
 from tricd_hf.scoring.metrics import grade_reply, report
-from tricd_hf.scoring.parser import parse_reply
+from tricd_hf.text.choices import Choices  # noqa: F401
+from tricd_hf.text.labels import number  # noqa: F401
+from tricd_hf.text.markup import plain
 from tricd_hf.text.reasoning import split_reasoning  # noqa: F401
+from tricd_hf.text.replies import parse_reply
 
 _INPUTS = """
 Args:

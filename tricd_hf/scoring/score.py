@@ -75,7 +75,7 @@ def compare(
     counts = [result["descriptions"]] if described else []
     if graded or not described:
         counts.append(gain := Grader(graded, protocol).compare(replies_a, replies_b))
-        told = [on_accuracy("B", "A", gain), *on_false_yes("B", "A", gain), *told]
+        told = [on_accuracy("B", "A", gain), *on_false_yes("B", "A", gain, also_fewer=True), *told]
         result = gain | result
     lacks_a, lacks_b = (sum(each[f"missing_{side}"] for each in counts) for side in "ab")
     if lacks_a or lacks_b:

@@ -26,16 +26,17 @@ def on_accuracy(name: str, baseline: str, gain: Figures) -> str:
     return f"{name} is not shown to differ from {baseline}: {why} ({size})."
 
 
-def on_false_yes(name: str, baseline: str, gain: Figures) -> list[str]:
+def on_false_yes(name: str, baseline: str, gain: Figures, also_fewer: bool = False) -> list[str]:
     """A sentence if `name` gives more false "yes" answers, beyond chance; else none.
 
     Accuracy can rise, or stay level, while a method invents more.
     """
-    change = gain.get("false_yes")
-    if not (change and change["established"] and change["difference"] > 0):
+    change: Any = gain.get("false_yes")
+    if not direction(change) or (change["difference"] < 0 and not also_fewer):
         return []
+    how = "more" if change["difference"] > 0 else "fewer"
     return [
-        f'{name} gives more false "yes" answers than {baseline}: {change["b"]:,} against '
+        f'{name} gives {how} false "yes" answers than {baseline}: {change["b"]:,} against '
         f"{change['a']:,}, of {change['total']:,} ({gain_in_words(change)})."
     ]
 

@@ -9,8 +9,6 @@ from starlette.responses import JSONResponse
 from tricd_hf.backends.endpoint.failures import ServerError
 from tricd_hf.errors import OUT_OF_MEMORY, TriCDError, is_out_of_memory
 
-logger = logging.getLogger(__name__)
-
 _TYPES = {401: "authentication_error", 429: "rate_limit_error"}
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}
 
@@ -47,5 +45,5 @@ def _as_refusal(error: BaseException) -> ApiError:
         return ApiError(str(error))
     if is_out_of_memory(error):
         return ApiError(OUT_OF_MEMORY, 503)
-    logger.error("A request failed.", exc_info=error)
+    logging.getLogger(__name__).error("A request failed.", exc_info=error)
     return ApiError("The server failed on this request. Its log has the cause.", 500)

@@ -74,7 +74,7 @@ class MediaFetcher:
         raise ApiError(f"{url[:200]!r} is not a file under this server's --media-root.")
 
 
-def frames_in(url: str) -> list[str] | None:
+def inline_frames(url: str) -> list[str] | None:
     """The frames' URLs, if this is vLLM's form of a video: JPEG files with commas between."""
     prefix = "data:video/jpeg;base64,"
     if url[: len(prefix)].lower() != prefix:

@@ -15,7 +15,7 @@ from tricd_hf.driver.footage import DECODING, Footage
 from tricd_hf.driver.model import Model
 from tricd_hf.serving import limits
 from tricd_hf.serving.errors import ApiError
-from tricd_hf.serving.media import MediaFetcher, frames_in
+from tricd_hf.serving.media import MediaFetcher, inline_frames
 from tricd_hf.serving.schema import FrameOptions
 from tricd_hf.video.images import ImageList
 from tricd_hf.video.interruption import interruptible
@@ -49,7 +49,7 @@ class FootageCache:
             shared: If false, it is the request's own in any case, and nothing is decoded yet.
         """
         settings = self._model.settings
-        if images := media if isinstance(media, list) else frames_in(media):
+        if images := media if isinstance(media, list) else inline_frames(media):
             if len(images) > (most := self._most_frames):
                 raise ApiError(f"Too many images: {len(images)}, and the limit is {most}.")
             settings = settings.choosing("ends", frames=len(images))  # The client has chosen them.

@@ -59,10 +59,6 @@ def words(text: str) -> list[str]:
     return _WORD.findall("".join(" " if unicodedata.category(c)[0] == "P" else c for c in text))
 
 
-def contains(whole: list[str], part: list[str]) -> bool:
-    return f" {' '.join(part)} " in f" {' '.join(whole)} "
-
-
 def language_named(name: str) -> Language:
     """From a code such as zh, or an English name such as Chinese."""
     name = name.strip()

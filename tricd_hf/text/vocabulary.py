@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from tricd_hf.errors import TriCDError, in_row
-from tricd_hf.files import distinct, read_text, user_path
+from tricd_hf.files import read_text, user_path
+from tricd_hf.records import distinct
 
 WORD = re.compile(r"[^\W_]+(?:[\u0300-\u036f]+[^\W_]*)*")
 _SEPARATOR = re.compile(r"[,;:\t|，；：、]")

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from tricd_hf.data.footage import footage
 from tricd_hf.data.question import Question
 from tricd_hf.data.sources import has_splits, load_questions
+from tricd_hf.data.video_groups import video_groups
 from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.jobs import require_videos
 from tricd_hf.progress import note
@@ -43,7 +43,7 @@ def load_examples(
                 domain=Path(source).name,
                 extra={k: v for k, v in question.extra.items() if k in ("benchmark", "hint")},
             )
-            for question, name in zip(usable, footage(usable), strict=True)
+            for question, name in zip(usable, video_groups(usable), strict=True)
         ]
 
     train: list[Question] = []

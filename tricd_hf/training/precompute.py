@@ -1,6 +1,8 @@
 """Filling the store, video by video."""
 
 from collections.abc import Callable, Iterator
+from itertools import compress
+from typing import NamedTuple
 
 from rich.filesize import decimal
 
@@ -17,8 +19,14 @@ from tricd_hf.training.store import Store
 from tricd_hf.video.reading import Video, video_length
 from tricd_hf.video.saliency_maps import saliency_model
 
-Work = list[tuple[list[Question], list[View]]]
-"""For each video, its questions and the views to run them under."""
+
+class VideoWork(NamedTuple):
+    """One video's questions, and the views to run them under."""
+
+    questions: list[Question]
+    views: list[View]
+
+
 _SMALLEST_FILE = 4096  # bytes on most disks
 
 
@@ -26,12 +34,21 @@ def fill_store(environment: Environment, processes: Processes) -> None:
     """Run and store all that is known to be needed before training starts."""
     store, options = environment.store, environment.options
 
-    def fill(job: tuple[list[Question], list[View]], video: Callable[[], Video]) -> None:
-        for view in job[1]:
-            store.fill(job[0], view, video())
+    def fill(job: VideoWork, video: Callable[[], Video]) -> None:
+        for view in job.views:
+            store.fill(job.questions, view, video())
 
-    work = _lacking(environment)
-    # No process writes before all have arrived here, so they have all found the same work.
+    # All processes get the main one's answer, so that their shares fit together. Only flags pass
+    # between them, since a plugin's tool cannot be pickled.
+    needed = list(_needed(environment))
+    flags = processes.on_main(
+        lambda: [[bool(store.lacking(group, view)) for view in views] for group, views in needed]
+    )
+    work = [
+        VideoWork(group, list(compress(views, lacks)))
+        for (group, views), lacks in zip(needed, flags, strict=True)
+        if any(lacks)
+    ]
     processes.on_main(lambda: _require_readable(work))
     is_drawn = options.objective == "reinforce"
     if options.alpha_positive and (work or is_drawn):
@@ -41,7 +58,7 @@ def fill_store(environment: Environment, processes: Processes) -> None:
         note(f"Training runs the model on {draws:,} draws, unless the store has them.")
     if not (mine := processes.share_of(work)):
         return
-    done: Iterator[None] = store.model.results(mine, lambda job: store.video(job[0][0]), fill)
+    done: Iterator = store.model.results(mine, lambda job: store.video(job.questions[0]), fill)
     if processes.is_main:
         note(
             f"Storing {sum(len(views) for _, views in work):,} branches of {len(work):,} videos "
@@ -51,7 +68,7 @@ def fill_store(environment: Environment, processes: Processes) -> None:
     list(done)
 
 
-def _lacking(environment: Environment) -> Work:
+def _needed(environment: Environment) -> Iterator[VideoWork]:
     """The views of every action, unless actions are drawn, and for validation the controls' too."""
     options = environment.options
     negatives, positives = ([], []) if options.objective == "reinforce" else fixed_actions(options)
@@ -59,16 +76,12 @@ def _lacking(environment: Environment) -> Work:
         positives = [{"beta": beta, "alpha_positive": 1} for beta in options.grid.betas]
     actions = [a | NO_POSITIVE for a in negatives] + [a | NO_NEGATIVE for a in positives]
     with_controls = [*actions, *({"tools": (tool,)} for tool in options.tools)]
-    work = []
     for questions, taken in ((environment.train, actions), (environment.validation, with_controls)):
         views = [Original(), *(view for a in taken for _, view in options.branches(a).values())]
-        for group in by_footage(questions):
-            if lacking := [v for v in dict.fromkeys(views) if environment.store.lacking(group, v)]:
-                work.append((group, lacking))
-    return work
+        yield from (VideoWork(own, list(dict.fromkeys(views))) for own in by_footage(questions))
 
 
-def _require_readable(work: Work) -> None:
+def _require_readable(work: list[VideoWork]) -> None:
     """List every broken video at once, rather than stop at each, hours into the work."""
     faults = []
     for video in dict.fromkeys(questions[0].video_file for questions, _ in work):
@@ -80,7 +93,7 @@ def _require_readable(work: Work) -> None:
         raise TriCDError("\n  ".join(["Replace these videos, or remove their questions:", *faults]))
 
 
-def _size(store: Store, work: Work) -> str:
+def _size(store: Store, work: list[VideoWork]) -> str:
     """A small file a view, and the originals' hidden states. The first question stands for all."""
     first, _ = work[0]
     store.fill(first, Original())

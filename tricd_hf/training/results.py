@@ -9,14 +9,15 @@ import numpy as np
 from tricd_hf.data.question import Question
 from tricd_hf.evaluation.controls import OFFSETS
 from tricd_hf.evaluation.offsets import cross_fitted_replies
+from tricd_hf.evaluation.stored import PLAIN
 from tricd_hf.methods.views import Original
 from tricd_hf.policy.policy import NO_NEGATIVE, NO_POSITIVE, Action
+from tricd_hf.scoring.grader import Replies
 from tricd_hf.scoring.score import compare
 from tricd_hf.scoring.verdicts import direction, on_accuracy, on_false_yes
 from tricd_hf.training.environment import Environment
 
-POLICY, PLAIN = "policy", "plain"
-Replies = Mapping[str, str]
+POLICY = "policy"
 
 
 def results(environment: Environment, replies: Replies) -> dict[str, Any]:

@@ -1,11 +1,10 @@
 """What the frozen model gave, on disk: a folder a video, and in it a file a view."""
 
-import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -20,17 +19,17 @@ from tricd_hf.backends.local.tokens import Tokens
 from tricd_hf.data.question import Question
 from tricd_hf.driver.driver import Driver
 from tricd_hf.driver.local_model import LocalModel
-from tricd_hf.files import shareable, text_digest, write_json
+from tricd_hf.files import digest, file_digest, write_json
 from tricd_hf.methods.variant import Variant
 from tricd_hf.methods.views import Original, Perturbed, View
 from tricd_hf.policy.storage import write_tensors
+from tricd_hf.records import shareable
 from tricd_hf.video.reading import Video, decoding_revision
 from tricd_hf.video.tools import TemporalTool, Tool
 
 FORMAT_VERSION = 2
 RECORD = "store.json"
 _KEYED_BY = ("revision", "dtype", "frames", "fps", "max_pixels", "sampling")
-_digest = partial(text_digest, length=20)
 
 
 class Store:
@@ -145,6 +144,11 @@ def _names_in(file: Path) -> list[str]:
     return []
 
 
+def _digest(value: object) -> str:
+    """Only of JSON values, since the text of any other may differ between processes."""
+    return digest(json.dumps(value, sort_keys=True), 20)
+
+
 def _video_digest(video: Path) -> str:
     content, revision = _content_digest(video), decoding_revision(video)
     return f"{content}+{revision}" if revision else content
@@ -159,8 +163,4 @@ def _code_digest(tool: type[Tool]) -> str | None:
 
 
 def _content_digest(video: Path) -> str:
-    parts = []
-    for path in sorted(video.iterdir()) if video.is_dir() else [video]:
-        with path.open("rb") as file:
-            parts.append(hashlib.file_digest(file, "sha256").hexdigest())
-    return _digest(parts)
+    return _digest(list(map(file_digest, sorted(video.iterdir()) if video.is_dir() else [video])))

@@ -18,10 +18,11 @@ from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.folder import questions_digest
 from tricd_hf.evaluation.processes import Processes
 from tricd_hf.evaluation.resuming import locked, refuse_changes
-from tricd_hf.files import read_record, shared, write_json
+from tricd_hf.files import write_json
 from tricd_hf.policy import storage
 from tricd_hf.policy.config import PolicyConfig
 from tricd_hf.policy.policy import TriCDPolicy
+from tricd_hf.records import read_record, shared
 from tricd_hf.training.curves import draw_curves
 from tricd_hf.training.environment import Environment
 from tricd_hf.training.examples import load_examples

@@ -1,6 +1,5 @@
 """Frames through Pillow: a list of images, a folder of them, or an animated WebP."""
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from io import BytesIO
@@ -13,7 +12,7 @@ import numpy as np
 from PIL import Image, ImageOps, ImageSequence
 
 from tricd_hf.errors import MissingFileError, TriCDError
-from tricd_hf.files import content_digest, text_digest, user_path
+from tricd_hf.files import content_digest, digest, json_digest, user_path
 from tricd_hf.video.download import is_url
 from tricd_hf.video.folders import USUAL_SUFFIXES, frames_in, whole_numbers
 from tricd_hf.video.interruption import frame_pixel_limit, interruptibly
@@ -54,7 +53,7 @@ class ImageList(FrameReader):
 
     def digest(self) -> str:
         times = (self.delay + self.timeline.times).tolist()
-        return text_digest([*map(digest_of, interruptibly(self.images)), *times])
+        return json_digest([*map(digest_of, interruptibly(self.images)), *times])
 
     def size(self) -> tuple[int, int]:
         return self._shown(0).size
@@ -149,7 +148,7 @@ def digest_of(item: _Stored) -> str:
     if isinstance(item, Path):
         return content_digest(item)
     if isinstance(item, bytes):
-        return hashlib.sha256(item).hexdigest()
+        return digest(item, 64)
     pixels = np.asarray(_as_shown(item) if isinstance(item, Image.Image) else item)
     return f"{pixels.shape} {digest_of(pixels.tobytes())}"
 

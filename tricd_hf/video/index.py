@@ -16,7 +16,7 @@ from huggingface_hub import constants
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from tricd_hf.files import text_digest, write_bytes
+from tricd_hf.files import json_digest, write_bytes
 
 FORMAT_VERSION = 1  # Raise it also if frames come to be decoded or scaled otherwise.
 MEMORY_FRAMES = 20_000  # 30 MB with SigLIP 2
@@ -38,7 +38,7 @@ class FrameIndex:
     """
 
     def __init__(self, content: str, encoder: str, disk_bytes: int) -> None:
-        self._key, self._disk_bytes = text_digest([content, encoder]), disk_bytes
+        self._key, self._disk_bytes = json_digest([content, encoder]), disk_bytes
         folder = Path(constants.HF_ASSETS_CACHE, "tricd_hf", "search")
         self._file = folder / f"{self._key}.safetensors"
         with _lock:

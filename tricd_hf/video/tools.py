@@ -12,17 +12,19 @@ import numpy as np
 from tricd_hf.errors import TriCDError
 
 
-def refuse_hidden_settings(kind: type) -> None:
+class ComparedByFields:
     """Equal tools and views share their results, and only dataclass fields are compared."""
-    if "__init__" in vars(kind) and "__dataclass_fields__" not in vars(kind):
-        raise TriCDError(
-            f"{kind.__name__} has an __init__ of its own. "
-            "Make it a @dataclass(frozen=True), with its settings as fields."
-        )
+
+    def __init_subclass__(cls) -> None:
+        if "__init__" in vars(cls) and "__dataclass_fields__" not in vars(cls):
+            raise TriCDError(
+                f"{cls.__name__} has an __init__ of its own. "
+                "Make it a @dataclass(frozen=True), with its settings as fields."
+            )
 
 
 @dataclass(frozen=True)
-class Tool(ABC):
+class Tool(ComparedByFields, ABC):
     """An edit of uint8 RGB frames, [T, H, W, 3]. Its settings are its dataclass fields.
 
     ```python
@@ -41,9 +43,6 @@ class Tool(ABC):
     """Whether it uses `rng`. If not, what was stored under one seed serves all."""
     normalised: ClassVar[bool] = False
     """Whether it takes and returns the model's normalised float pixels instead."""
-
-    def __init_subclass__(cls) -> None:
-        refuse_hidden_settings(cls)
 
     @abstractmethod
     def __call__(self, frames: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -1,6 +1,5 @@
 """What the benchmarks share: from a repository to tables, to questions, to their videos."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -16,6 +15,7 @@ from tricd_hf.data.dataset_card.repository import Repository, open_hub
 from tricd_hf.data.dataset_card.videos import find_videos
 from tricd_hf.data.question import Question
 from tricd_hf.errors import MissingFileError, TriCDError
+from tricd_hf.files import digest
 from tricd_hf.progress import note
 
 TABLE_SUFFIXES = (".parquet", ".jsonl", ".json")
@@ -128,7 +128,7 @@ def mixed_sample(questions: list[Question], limit: int | None) -> list[Question]
     for question in questions:
         units[question.extra.get("pair", question.id)].append(question)
     tasks = defaultdict(list)
-    for unit in sorted(units.values(), key=_place_in_draw):
+    for unit in sorted(units.values(), key=lambda own: (digest(own[0].video_id, 64), own[0].id)):
         tasks[unit[0].task].append(unit)
     chosen: set[str] = set()
     for unit in filter(None, chain(*zip_longest(*tasks.values()))):
@@ -136,10 +136,6 @@ def mixed_sample(questions: list[Question], limit: int | None) -> list[Question]
             break
         chosen.update(question.id for question in unit)
     return [question for question in questions if question.id in chosen]
-
-
-def _place_in_draw(unit: list[Question]) -> tuple[bytes, str]:
-    return hashlib.sha256(unit[0].video_id.encode()).digest(), unit[0].id
 
 
 def _declared_tables(repository: Repository, split: str) -> dict[str, list[str]]:

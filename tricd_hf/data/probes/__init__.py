@@ -11,8 +11,6 @@ from tricd_hf.errors import TriCDError
 from tricd_hf.files import refuse_existing
 from tricd_hf.progress import track
 
-__all__ = ["DEFAULT_SEED", "demo_clip", "demo_film", "load", "write_probes"]
-
 
 def load(split: str, data_dir: Path | None, limit: int | None, videos: bool) -> list[Question]:
     """The first `limit` questions of a split, or of "all".

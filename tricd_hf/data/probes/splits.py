@@ -1,6 +1,5 @@
 """The three splits: their clips, and their questions in an order that keeps any prefix mixed."""
 
-import hashlib
 import math
 from collections import Counter
 from collections.abc import Iterator
@@ -11,6 +10,7 @@ from random import Random
 from tricd_hf.data.probes.asking import ask
 from tricd_hf.data.probes.scenes import Scene, make_scenes
 from tricd_hf.data.question import Question
+from tricd_hf.files import digest
 
 # Raise it with any change to the clips or the questions: it is in their ids and cache paths.
 VERSION = 1
@@ -31,8 +31,7 @@ def make_split(split: str, seed: int = DEFAULT_SEED) -> list[Probe]:
         clips += _mixed(scenes, ask(scenes, rng, unseen_wordings=split == "test"))
     probes = []
     for place, (scene, questions) in enumerate(clips):
-        digest = hashlib.sha256(f"{VERSION} {scene}".encode()).hexdigest()[:6]
-        name = f"{split}-{place:03}-{digest}"
+        name = f"{split}-{place:03}-" + digest(f"{VERSION} {scene}", 6)
         for number, question in enumerate(questions):
             probes.append((replace(question, id=f"{name}-{number}", video_id=name), scene))
     return probes

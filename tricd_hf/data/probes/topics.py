@@ -1,14 +1,14 @@
 """What is asked of a scene, in which words, and what makes it true.
 
-Each function says whether a claim holds in a scene. None means that it cannot fairly be asked of
-that scene. Its parameters after `scene` are the slots of the wordings above it.
+Each topic is a function that says whether a claim holds in a scene. None means that it cannot
+fairly be asked of that scene. The parameters after `scene` are the slots of the topic's wordings.
+Each `_asked` adds one form of question, whose last wording is kept for the test split.
 """
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 from tricd_hf.data.probes import scenes
 from tricd_hf.data.probes.scenes import APPEAR, DISAPPEAR, MOVES, RECOLOR, RESIZES, STILL, Scene
@@ -51,16 +51,13 @@ SLOTS: dict[str, tuple[str, ...]] = {
 
 @dataclass(frozen=True, eq=False)
 class Topic:
-    """One form of question, yes/no or multiple choice, on the claim that `holds` judges."""
-
     holds: Callable[..., bool | None]
     types: tuple[str, ...]
     """One makes the question simple, more make it compositional."""
     weight: int
     """How often it is asked, against the others of its task."""
-    wordings: tuple[str, ...]
-    """The last one is kept for the test split."""
-    option: str
+    wordings: tuple[str, ...] = ()
+    option: str = ""
     """Empty for a yes/no question. The slots in it differ from option to option."""
 
     @cached_property
@@ -76,22 +73,14 @@ TOPICS: list[Topic] = []
 """In the order below. Another order would give other questions."""
 
 
-def _about(*types: str, weight: int = 1) -> Callable[[Any], Callable]:
-    """Note on a function the `types` and `weight` that all its topics share."""
-
-    def mark(holds: Any) -> Callable:
-        holds.types, holds.weight = types, weight
-        return holds
-
-    return mark
+def _about(*types: str, weight: int = 1) -> Callable[[Callable], Topic]:
+    return lambda holds: Topic(holds, types, weight)
 
 
-def _asked(*wordings: str, option: str = "") -> Callable[[Any], Callable]:
-    """Add a topic to `TOPICS` for a function that `_about` has marked."""
-
-    def register(holds: Any) -> Callable:
-        TOPICS.append(Topic(holds, holds.types, holds.weight, wordings, option))
-        return holds
+def _asked(*wordings: str, option: str = "") -> Callable[[Topic], Topic]:
+    def register(topic: Topic) -> Topic:
+        TOPICS.append(replace(topic, wordings=wordings, option=option))
+        return topic
 
     return register
 
@@ -110,7 +99,7 @@ def has_shape(scene: Scene, shape: str) -> bool:
 @_asked("Which shape is not in the video?", "Which shape is never shown?", option="a {shape}")
 @_about("object")
 def lacks_shape(scene: Scene, shape: str) -> bool:
-    return not has_shape(scene, shape)
+    return not has_shape.holds(scene, shape)
 
 
 @_asked("Does the background show {place}?", "Can you see {place} behind the shapes?")
@@ -158,7 +147,7 @@ def stands(scene: Scene, shape: str, side: str, other: str) -> bool | None:
 @_about("relation", weight=2)
 def stands_anywhere(scene: Scene, shape: str, side: str, other: str) -> bool | None:
     """Also across that line, if the shapes stay level with each other."""
-    along = [stands(scene, shape, each, other) for each in SIDES]
+    along = [stands.holds(scene, shape, each, other) for each in SIDES]
     verdict = along[SIDES.index(side)]
     return bool(verdict) if any(along) and not scene.mover else verdict
 
@@ -232,7 +221,7 @@ def has_colored_shape(scene: Scene, color: str, shape: str) -> bool:
 @_asked("What does the video show?", "What is pictured?", option="a {shape} and {place}")
 @_about("object", "scene")
 def has_shape_in_place(scene: Scene, shape: str, place: str) -> bool | None:
-    return _both(has_shape(scene, shape), is_place(scene, place))
+    return _both(has_shape.holds(scene, shape), is_place.holds(scene, place))
 
 
 @_asked(
@@ -243,7 +232,7 @@ def has_shape_in_place(scene: Scene, shape: str, place: str) -> bool | None:
 @_about("relation", "attribute", weight=3)
 def colored_shape_on_side(scene: Scene, color: str, shape: str, side: str) -> bool | None:
     """Asked only where there is such a shape, so that its side decides."""
-    return shape_on_side(scene, shape, side) if has_color(scene, shape, color) else None
+    return shape_on_side.holds(scene, shape, side) if has_color.holds(scene, shape, color) else None
 
 
 @_asked(
@@ -271,7 +260,7 @@ def colored_shape_moves(scene: Scene, color: str, moving: str) -> bool | None:
 )
 @_about("camera", "scene")
 def camera_does_in_place(scene: Scene, camera: str, place: str) -> bool | None:
-    return _both(camera_does(scene, camera), is_place(scene, place))
+    return _both(camera_does.holds(scene, camera), is_place.holds(scene, place))
 
 
 @_asked(

@@ -19,7 +19,8 @@ from tricd_hf.evaluation.jobs import Row
 from tricd_hf.evaluation.report import descriptions, several, tables
 from tricd_hf.evaluation.report.summary import Summary
 from tricd_hf.evaluation.subtitles import subtitles
-from tricd_hf.files import refuse_existing, shared, write_text
+from tricd_hf.files import refuse_existing, write_text
+from tricd_hf.records import shared
 from tricd_hf.scoring.verdicts import Figures, direction
 
 MOST_TEXTS, MOST_FRAMES = 2_000, 2_400

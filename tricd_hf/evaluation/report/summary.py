@@ -9,7 +9,7 @@ from statistics import fmean
 from typing import Any
 
 from tricd_hf import defaults
-from tricd_hf.data.footage import video_name
+from tricd_hf.data.video_groups import video_name
 from tricd_hf.decoding.calibration import Calibration
 from tricd_hf.errors import TriCDError
 from tricd_hf.evaluation.abstention import calibrated, curves

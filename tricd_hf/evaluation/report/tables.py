@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
 
 from tricd_hf.display import INTERVAL, TextTable, counted, percent, points, span
 from tricd_hf.evaluation.report.cases import shortened
@@ -143,9 +142,9 @@ def benchmark_tables(scores: Mapping[str, Figures]) -> list[TextTable]:
             shares = [c for c in next(iter(first[key].values()), ()) if c.endswith("accuracy")]
             for share in shares:
                 title = key if share == "accuracy" else f"{share} {key}"
-                tables.append(matrix(_words(title), _cells(groups, share)))
+                tables.append(matrix(title.replace("_", " "), _cells(groups, share)))
     if single := [key for key in keys if not isinstance(first[key], Mapping)]:
-        cells = {n: {_words(key): _figure(s[key]) for key in single} for n, s in scores.items()}
+        cells = {name: _figures(score, single) for name, score in scores.items()}
         tables.append(matrix("benchmark's figures", cells))
     return tables
 
@@ -283,9 +282,7 @@ def _cells(groups: Mapping[str, Mapping[str, Figures]], key: str) -> dict[str, d
     return {name: {g: percent(f[key]) for g, f in row.items()} for name, row in groups.items()}
 
 
-def _figure(value: Any) -> str:
-    return f"{value:,}" if isinstance(value, int) else percent(value)
-
-
-def _words(key: str) -> str:
-    return key.replace("_", " ")
+def _figures(score: Figures, keys: Iterable[str]) -> dict[str, str]:
+    """Counts as they are, and shares in percent."""
+    found = {key.replace("_", " "): score[key] for key in keys}
+    return {name: f"{n:,}" if isinstance(n, int) else percent(n) for name, n in found.items()}

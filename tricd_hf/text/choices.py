@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from string import ascii_uppercase
 
-from tricd_hf.scoring.labels import ABOUT_THE_TASK, CANNOT_TELL, DOUBT, OR, STOP
+from tricd_hf.text.labels import ABOUT_THE_TASK, CANNOT_TELL, DOUBT, OR, STOP
 
 _ALONE = rf"{STOP}| (?:because|since)\b"
 _WORD_ENDS = r"(?![\w'-]|[.,]\d)"

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tricd_hf.scoring.parser import parse_reply
+from tricd_hf.text.replies import parse_reply
 
 YES_NO = {
     "yes": [

@@ -10,9 +10,9 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from string import ascii_uppercase
 
-from tricd_hf.scoring.choices import Choices, agreed, chosen_in_prose
-from tricd_hf.scoring.labels import DOUBT, number, yes_or_no
-from tricd_hf.scoring.markup import marked_answers, normalized, plain
+from tricd_hf.text.choices import Choices, agreed, chosen_in_prose
+from tricd_hf.text.labels import DOUBT, number, yes_or_no
+from tricd_hf.text.markup import marked_answers, normalized, plain
 from tricd_hf.text.reasoning import split_reasoning
 
 # An answer is short, so each attempt looks this far ahead, which keeps long replies linear.

@@ -12,7 +12,7 @@ def video_name(question: Question) -> str:
     return question.video_id or str(question.video or question.id)
 
 
-def footage(questions: Sequence[Question]) -> list[str]:
+def video_groups(questions: Sequence[Question]) -> list[str]:
     """A name for each question's video. Questions that share a file or a `video_id` share it."""
     parents: dict[str, str] = {}
 
