@@ -102,7 +102,7 @@ def check_draft(draft: Draft, request: DraftRequest) -> None:
 def check_question(question: str, request: DraftRequest) -> None:
     tokens, is_choice = words(question), request.planned.answer in LETTERS
     is_english = request.language == ENGLISH
-    is_polar = drafted.opens_as_yes_no(question)
+    is_polar, wants_polar = drafted.opens_as_yes_no(question), is_english and not is_choice
     caption = f" {' '.join(words(request.caption))} "
     faults = {
         "gives away its answer": drafted.TELLING.search(question)
@@ -116,12 +116,10 @@ def check_question(question: str, request: DraftRequest) -> None:
             f" {' '.join(tokens[start : start + COPIED_WORDS])} " in caption
             for start in range(len(tokens) - COPIED_WORDS + 1)
         ),
-        "is not a yes/no question": is_english and not is_choice and not is_polar,
+        "is not a yes/no question": wants_polar and not is_polar,
         "is a yes/no question": is_english and is_choice and is_polar,
         # Otherwise "not" would be the cheap way to a "no", and a sign of it.
-        "is worded in the negative": is_english
-        and not is_choice
-        and drafted.NEGATION.search(question),
+        "is worded in the negative": wants_polar and drafted.NEGATION.search(question),
         "repeats a question": any(content(question) == content(other) for other in request.asked),
     }
     for reason, found in faults.items():

@@ -161,20 +161,16 @@ def _abilities(questions: Sequence[Question], credits: Sequence[float]) -> dict[
     }
 
 
-def _by_dimension(questions: Sequence[Question], credits: Sequence[float]) -> dict[str, Any]:
-    dims = [question.extra.get("dim") for question in questions]
-    cells = [dim and f"{q.task}/{dim}" for q, dim in zip(questions, dims, strict=True)]
-    return _accuracy_by("dim", dims, credits) | _accuracy_by("task_dim", cells, credits)
+def _by_dimension(asked: Sequence[Question], credits: Sequence[float]) -> dict[str, Any]:
+    return _accuracy_by(["dim"], asked, credits) | _accuracy_by(["task", "dim"], asked, credits)
 
 
-def _by_duration(questions: Sequence[Question], credits: Sequence[float]) -> dict[str, Any]:
-    return _accuracy_by("duration", [q.extra.get("duration") for q in questions], credits)
-
-
-def _accuracy_by(name: str, keys: Sequence[Any], credits: Sequence[float]) -> dict[str, Any]:
-    groups = grouped((str(key or "") for key in keys), credits)
+def _accuracy_by(names: list[str], asked: Sequence[Question], credits: Sequence[float]) -> dict:
+    """The accuracy for each value of some columns, over the questions that have the last one."""
+    cells = [[{**q.extra, "task": q.task}.get(name) for name in names] for q in asked]
+    groups = grouped(("/".join(map(str, own)) if own[-1] else "" for own in cells), credits)
     table = {key: {"accuracy": fmean(own), "total": len(own)} for key, own in groups.items() if key}
-    return {f"by_{name}": table} if table else {}
+    return {f"by_{'_'.join(names)}": table} if table else {}
 
 
 def _pairs(questions: Sequence[Question], credits: Sequence[float]) -> dict[str, list[Pair]]:
@@ -226,7 +222,7 @@ OFFICIAL: Mapping[str, Rules] = {
         breakdown=lambda *both: {"by_ability": _abilities(*both)},
     ),
     "tempcompass": Rules(_tempcompass_grade, breakdown=_by_dimension),
-    "videomme": Rules(_official_grade, breakdown=_by_duration),
+    "videomme": Rules(_official_grade, breakdown=lambda *both: _accuracy_by(["duration"], *both)),
     "videohallucer": Rules(
         _videohallucer_grade,
         _pair_accuracy,
