@@ -23,7 +23,6 @@ from tricd_hf.methods.base import check_range
 from tricd_hf.progress import note
 from tricd_hf.text.questions import search_queries
 from tricd_hf.text.sentences import sentences
-from tricd_hf.text.vocabulary import load_vocabulary
 from tricd_hf.video.picture import preview
 from tricd_hf.video.reading import video_length
 from tricd_hf.video.stretches import stretches
@@ -131,8 +130,7 @@ class Describer:
                 assert answer.checked is not None
                 checked, more = answer.checked, {"stopped": answer.stopped}
         else:
-            known = load_vocabulary(self.vocabulary)
-            checked = self.driver.check(footage, text, self.threshold, known)
+            checked = self.driver.check(footage, text, self.threshold, self.vocabulary)
             queries = [search_queries(text[start:end]) for start, end in sentences(text)] or [[]]
             seen = [footage.frames(own, may_search=True) for own in queries]
         picture = f"previews/{files.json_digest([question.extra, checked.times])}.jpg"

@@ -70,6 +70,10 @@ def models_table(summaries: Sequence[Summary]) -> TextTable:
     return TextTable(["model", *ACCURACY, *GAIN], sections, [GAIN_NOTE])
 
 
+def model_scores(summaries: Sequence[Summary]) -> dict[str, Any]:
+    return {name: m["score"] for methods in model_rows(summaries) for name, m in methods.items()}
+
+
 def cautions(summaries: Sequence[Summary]) -> list[str]:
     """Why the rows may not be comparable."""
     runs, notes = named(summaries), []

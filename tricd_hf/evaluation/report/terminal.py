@@ -28,7 +28,7 @@ def run_parts(summary: Summary) -> list[Shown]:
 
 
 def models_parts(summaries: Sequence[Summary]) -> list[Shown]:
-    scores = {name: m["score"] for row in several.model_rows(summaries) for name, m in row.items()}
+    scores = several.model_scores(summaries)
     parts: list[Shown] = [several.models_table(summaries)] if scores else []
     parts += tables.breakdown_tables(scores, ("task", "domain"))
     for name, summary in several.named(summaries).items():
