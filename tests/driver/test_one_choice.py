@@ -14,7 +14,13 @@ QUESTIONS = {
     "crossed": ("Is the dog left of the man?", []),
     "presence": ("Is there a dog?", []),
     "rivals": ("Are there three dogs?", []),
+    "plain in Chinese": ("视频里在下雨吗？", []),
+    "plain as true or false": ("True or false: is it raining?", []),
     "options": ("Who runs?", ["a man", "a dog", "None of the above"]),
+}
+REPLIES = {
+    "plain in Chinese": {"Yes": "是", "No": "不"},
+    "plain as true or false": {"Yes": "True", "No": "False"},
 }
 
 
@@ -63,7 +69,7 @@ def generated(wrapped, video, text, **options):
     )
     with TriCDProcessor(wrapped.model, processor, inputs, "auto") as tricd:
         output = wrapped.model.generate(
-            **inputs, logits_processor=tricd, max_new_tokens=4, **options
+            **inputs, logits_processor=tricd, max_new_tokens=6, **options
         )
         return processor.decode(output[0, inputs["input_ids"].shape[1] :]).strip(), vars(
             tricd.trace[0]
@@ -83,23 +89,25 @@ def test_the_choice_is_evals(way, rule, rows, wrapped, server, video, tricd, tin
             question,
             options=options,
             num_frames=2,
-            **({} if options else {"max_new_tokens": 4}),
+            **({} if options else {"max_new_tokens": 6}),
         )
         text, told = answer.text, vars(answer)
     elif way == "command":
         told = tricd(
-            "ask", video, typed, *tiny.flags, "--frames", 2, "--max-new-tokens", 4, "--json"
+            "ask", video, typed, *tiny.flags, "--frames", 2, "--max-new-tokens", 6, "--json"
         ).json
         text = told["answer"]
     elif way == "server":
-        reply = server.chat(turn(typed, video))
+        reply = server.chat(turn(typed, video), max_tokens=6)
         text, told = reply.choices[0].message.content, reply.tricd
     else:
         how = {"sampling": {"do_sample": True, "temperature": 2.0}, "beams": {"num_beams": 2}}
         text, told = generated(wrapped, video, typed, **how.get(way, {}))
     row = rows[rule]
-    assert told["rule"] == row["rule"] == rule
-    assert text.startswith(row["prediction"])
+    assert told["rule"] == row["rule"] == rule.split()[0]
+    words = REPLIES.get(rule, {})
+    assert text.startswith(words.get(row["prediction"], row["prediction"]))
+    assert not words or list(told["probabilities"]) == list(words.values())
     expected = torch.tensor(row["mixed"]).softmax(-1).tolist()
     assert list(told["probabilities"].values()) == pytest.approx(expected, abs=1e-3)
     assert {"times", "missing", "notes"} <= row.keys() and {"missing", "notes"} <= told.keys()

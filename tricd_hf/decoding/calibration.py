@@ -126,8 +126,6 @@ class Calibration(BaseModel):
     def prompt_for(self, prompt: Prompt) -> Prompt:
         """A yes/no or multiple-choice question as the runs asked it. Any other stays as it is."""
         form = as_words(None).form_of(prompt.question, prompt.labels)
-        if form.sentence and not form.options:
-            form = replace(form, labels=("Yes", "No"))
         return as_evaluated(prompt, form, self.prompt) or prompt
 
     def probabilities(

@@ -93,7 +93,9 @@ def opening_of(backend: Backend, plan: Plan) -> Opening:
     is_bare = plan.prompt.labels or plan.closed.options or len(sentences(plan.closed.stem)) == 1
     if decision.rule == PLAIN.name and not is_bare:
         return Opening(decision_of(plan))
-    return Opening(decision, label)
+    words = dict(zip(plan.closed.labels, plan.closed.replies or plan.closed.labels, strict=True))
+    shares = {words[name]: share for name, share in decision.probabilities.items()}
+    return Opening(replace(decision, probabilities=shares), words[label])
 
 
 def decision_of(plan: Plan, verdict: Verdict | None = None, log: Log | None = None) -> Decision:

@@ -32,6 +32,7 @@ class Prompt:
         history: The role and the text of each earlier turn, a system prompt included.
         stem: The part of `question` that asks, without options and instruction, if it is known.
         options: The options that `question` lists, without their letters.
+        replies: A reply's words for `labels`, where the question calls for others, such as 是.
         is_sparse: Whether the frames lie so far apart that a thing may well be between them.
         thinking: Whether a model that can reason first is asked to. Label logits come without it.
     """
@@ -41,6 +42,7 @@ class Prompt:
     history: tuple[tuple[str, str], ...] = ()
     stem: str = field(default="", compare=False)
     options: tuple[str, ...] = field(default=(), compare=False)
+    replies: tuple[str, ...] = field(default=(), compare=False)
     is_sparse: bool = field(default=False, compare=False)
     thinking: bool = field(default=False, compare=False)
 
@@ -124,10 +126,12 @@ def as_evaluated(prompt: Prompt, form: Form, template: str = DEFAULT_TEMPLATE) -
     elif form.options:
         options = tuple(" ".join(text[slice(*span)].split()) for span in form.options)
         text = without_how_to_answer(before_options(text, form) + text[form.options[-1][1] :])
-    elif form.labels != ("Yes", "No"):  # No instruction of ours names these labels.
-        return replace(prompt, labels=form.labels, stem=text)
+    elif prompt.labels not in ((), ("Yes", "No")):  # No instruction of ours names these labels.
+        return replace(prompt, stem=text)
     closed = closed_prompt(without_instruction(text), options, template)
-    return replace(closed, labels=form.labels, history=prompt.history, is_sparse=prompt.is_sparse)
+    if prompt.labels or options or form.options:  # Otherwise Yes and No decide, in any language.
+        closed = replace(closed, labels=form.labels)
+    return replace(closed, replies=form.labels, history=prompt.history, is_sparse=prompt.is_sparse)
 
 
 def free_question(text: str, options: Sequence[str] = ()) -> Prompt:
