@@ -8,6 +8,7 @@ import pytest
 
 from tests.chat_server import chat_server, failure, likeliest
 from tests.question_sets import rows_of, write_noise
+from tests.tiny_models import save_tiny_siglip
 from tricd_hf.data.probes import demo_clip
 
 
@@ -42,6 +43,24 @@ def test_an_empty_text_is_refused(check):
     result = check("")
     assert (result.code, result.out) == (1, "")
     assert "The text is empty" in result.err
+
+
+def test_concurrency_is_said_to_need_an_endpoint(check):
+    assert "--concurrency has no effect" in check("A dog.", "--concurrency", 2).err
+
+
+@pytest.mark.parametrize("cure", ["--search-model", "--sampling"])
+def test_a_folder_takes_the_cure_for_a_missing_search_model(tricd, tiny, tmp_path, cure):
+    write_noise(tmp_path / "short.mp4", 0)
+    write_noise(tmp_path / "long.mp4", 1, frames=40, fps=1)
+    (table := tmp_path / "texts.csv").write_text("video,text\nshort.mp4,A dog.\nlong.mp4,A dog.")
+    command = ("check", table, "--model", tiny.model, "--frames", 2, "--out", tmp_path / "out")
+    missing = ("--search-model", tmp_path / "missing")
+    assert tricd(*command, *missing, "--json").json["failed"] == 1
+    value = "ends" if cure == "--sampling" else save_tiny_siglip(tmp_path / "siglip")
+    assert tricd(*command, cure, value, "--json").json["failed"] == 0
+    # Now a row rests on the way in which the long video's frames were chosen.
+    assert "other settings" in tricd(*command, *missing).err
 
 
 def test_a_served_model_checks_and_describes(tricd, tmp_path):

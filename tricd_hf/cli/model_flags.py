@@ -127,6 +127,8 @@ class ModelFlags:
 
     def __post_init__(self) -> None:
         _load_plugins(self.plugins)
+        if self.concurrency and not self.endpoint:
+            note("--concurrency has no effect without --endpoint.")
 
     def settings(self, may_search: bool = False, **others: Any) -> "Settings":
         """With `may_search`, a long video is searched unless the flags choose the sampling."""

@@ -96,6 +96,10 @@ class DescriptionFolder(ResultFolder):
                 raise TriCDError(f"describe and check cannot share {self.path}. Change --out.")
             # The threshold of format 1 was on another scale, and its rows are checked again.
             free = {} if self.record["planned"] else {"threshold": settings["threshold"]}
+            if all(claim["time"] is None for row in rows for claim in row["claims"]):
+                # Nothing was searched, so the search may be turned off, or get another model.
+                free["search_model"] = settings.get("search_model")
+                free |= {} if settings.get("may_search") else {"may_search": False}
             refuse_changes(self.path, self.record["settings"] | free, settings)
             self._refuse_other_method(ROWS, self.record["method"], method)
         if settings["prompt"]:

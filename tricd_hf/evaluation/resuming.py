@@ -21,8 +21,8 @@ from tricd_hf.video.folders import OTHER_SUFFIXES, USUAL_SUFFIXES
 T = TypeVar("T")
 _FRAME_SUFFIXES = USUAL_SUFFIXES + OTHER_SUFFIXES
 _REMEMBERED = ".remembered.json"
-_OTHER_QUESTIONS = "other questions (another source, --split or --limit, or an edited file)"
-_DIGESTS = {"questions": _OTHER_QUESTIONS, "questions_digest": _OTHER_QUESTIONS}
+_QUESTIONS = "other questions (another source, --split or --limit, or an edited file)"
+_IN_WORDS = {"questions": _QUESTIONS, "questions_digest": _QUESTIONS, "may_search": "--sampling"}
 
 
 @contextmanager
@@ -44,7 +44,7 @@ def refuse_changes(folder: Path, before: Mapping[str, Any], now: Mapping[str, An
     now = {**defaults.UNRECORDED, **now}
     if changed := records.changed_settings(before, now):
         were = ", ".join(
-            _DIGESTS.get(name) or f"{name} {before.get(name)!r} (now {now[name]!r})"
+            _IN_WORDS.get(name) or f"{name} {before.get(name)!r} (now {now[name]!r})"
             for name in changed
         )
         raise TriCDError(
