@@ -10,6 +10,7 @@ from .decoding.checked_text import CheckedText as CheckedText
 from .decoding.checked_text import Claim as Claim
 from .decoding.processor import TriCDProcessor as TriCDProcessor
 from .decoding.trace import Trace as Trace
+from .driver.assistant import VideoAssistant as VideoAssistant
 from .driver.wrapper import TriCD as TriCD
 from .errors import TriCDError as TriCDError
 from .methods.auto import Auto as Auto

@@ -200,7 +200,7 @@ def test_the_wrapper_refuses_what_it_cannot_return_or_does_not_know(rig, inputs)
 def test_ask_names_a_bad_file_or_question(rig, tmp_path):
     with pytest.raises(TriCDError, match=r"missing\.mp4 does not exist"):
         rig.wrapped().ask(tmp_path / "missing.mp4", "What?")
-    with pytest.raises(TypeError, match="Write num_frames="):
+    with pytest.raises(TypeError, match="takes num_frames"):
         rig.wrapped().ask("clip.mp4", "What?", options=["this", "that"], frames=4)
     with pytest.raises(TriCDError, match="question is empty"):
         rig.wrapped().ask(as_video(np.zeros((2, 64, 64, 3), np.uint8)), " ")

@@ -150,7 +150,8 @@ def test_generate_says_that_it_cannot_take_words_back(route):
 
 
 @pytest.mark.parametrize(
-    ("argument", "cure"), [({"frames": 4}, "num_frames="), ({"method": "auto"}, "Choose it once")]
+    ("argument", "cure"),
+    [({"frames": 4}, "takes num_frames"), ({"method": "auto"}, "Choose it once")],
 )
 def test_a_mistaken_argument_names_the_cure(wrapped, argument, cure):
     with pytest.raises(TypeError, match=cure):

@@ -66,6 +66,21 @@ def test_each_stretch_is_described_from_its_own_frames(wrap, film, arguments, bo
         assert (checked.text, checked.threshold) == ("It is round.", 0.3)
 
 
+@pytest.mark.parametrize("question", [RED, "When is there a red ball?", "What is it like?"])
+def test_a_mistyped_argument_is_refused_also_where_nothing_is_generated(wrap, film, question):
+    for wrapped in (wrap(), rig_of("smolvlm").wrapped(method="auto")):
+        with pytest.raises(TypeError, match="Unknown argument 'start_time'"):
+            wrapped.ask(film, question, start_time=60)
+
+
+def test_an_endpoint_takes_a_temperature_and_a_bounded_concurrency(wrap, film, server):
+    assert wrap("plain").ask(film, "What is it like?", temperature=0.5).text == "It is round."
+    assert server.requests[-1].body["temperature"] == 0.5
+    for count in (0, 257, "4"):
+        with pytest.raises(TriCDError, match="from 1 to 256"):
+            TriCD.from_endpoint(server.url, "served", concurrency=count)
+
+
 def test_stretches_need_a_length_and_the_file(wrap, film):
     with pytest.raises(TriCDError, match="at least 0\\.1 seconds"):
         wrap().describe(film, every=-5)

@@ -1,6 +1,6 @@
 """Python's `ask`, `check` and `describe`: from their arguments to a call of the driver."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any, overload
 
@@ -87,20 +87,17 @@ class VideoAssistant:
             max_new_tokens: The longest reply.
             arguments: `num_frames`, `fps`, `max_pixels`, `start`, `end` and `sampling`, as in
                 `read_video`; `sampling="search"` chooses the frames by the question, which `auto`
-                does by itself in a long video. Others, such as `do_sample`, go to `generate`.
+                does by itself in a long video. Where a reply is generated, others such as
+                `do_sample` go to `generate`. An endpoint takes `temperature`, `stop` and the like.
         """
-        footage = self._footage(video, arguments, thinking)
         if "method" in arguments:
             raise TypeError('`ask` takes no method. Choose it once: TriCD(..., method="auto").')
         driver, prompts = self._driver.fork(), prompts_of(question, options, system, history)
         if calibration:
             driver = Driver(driver.model, as_calibration(calibration, [self._resolver.method.name]))
         asked = list(map(driver.calibration.prompt_for, prompts)) if driver.calibration else prompts
-        if arguments and asked and all(prompt.labels for prompt in asked):
-            raise TypeError(
-                f"With options or a calibration nothing is generated, so {min(arguments)!r} is "
-                "unknown."
-            )
+        others = () if asked and all(prompt.labels for prompt in asked) else driver.model.options
+        footage = self._footage(video, arguments, thinking, others)
         if self._resolver.method.revises and "streamer" in arguments:
             raise TriCDError("The method checked takes words back, so it cannot stream. Use blank.")
         tasks = [(prompt, self._resolver) for prompt in prompts]
@@ -129,7 +126,7 @@ class VideoAssistant:
             vocabulary: Your own things: a file, or a dict from each thing to its other names.
             frames: `num_frames`, `fps`, `max_pixels`, `start`, `end` and `sampling`, as for `ask`.
         """
-        footage = self._footage(video, frames, takes_others=False)
+        footage = self._footage(video, frames)
         return self._driver.fork().check(footage, text, threshold, vocabulary)
 
     def describe(
@@ -162,7 +159,7 @@ class VideoAssistant:
         Returns:
             A `CheckedText`. With `every`, a dict from each stretch's start and end to one.
         """
-        footage = self._footage(video, frames, thinking, takes_others=False)
+        footage = self._footage(video, frames, thinking)
         own = self._resolver if self._resolver.method.revises else MethodResolver(Checked())
         driver = self._driver.fork()
         task = free_question(prompt), own.with_flags(threshold=threshold)
@@ -183,14 +180,13 @@ class VideoAssistant:
         video: VideoLike,
         arguments: dict[str, Any],
         thinking: bool | None = None,
-        takes_others: bool = True,
+        others: Collection[str] = (),
     ) -> Footage:
         """The video, with those of `arguments` that choose its frames, which are taken out."""
         given = {name: arguments.pop(name, None) for name in _FRAME_ARGUMENTS}
-        if "frames" in arguments:
-            raise TypeError("There is no argument `frames`. Write num_frames=.")
-        if arguments and not takes_others:
-            raise TypeError(f"Unknown argument {min(arguments)!r}. There are {', '.join(given)}.")
+        if unknown := arguments.keys() - others:
+            known = ", ".join(given) + " and the model's settings for generating" * bool(others)
+            raise TypeError(f"Unknown argument {min(unknown)!r}. This call takes {known}.")
         chosen = [name for name in given if given[name] is not None and name != "max_pixels"]
         if isinstance(video, Video) and chosen:
             cure = (

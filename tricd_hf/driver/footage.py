@@ -47,7 +47,7 @@ class Frames:
             return ()
         return (
             f"The model saw one frame for every {self.gap:.0f} seconds, and nothing between them. "
-            "Take more frames, give start and end, or set the sampling to search.",
+            "Take more frames or a shorter part, or for a question set the sampling to search.",
         )
 
 

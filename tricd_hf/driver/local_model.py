@@ -6,9 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
+from inspect import signature
 from typing import Any
 
-from transformers import AutoConfig
+from transformers import AutoConfig, GenerationConfig
 
 from tricd_hf import defaults
 from tricd_hf.backbones.family import Family, device_of
@@ -19,6 +20,7 @@ from tricd_hf.backends.local.backend import LocalBackend
 from tricd_hf.backends.local.videos import VideoCache
 from tricd_hf.decoding.answer import Answer
 from tricd_hf.decoding.answering import Task, choose, write_locally
+from tricd_hf.decoding.loop import Loop
 from tricd_hf.driver.model import Model
 from tricd_hf.driver.settings import Settings
 from tricd_hf.errors import warn_once
@@ -35,6 +37,8 @@ class LoadedModel(Model):
         family: The model and its processor.
         cache_bytes: How much may be kept of recent videos. The latest always stays.
     """
+
+    options = ("tokenizer", *vars(GenerationConfig()), *signature(Loop.generate).parameters)
 
     def __init__(self, family: Family, cache_bytes: int = defaults.CACHE_BYTES) -> None:
         self.family = family

@@ -1,6 +1,6 @@
 """What the driver needs of a model, wherever the model is."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Collection, Generator, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Protocol, Self
 
@@ -18,6 +18,8 @@ class Model(Protocol):
     """The defaults of every request, with the revision and dtype that were found."""
     device: str | None = None
     """Where the small models beside it go."""
+    options: Collection[str]
+    """The names that a user may give to `answer`, to say how a text is generated."""
 
     def fork(self) -> Self:
         """The same model for one request, whose failure must stop no other."""

@@ -32,12 +32,16 @@ class ServedModel(Model):
         concurrency: How many requests are under way at once, over all videos.
     """
 
+    options = ("temperature", "top_p", "top_k", "min_p", "seed", "stop", "repetition_penalty")
+
     def __init__(
         self, settings: Settings, resolvers: Sequence[MethodResolver], concurrency: int
     ) -> None:
         assert settings.endpoint is not None
         for resolver in resolvers:
             self.check_method(resolver)
+        if concurrency not in range(1, 257):
+            raise TriCDError(f"concurrency must be from 1 to 256, not {concurrency!r}.")
         if settings.revision or settings.dtype:
             raise TriCDError("The server decides the revision and dtype. Leave both flags out.")
         self.client = Client(settings.endpoint, settings.model)

@@ -18,9 +18,7 @@ def check_times(start: float | None, end: float | None) -> None:
 
 def check_every(every: float | None) -> None:
     if every and not 0.1 <= every < 10**9:
-        raise TriCDError(
-            f"A stretch (--every) takes at least 0.1 seconds, or 0 for no cuts, not {every:g}."
-        )
+        raise TriCDError(f"every must be at least 0.1 seconds, or 0 for no cuts, not {every:g}.")
 
 
 def stretches(
