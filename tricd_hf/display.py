@@ -114,4 +114,4 @@ class TextTable:
 
 
 Shown = RenderableType | TextTable
-"""What `cli.output.show` prints."""
+"""What `cli.output.show_result` prints."""

@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from tricd_hf import load_questions
-from tricd_hf.cli.output import show, show_result
+from tricd_hf.cli.output import show_result
 from tricd_hf.display import TextTable
 from tricd_hf.progress import note, track
 
@@ -20,7 +20,7 @@ def test_no_escape_is_printed_as_it_is(capsys):
     own = Table("x" * 40)
     own.add_row(ODD)
     own.add_row(Text(ODD))
-    show(ODD, TextTable([ODD], [[[ODD]]]), own)
+    show_result(False, None, ODD, TextTable([ODD], [[[ODD]]]), own)
     note(ODD)
     list(track([1], ODD))
     show_result(True, {ODD: 1})
@@ -32,7 +32,9 @@ def test_no_escape_is_printed_as_it_is(capsys):
 
 def test_prose_keeps_an_empty_column_and_a_text_without_spaces(capsys, monkeypatch):
     monkeypatch.setenv("COLUMNS", "40")
-    show(TextTable(["", "plain", "auto"], [[["answer", "", "狗" * 50]]], is_prose=True))
+    show_result(
+        False, None, TextTable(["", "plain", "auto"], [[["answer", "", "狗" * 50]]], is_prose=True)
+    )
     out = capsys.readouterr().out
     assert "plain" in out and out.count("狗") == 50
 
@@ -40,7 +42,7 @@ def test_prose_keeps_an_empty_column_and_a_text_without_spaces(capsys, monkeypat
 @pytest.mark.parametrize("name", ["颜色", "durée"])
 def test_an_output_that_is_not_utf8(monkeypatch, name):
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True))
-    show(TextTable(["group"], [[[name]]]))
+    show_result(False, None, TextTable(["group"], [[[name]]]))
     show_result(True, {name: 1})
     shown, _, rest = sys.stdout.buffer.getvalue().partition(b"{")
     assert name.encode("cp1252", "backslashreplace") in shown

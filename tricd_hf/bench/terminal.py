@@ -1,4 +1,4 @@
-"""A bench's results as tables and sentences, for `cli.output.show(*parts)`."""
+"""A bench's results as tables and sentences for a terminal."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -93,11 +93,12 @@ class Contrast:
         ]
         """The samples whose every token is mixed."""
         ends = end_tokens(model, backends[0].family.processor.tokenizer)
-        self._forced = {
-            sample: torch.tensor(_tokens_of(opening, backends[sample], ends), device=self._device)
-            for sample, opening in enumerate(openings)
-            if opening.text
-        }
+        self._forced: dict[int, Tensor] = {}
+        for sample, (opening, backend) in enumerate(zip(openings, backends, strict=True)):
+            if opening.text:
+                (tokens,) = backend.tokeniser.reply_tokens((opening.text,), with_video=True)
+                end = ends[:1] if opening.is_whole else []
+                self._forced[sample] = torch.tensor([*tokens, *end], device=self._device)
         decisions = [opening.decision for opening in openings]
         self.tracer = Tracer(decisions, copies, ends, model.generation_config.pad_token_id)
 
@@ -234,8 +235,3 @@ class Contrast:
         """Row numbers from `places`, [members, copies], which count within their member."""
         starts = torch.arange(len(places), device=places.device) * self._copies
         return (places + starts[:, None]).flatten()
-
-
-def _tokens_of(opening: Opening, backend: LocalBackend, ends: Sequence[int]) -> list[int]:
-    (tokens,) = backend.tokeniser.reply_tokens((opening.text,), with_video=True)
-    return [*tokens, *ends[:1]] if opening.is_whole else tokens

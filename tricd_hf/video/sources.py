@@ -31,7 +31,13 @@ def open_video(video: VideoSource, backend: str = "pyav") -> FrameReader:
     if isinstance(video, str) and is_url(video):
         return _encoded(download(video), url_name(video), backend)
     if isinstance(video, str | PathLike):
-        return _local(user_path(video), backend)
+        # Unlike Path's methods, these do not raise on a name that is too long.
+        if os.path.isdir(path := user_path(video)):  # noqa: PTH112
+            return FrameFolder(path)
+        if os.path.isfile(path):  # noqa: PTH113
+            return _encoded(path, str(path), backend)
+        shown = str(path) if len(str(path)) <= 500 else f"{str(path)[:60]}..."
+        raise MissingFileError(f"The video {shown} does not exist. Give the path of a local file.")
     if isinstance(video, bytes | bytearray | memoryview):
         check_size(len(video), "The video")
         return _encoded(bytes(video), "The video", backend)
@@ -50,16 +56,6 @@ def open_video(video: VideoSource, backend: str = "pyav") -> FrameReader:
         f"The video is of type {kind}. Give a path, an http(s) URL, bytes, a binary file object, a "
         "PIL image, a NumPy array or a list of images, and not a chat's messages around it."
     )
-
-
-def _local(path: Path, backend: str) -> FrameReader:
-    # Unlike Path's methods, these two do not raise on a name that is too long.
-    if os.path.isdir(path):  # noqa: PTH112
-        return FrameFolder(path)
-    if not os.path.isfile(path):  # noqa: PTH113
-        shown = str(path) if len(str(path)) <= 500 else f"{str(path)[:60]}..."
-        raise MissingFileError(f"The video {shown} does not exist. Give the path of a local file.")
-    return _encoded(path, str(path), backend)
 
 
 def _encoded(file: Path | bytes, name: str, backend: str) -> FrameReader:

@@ -1,4 +1,4 @@
-"""Reports for `cli.output.show(*parts)`."""
+"""Reports as tables and sentences for a terminal."""
 
 from collections.abc import Sequence
 
