@@ -13,7 +13,7 @@ from torch import Tensor
 from transformers import BatchFeature
 
 from tricd_hf import defaults
-from tricd_hf.backbones.family import Clip, Family, Inputs, end_tokens
+from tricd_hf.backbones.family import Family, Inputs, end_tokens
 from tricd_hf.backends.local.backend import LocalBackend
 from tricd_hf.backends.local.chat import Chat
 from tricd_hf.backends.local.tokens import Tokens
@@ -106,7 +106,7 @@ class Workloads:
     def shape(self) -> tuple[float, bool]:
         """What the floors depend on in the model and its prompt: the arguments of `Passes.work`."""
         inputs = self._inputs(QUESTIONS[0])
-        tokens, clip = Tokens.of(self.family, inputs), self._clip(inputs)
+        tokens, (clip,) = Tokens.of(self.family, inputs), filter(None, self.family.clips(inputs))
         video_share = tokens.vision_span(self.family)[1] / tokens.ids.shape[1]
         return 1 - video_share, len(clip.pixels) > clip.grid[0]
 
@@ -236,15 +236,11 @@ class Workloads:
         chat = Chat(self.family, self._video(frames), self.max_pixels)
         return BatchFeature(chat.inputs(Prompt(text))).to(self.family.model.device)
 
-    def _clip(self, inputs: Inputs) -> Clip:
-        (clip,) = self.family.clips(inputs)
-        assert clip is not None
-        return clip
-
     def _with_black_encoded(self) -> Inputs:
         """Inputs for a description. A model keeps the black video from the first of a shape."""
         inputs = self._inputs(LONG)
-        Black().features(EncodedVideo(self.family, self._clip(inputs)))
+        (clip,) = filter(None, self.family.clips(inputs))
+        Black().features(EncodedVideo(self.family, clip))
         return inputs
 
     def _wrapper(self, method: str | BaseMethod, **settings: Any) -> TriCD:
