@@ -8,7 +8,16 @@ import torch
 from PIL import Image
 
 from tests.decoding import oracle
-from tests.decoding.rig import Rig, as_video, both_routes, counting, every_family, rig_of, tower_of
+from tests.decoding.rig import (
+    Rig,
+    as_video,
+    both_routes,
+    counting,
+    every_family,
+    rig_of,
+    tower_of,
+    unlike_families,
+)
 from tests.question_sets import rows_of, write_noise, write_set
 
 SIDE = "Is the dog left of the man?"
@@ -121,6 +130,18 @@ def test_no_pass_is_wasted(route, question, prefixes, encodings, rounds):
     with counting(rig.model) as passes, counting(tower_of(rig.model)) as encoded:
         rig.run(route, inputs, AUTO, max_new_tokens=1)
     assert (len(passes), len(encoded)) == (prefixes + rounds, encodings)
+
+
+@unlike_families
+@both_routes
+def test_a_prompt_in_evals_wording_is_not_run_twice(name, route):
+    rig, question = rig_of(name), "Is it raining?\nAnswer Yes or No."
+    prompt = rig.prompt(question=question, for_label=True)
+    with counting(rig.model) as passes:
+        told = rig.run(route, rig.inputs(prompt), AUTO, max_new_tokens=1).trace[0]
+    asked = rig.wrapped(method="auto").ask(as_video(prompt.frames), question, max_new_tokens=1)
+    assert len(passes) == 1
+    assert told.probabilities == pytest.approx(asked.probabilities, abs=1e-4)
 
 
 def test_only_our_methods_give_a_bare_question_probabilities():

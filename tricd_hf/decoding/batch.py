@@ -88,22 +88,25 @@ class Batch:
         return LocalBackend(family, self._rewriters[sample], video, media)
 
     def contrast(
-        self, hidden: Tensor | None, cache: Any, copies: int, original: Branch | None = None
+        self, logits: Tensor, hidden: Tensor, cache: Any, copies: int, branch: Branch | None = None
     ) -> Contrast:
         """Plan each prompt, and settle how its reply opens.
 
         Args:
-            hidden: [prompts, length, width], if a policy reads it.
+            logits: The original prompts' last, [prompts, vocabulary].
+            hidden: Their last hidden states, [prompts, length, width].
             cache: The keys and values of the original prompts, so that none is run twice.
-            copies: As for `Contrast`, like `original`.
+            copies: As for `Contrast`, whose `original` is `branch`.
         """
         family, tokens, resolver = self._family, self._tokens, self._resolver
         plans, openings = [], []
         for sample, backend in enumerate(self.backends):
             try:
                 plan = self._plan(sample, hidden)
-                if plan.rule and plan.prompt.question and can_be_cut(cache):
-                    backend.adopt_prefix(plan.prompt, self._prefix(sample, cache))
+                is_exact = can_be_cut(cache) or not tokens.padding(sample)
+                if plan.rule and plan.prompt.question and is_exact:
+                    prefix = self._prefix(sample, cache) if can_be_cut(cache) else None
+                    backend.adopt(plan.prompt, logits[sample], hidden[sample, -1], prefix)
                 opening = local_opening(backend, plan, tokens.unpadded(sample).ids[0])
             except UnsafeRewriteError as error:
                 name = resolver.method.name
@@ -116,9 +119,9 @@ class Batch:
             openings.append(opening)
         if any(plan.mixes_every_token for plan in plans):
             self._text_prefix = text_prefix(family, tokens.ids, tokens.types, self._features, cache)
-        return Contrast(self.backends, plans, openings, copies, self.start, original)
+        return Contrast(self.backends, plans, openings, copies, self.start, branch)
 
-    def _plan(self, sample: int, hidden: Tensor | None) -> Plan:
+    def _plan(self, sample: int, hidden: Tensor) -> Plan:
         resolver, rewriter = self._resolver, self._rewriters[sample]
         video = self.backends[sample].video
         plain = resolver.plain(Prompt(""))
@@ -126,7 +129,7 @@ class Batch:
             return plain
         resolver.check_frames(len(video.clip.pixels))
         own = self._tokens.unpadded(sample)
-        parts = () if hidden is None else (hidden[sample, self._tokens.padding(sample) :],)
+        parts = (hidden[sample, self._tokens.padding(sample) :],)
         states = PromptStates(own.ids[0], own.vision_span(self._family)[1], parts)
         plan = resolver.plan(rewriter.prompt if plain.rule else plain.prompt, states)
         for variant in plan.variants.values():

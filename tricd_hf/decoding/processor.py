@@ -100,7 +100,7 @@ class TriCDProcessor(LogitsProcessor):
         self._inputs, self._tokens = dict(inputs), self._batch.tokens
         self._call = _Call()
         self._tracer: Tracer | None = None
-        self._recorder: Recorder | None = Recorder(self._family, resolver.reads_hidden_states)
+        self._recorder: Recorder | None = Recorder(self._family)
 
     @property
     def trace(self) -> list[Trace]:
@@ -148,8 +148,8 @@ class TriCDProcessor(LogitsProcessor):
         if not self._same_positions(seen, copies):
             raise TriCDError(refusals.OTHER_INPUTS.format("attention_mask (or position_ids)"))
         batch = Batch(self._batch, seen.encoded, copies)
-        hidden = None if seen.hidden is None else seen.hidden[::copies]
-        return batch.contrast(hidden, seen.cache_reference(), copies)
+        logits, hidden = seen.logits[::copies, -1], seen.hidden[::copies]
+        return batch.contrast(logits, hidden, seen.cache_reference(), copies)
 
     def _same_video(self, seen: Pass) -> bool:
         if not seen.tower_inputs:  # the caller brought the features along

@@ -1,4 +1,4 @@
-"""What a logits processor is not told: the raw logits and the encoded video."""
+"""What a logits processor is not told: the raw logits, hidden states and the encoded video."""
 
 import threading
 import weakref
@@ -26,7 +26,7 @@ class Pass:
     logits: Tensor  # [rows, positions, vocabulary]
     encoded: Any
     tower_inputs: tuple[Tensor, ...]
-    hidden: Tensor | None
+    hidden: Any  # [rows, positions, width]
 
 
 class _Seen(threading.local):
@@ -39,11 +39,10 @@ class _Seen(threading.local):
 class Recorder:
     """Hooks that keep each thread's latest pass. They go away with this object."""
 
-    def __init__(self, family: Family, hidden_states: bool) -> None:
+    def __init__(self, family: Family) -> None:
         self._seen = _Seen()
-        watched = [(family.tower, _saw_tower), (family.model, _saw_model)]
-        if hidden_states:
-            watched.append((family.model.get_decoder(), _saw_decoder))
+        decoder = family.model.get_decoder()
+        watched = [(family.tower, _saw_tower), (decoder, _saw_decoder), (family.model, _saw_model)]
         handles = [
             module.register_forward_hook(_hook(weakref.ref(self._seen), saw), with_kwargs=True)
             for module, saw in watched

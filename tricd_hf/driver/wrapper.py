@@ -173,8 +173,8 @@ class TriCD(nn.Module, GenerationMixin, VideoAssistant):
         def begin(rows: int) -> Contrast:
             prompts = Batch(checked, self._encode(batch))
             with last_hidden_states(model) as hidden:
-                original = prompts.start([(sample, Original()) for sample in range(count)])
-            return prompts.contrast(hidden(), original.cache, rows // count, original)
+                plain = prompts.start([(sample, Original()) for sample in range(count)])
+            return prompts.contrast(plain.logits, hidden(), plain.cache, rows // count, plain)
 
         loop = Loop(model, self.generation_config, begin)
         output = loop.run(batch["input_ids"], attention_mask=batch.get("attention_mask"), **options)

@@ -109,7 +109,7 @@ class MethodResolver:
         method = self.method
         if states is not None:
             if self.policy is not None:
-                hidden = states.hidden if self.reads_hidden_states else None
+                hidden = states.hidden if self.policy.reads_hidden_states else None
                 method = self._following(self.policy.choose(hidden, states.question_start))
             method = replace(method.for_prompt(states.ids), **self.arguments)
         variants = variants_of(method := method.for_question(prompt), prompt)
@@ -154,10 +154,6 @@ class MethodResolver:
                 f"The method {self.method.name!r} is a control for `tricd eval`. "
                 "To generate without the video, leave it out of the prompt."
             )
-
-    @property
-    def reads_hidden_states(self) -> bool:
-        return self.policy is not None and self.policy.reads_hidden_states
 
     def views(self) -> list[View]:
         """The views that this may run, as far as they are known without the questions."""

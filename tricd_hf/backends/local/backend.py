@@ -88,6 +88,7 @@ class LocalBackend:
         self._shared = self._prefixes if self.shared is None else self.shared
         self._scores: LRUCache[Request, Score] = LRUCache(KEPT_SCORES)
         self._read: dict[_Split, Fork] = {}
+        self._adopted: dict[_Split, Score] = {}
 
     @classmethod
     def of_video(
@@ -138,8 +139,8 @@ class LocalBackend:
 
     def _run(self, splits: Sequence[_Split]) -> list[Score]:
         """The whole vocabulary's logits after each split. Those with one prefix share a pass."""
-        groups, scores = defaultdict(list), {}
-        for split in splits:
+        groups, scores = defaultdict(list), dict(self._adopted)
+        for split in (split for split in splits if split not in self._adopted):
             groups[split.key].append(split)
         for group in groups.values():
             prefix = self._prefix(group[0])
@@ -201,11 +202,13 @@ class LocalBackend:
             features = torch.cat([around[:, :start], features, around[:, end:]], dim=1)
         return {**self.media, modality: features}
 
-    def adopt_prefix(self, prompt: Prompt, cache: Any) -> None:
-        """Take the original's prefix from a pass that has run already, instead of running it."""
+    def adopt(self, prompt: Prompt, logits: Tensor, hidden: Tensor, cache: Any) -> None:
+        """Take from a pass that has run already its last token's results, and any prefix."""
         split = self._split(prompt, Variant())
-        branch = Branch(self.family, cache, None, split.next_position, logits=torch.empty(1, 0))
-        self._prefixes[split.key] = Prefix(branch)
+        self._adopted[split] = Score(precision.unrounded(self.family.model, logits.float(), hidden))
+        if cache is not None:
+            branch = Branch(self.family, cache, None, split.next_position, torch.empty(1, 0))
+            self._prefixes[split.key] = Prefix(branch)
 
     def drop_prefixes(self) -> None:
         self._prefixes.clear()
