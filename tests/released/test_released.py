@@ -14,6 +14,8 @@ from pathlib import Path
 from unittest import mock
 
 import pytest
+import torchvision
+from packaging.version import Version
 
 from tests.question_sets import rows_of, write_noise
 from tricd_hf import TriCDPolicy, register_family
@@ -31,6 +33,10 @@ FLAGS = ["--model", "model", "--saliency-model", "dino", "--dtype", "float32", "
 FLAGS += ["--plugin", "program.py"]
 EVAL = ["eval", "validation.jsonl", "--policy", "policy", *FLAGS]
 EVAL += [part for method in RUN_METHODS for part in ("--method", method)]
+same_resizing = pytest.mark.skipif(
+    Version(torchvision.__version__) < Version("0.27"),
+    reason="the stored scores come from frames resized with Lanczos, which this torchvision lacks",
+)
 
 
 @pytest.fixture(autouse=True)
@@ -57,6 +63,7 @@ def assert_holds(found, expected):
         assert found == expected
 
 
+@same_resizing
 def test_a_program_that_subclasses_everything_gives_the_same_scores():
     program = runpy.run_path("program.py")
     register_family(program["Frames"])
@@ -70,6 +77,7 @@ def test_the_run_resumes_without_the_model(tricd, no_model):
     assert {name: rows_of(Path(f"run/{name}.jsonl")) for name in RUN_METHODS} == before
 
 
+@same_resizing
 def test_a_new_run_with_the_policy_gives_the_same_rows(tricd):
     assert tricd(*EVAL, "--out", "again").code == 0
     for name in RUN_METHODS:

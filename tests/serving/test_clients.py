@@ -121,6 +121,8 @@ def test_a_proxy_to_our_own_server_applies_the_method_once(server, tiny, wrap, m
 
 
 def test_an_inspect_task(server, wrap, tmp_path, monkeypatch):
+    # Beside the oldest openai, pip picks an Inspect that cannot connect through it.
+    pytest.importorskip("inspect_ai", minversion="0.3.298")
     from inspect_ai import Task, eval
     from inspect_ai.dataset import Sample
     from inspect_ai.model import ChatMessageUser, ContentImage, ContentText
