@@ -161,7 +161,7 @@ def test_decoding_ends_when_time_is_up_or_the_client_leaves(server, tmp_path, mo
 
 
 def test_limits_of_size(server, clips, monkeypatch):
-    monkeypatch.setattr(server.service.videos, "_most_frames", 3)
+    monkeypatch.setattr(limits, "FRAMES", 3)
     assert "4 frames" in refusal(server.post(turn(LEFT, clips[0]), tricd={"fps": 99}))[1]
     monkeypatch.setattr(limits, "PIXELS", 2 * 32 * 32 - 1)
     assert "2 frames of 32x32" in refusal(server.post(turn(LEFT, images=frames(77, 2))))[1]

@@ -32,7 +32,8 @@ _decoding = partial(flag, rich_help_panel="Decoding")
 _time = partial(_model, parser=cells.seconds, metavar="TIME")
 
 # These flags go into `Settings` as they are.
-_SETTINGS = "model endpoint revision dtype frames max_pixels search_model thinking max_new_tokens"
+_SETTINGS = {"model", "endpoint", "revision", "dtype", "frames", "max_pixels", "search_model"}
+_SETTINGS |= {"thinking", "max_new_tokens"}
 
 
 def _load_plugins(files: Sequence[Path] | None) -> None:
@@ -135,7 +136,7 @@ class ModelFlags:
         from tricd_hf.driver.settings import Settings
 
         return Settings(
-            **{name: value for name, value in vars(self).items() if name in _SETTINGS.split()},
+            **{name: value for name, value in vars(self).items() if name in _SETTINGS},
             fps=defaults.frame_rate(self.preset, self.frames, self.fps),
             sampling=self.sampling or defaults.SAMPLING,
             may_search=may_search and self.sampling is None,

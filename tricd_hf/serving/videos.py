@@ -31,7 +31,6 @@ class FootageCache:
 
     def __init__(self, model: Model, media: MediaFetcher) -> None:
         self._model, self._media, self._lock = model, media, threading.Lock()
-        self._most_frames = max(limits.FRAMES, model.settings.frames or 0)
         # Each footage is kept with the bytes of its reader, and those of its frames.
         self.kept: LRUCache[object, Any] = LRUCache(KEPT_BYTES, lambda entry: sum(entry[1:]))
 
@@ -76,6 +75,10 @@ class FootageCache:
         with self._lock, suppress(ValueError):
             self.kept[key] = entry
         return footage
+
+    @property
+    def _most_frames(self) -> int:
+        return max(limits.FRAMES, self._model.settings.frames or 0)
 
     def _check(self, max_pixels: int | None, count: int, size: tuple[int, int]) -> None:
         if count > (most := self._most_frames) or count * size[0] * size[1] > limits.PIXELS:
