@@ -100,12 +100,12 @@ class Batch:
         """
         family, tokens, resolver = self._family, self._tokens, self._resolver
         plans, openings = [], []
+        can_cut = can_be_cut(cache)
         for sample, backend in enumerate(self.backends):
             try:
                 plan = self._plan(sample, hidden)
-                is_exact = can_be_cut(cache) or not tokens.padding(sample)
-                if plan.rule and plan.prompt.question and is_exact:
-                    prefix = self._prefix(sample, cache) if can_be_cut(cache) else None
+                if plan.rule and plan.prompt.question and (can_cut or not tokens.padding(sample)):
+                    prefix = self._prefix(sample, cache) if can_cut else None
                     backend.adopt(plan.prompt, logits[sample], hidden[sample, -1], prefix)
                 opening = local_opening(backend, plan, tokens.unpadded(sample).ids[0])
             except UnsafeRewriteError as error:
