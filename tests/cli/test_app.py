@@ -56,6 +56,10 @@ def test_a_plugin_imports_its_neighbours_and_its_fault_is_placed(
     assert "mine.py" in outcome.err and named in outcome.err
 
 
+def test_train_takes_thinking_like_the_other_commands_with_a_model(tricd):
+    assert "--no-thinking" in tricd("train", "--help").out
+
+
 def test_the_version_is_the_packages(tricd):
     assert tricd("--version").out == f"tricd {__version__}\n"
 

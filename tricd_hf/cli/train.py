@@ -14,7 +14,6 @@ from tricd_hf.cli.model_flags import DecodingFlags, ModelFlags, Template, is_loc
 from tricd_hf.cli.output import show_result
 
 _training = partial(flag, rich_help_panel="Training")
-_NO_EFFECT = ("thinking", "search_model")
 _PAPER_FLAGS = ("alpha_positive", "alpha_negative", "weighting", "saliency_model")
 
 
@@ -63,7 +62,7 @@ def train(
     training: TrainingFlags,
     prompt: Template = None,
     paper: Annotated[DecodingFlags, lambda name: name in _PAPER_FLAGS],
-    model: Annotated[ModelFlags, lambda name: is_local(name) and name not in _NO_EFFECT],
+    model: Annotated[ModelFlags, is_local],
 ) -> None:
     """Train a policy that chooses TriCD's settings for your model."""
     from tricd_hf.display import TextTable
